@@ -12,6 +12,7 @@ import (
 	"github.com/tarnhq/tarn/internal/access"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/explore"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/refusal"
 )
 
@@ -106,11 +107,7 @@ func (b *Toolbox) Call(ctx context.Context, name string, arguments []byte) Resul
 
 func (b *Toolbox) run(ctx context.Context, name string, arguments []byte, r *report) (err error) {
 	// Tools run outside the request's goroutine, where a panic would end the process, receivers and all.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the tool %s failed: %v", name, cause)
-		}
-	}()
+	defer panics.Contain(&err, fmt.Errorf("the tool %s failed", name))
 	tool, err := Find(ctx, name)
 	if err != nil {
 		return err

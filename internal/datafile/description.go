@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/tarnhq/tarn/internal/intervals"
 	"github.com/tarnhq/tarn/internal/rows"
+	"github.com/tarnhq/tarn/internal/schema"
 )
 
 const (
@@ -68,6 +70,17 @@ type Layout struct {
 	Promoted []Promoted `json:"promoted,omitempty"`
 	// Keys has every key in the file, by JSON column. A column with too many is absent.
 	Keys map[string][]string `json:"keys,omitempty"`
+}
+
+// Find says where a file has a key of a JSON column: in a promoted column, perhaps in the JSON, or nowhere.
+func (l Layout) Find(object *schema.Column, key string) (promoted *Promoted, mayHave bool) {
+	for i, p := range l.Promoted {
+		if p.Source == object.Name && p.Key == key {
+			return &l.Promoted[i], true
+		}
+	}
+	keys, listed := l.Keys[object.Name]
+	return nil, !listed || slices.Contains(keys, key)
 }
 
 // Promoted is a column that holds a key's exact value in each row that has the key, and NULL in the others.

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnhq/tarn/internal/intervals"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/rows"
 	"github.com/tarnhq/tarn/internal/schema"
 )
@@ -22,9 +24,11 @@ type Reader struct {
 	from        io.ReaderAt
 }
 
+var errMalformed = errors.New("it is malformed")
+
 // Open reads the footer.
 func Open(from io.ReaderAt, size int64) (_ *Reader, err error) {
-	defer containPanic(&err)
+	defer panics.Contain(&err, errMalformed)
 	file, err := parquet.OpenFile(from, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
@@ -57,13 +61,6 @@ func CheckCodecs(footer *format.FileMetaData) error {
 		}
 	}
 	return nil
-}
-
-// containPanic keeps a damaged file, which the library may trip over, from ending the process.
-func containPanic(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("it is malformed: %v", cause)
-	}
 }
 
 // Rows is the number of rows.
@@ -100,7 +97,7 @@ func (r *Reader) ReadRows(wanted intervals.Set, columns []*schema.Column, batch 
 }
 
 func (r *Reader) read(group parquet.RowGroup, wanted intervals.Set, columns []*schema.Column, batch *rows.Batch) (err error) {
-	defer containPanic(&err)
+	defer panics.Contain(&err, errMalformed)
 	// Columns are only ever added at the end, and are nullable, so an older file has a prefix of them.
 	fields := r.file.Root().Columns()
 	for _, c := range columns {

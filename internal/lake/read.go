@@ -66,11 +66,7 @@ func (l *Lake) copy(ctx context.Context, to io.Writer, file catalog.File) (size 
 
 // ReadFile opens a data file for read. If that fails because the file is damaged, it says so.
 func (l *Lake) ReadFile(ctx context.Context, file catalog.File, read func(*datafile.Reader) error) error {
-	object, err := l.openWhole(ctx, file)
-	if err == nil {
-		err = readParquet(object, read)
-	}
-	return blame(ctx, err, file, l.CheckLocal)
+	return l.ReadBytes(ctx, file, WholeFile, func(from io.ReaderAt) error { return readParquet(from, file.Size, read) })
 }
 
 // blame puts a file's damage in the place of the error that it caused.
@@ -89,13 +85,13 @@ func ReadObject(ctx context.Context, store blob.Store, key string, read func(*da
 	if err != nil {
 		return err
 	}
-	return readParquet(object, read)
+	defer object.Close()
+	return readParquet(object, object.Size(), read)
 }
 
-func readParquet(object blob.Object, read func(*datafile.Reader) error) error {
-	defer object.Close()
-	watched := &watchedReader{from: object}
-	reader, err := datafile.Open(watched, object.Size())
+func readParquet(from io.ReaderAt, size int64, read func(*datafile.Reader) error) error {
+	watched := &watchedReader{from: from}
+	reader, err := datafile.Open(watched, size)
 	if err == nil {
 		err = read(reader)
 	}

@@ -51,7 +51,7 @@ func keysOf(table *schema.Table, layout datafile.Layout) (keys []key) {
 	for _, p := range layout.Promoted {
 		for _, typ := range []schema.Type{schema.Text, schema.Boolean, schema.Float64, schema.Int64} {
 			if source := table.Column(p.Source); source != nil && typ.SQL() == p.Type {
-				keys = append(keys, key{source, escape(p.Key), typ})
+				keys = append(keys, key{source, rows.EscapeJSON(p.Key), typ})
 			}
 		}
 	}

@@ -154,8 +154,8 @@ func (p *promoter) noteKeys(other datafile.Layout) {
 		keys, listed := other.Keys[s.column.Name]
 		s.unlisted = s.unlisted || !listed
 		for _, key := range keys {
-			if _, known := s.keys[escape(key)]; !known {
-				s.list(escape(key))
+			if _, known := s.keys[rows.EscapeJSON(key)]; !known {
+				s.list(rows.EscapeJSON(key))
 			}
 		}
 	}
@@ -178,11 +178,6 @@ func (p *promoted) add(value string) int32 {
 	}
 	p.spoiled = err != nil
 	return p.vector.AddWord(word)
-}
-
-func escape(text string) string {
-	quoted := rows.AppendJSONString(nil, text)
-	return string(quoted[1 : len(quoted)-1])
 }
 
 func unescape(text string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/lake"
 	"github.com/tarnhq/tarn/internal/pages"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/rows"
 	"github.com/tarnhq/tarn/internal/schema"
 )
@@ -57,7 +58,8 @@ func (l *numberLoader) start(ctx context.Context, c *chunk) error {
 		n = &numbers{}
 	}
 	n.chunk, n.outcome = c, make(chan error, 1)
-	go func() { n.outcome <- l.readGroup(ctx, c, n.decode) }()
+	read := panics.Guard(func() error { return l.readGroup(ctx, c, n.decode) })
+	go func() { n.outcome <- read() }()
 	if l.pending = append(l.pending, n); len(l.pending) <= l.session.Threads() {
 		return nil
 	}

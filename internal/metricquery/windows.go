@@ -1,6 +1,7 @@
 package metricquery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/schema"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tarnhq/tarn/internal/panics"
 )
 
 // The engine passes each sample of a range selector through an iterator and a ring, on one processor, which is most of what
@@ -38,7 +41,7 @@ func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStm
 			set := q.load(ctx, w.start-w.offset-w.length+1, w.end-w.offset, w.selector.LabelMatchers)
 			if q.prepared[w.selector.LabelMatchers[0]] = set; w.suits(set.rest, room) {
 				room -= len(set.rest) * w.steps()
-				w.evaluate(ctx, set.rest, q.reading.session.Threads())
+				q.failure = cmp.Or(q.failure, w.evaluate(ctx, set.rest, q.reading.session.Threads()))
 				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
 			}
 		}
@@ -99,13 +102,13 @@ func (w windows) suits(series []*track, room int) bool {
 }
 
 // evaluate replaces the samples of each series with one at every step, which is a gap where the function has no result.
-func (w windows) evaluate(ctx context.Context, series []*track, threads int) {
+func (w windows) evaluate(ctx context.Context, series []*track, threads int) error {
 	const seriesPerTask = 64
 	function := promql.FunctionCalls[w.call.Func.Name]
 	var workers errgroup.Group
 	workers.SetLimit(threads)
 	for some := range slices.Chunk(series, seriesPerTask) {
-		workers.Go(func() error {
+		workers.Go(panics.Guard(func() error {
 			var points []promql.FPoint
 			input, helper := make(promql.Matrix, 1), &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
 			for _, t := range some {
@@ -139,7 +142,7 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) {
 				}
 			}
 			return nil
-		})
+		}))
 	}
-	_ = workers.Wait() // only ctx stops them, which the engine notices too
+	return workers.Wait()
 }

@@ -1,12 +1,13 @@
 package pages
 
 import (
-	"fmt"
 	"io"
 	"sort"
 	"sync/atomic"
 
 	"github.com/DataDog/zstd"
+
+	"github.com/tarnhq/tarn/internal/panics"
 )
 
 // Allowance is how many bytes of pages a query may still add to the cache. It keeps
@@ -33,7 +34,7 @@ type File struct {
 
 // Open reads the footer, unless the cache has that of the key.
 func (c *Cache) Open(key string, from io.ReaderAt, size int64, allowance *Allowance) (_ *File, err error) {
-	defer containPanic(&err)
+	defer panics.Contain(&err, errMalformed)
 	f := &File{cache: c, allowance: allowance, key: key, from: from, size: size}
 	if f.decoder, _ = c.decoders.Get().(*decoder); f.decoder == nil {
 		f.decoder = &decoder{zstd: zstd.NewCtx()}
@@ -50,13 +51,6 @@ func (c *Cache) Open(key string, from io.ReaderAt, size int64, allowance *Allowa
 
 // Close gives the file's buffers to the next.
 func (f *File) Close() { f.cache.decoders.Put(f.decoder) }
-
-// containPanic keeps a damaged file, which a decoder may trip over, from ending the process.
-func containPanic(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: %v", errMalformed, cause)
-	}
-}
 
 // Groups lists the row groups.
 func (f *File) Groups() []Group {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarnhq/tarn/internal/intervals"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/rows"
 	"github.com/tarnhq/tarn/internal/schema"
 )
@@ -68,7 +69,7 @@ func (g Group) Each(column string, selected []int32, visit func(*Page, []int32))
 	if len(selected) == 0 {
 		return nil
 	}
-	defer containPanic(&err)
+	defer panics.Contain(&err, errMalformed)
 	switch {
 	case !g.Has(column):
 		visit(&Page{Only: rows.Null, Values: noValues}, selected)

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/intervals"
 	"github.com/tarnhq/tarn/internal/lake"
 	"github.com/tarnhq/tarn/internal/pages"
+	"github.com/tarnhq/tarn/internal/panics"
 )
 
 // part is a file or an inlined slice.
@@ -110,7 +111,7 @@ func (s *blockScan) run(ctx context.Context, visit func(*block, []int32)) error 
 		tasks, err = s.tasksOf(ctx, parts[i])
 		for _, t := range tasks {
 			if rowCount >= soloRows {
-				workers.Go(func() error { return s.do(ctx, t) })
+				workers.Go(panics.Guard(func() error { return s.do(ctx, t) }))
 			} else if err == nil {
 				err = s.do(ctx, t)
 			}

@@ -121,8 +121,7 @@ func equalAttribute(table *schema.Table, c filter.Comparison) Condition {
 	}
 	var hint string
 	if len(texts) == 1 && len(numbers.doubles) == 0 {
-		quoted := rows.AppendJSONString(nil, texts[0])
-		hint = string(quoted[1 : len(quoted)-1])
+		hint = rows.EscapeJSON(texts[0])
 	}
 	if wanted := setOf(texts); !compound {
 		equal.pick = onValue(c.Key, hint, func(b *block, v value) bool {

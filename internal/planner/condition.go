@@ -158,8 +158,7 @@ func searchText(table *schema.Table, text string) Condition {
 	if table == spans.Table {
 		return Any(hasText(spans.Name, text), hasText(spans.StatusMessage, text))
 	}
-	quoted := rows.AppendJSONString(nil, text)
-	if escaped := string(quoted[1 : len(quoted)-1]); escaped != text { // as a map or an array stores it
+	if escaped := rows.EscapeJSON(text); escaped != text { // as a map or an array stores it
 		return Any(searchBody(text), All(OneOf(logs.BodyType, "map", "array"), searchBody(escaped)))
 	}
 	return searchBody(text)

@@ -126,19 +126,8 @@ func (s Source) Field(key filter.Key) Field {
 
 var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
-// findMember says where a file has a key of a JSON column.
-func findMember(layout datafile.Layout, object *schema.Column, key string) (promoted *datafile.Promoted, mayHave bool) {
-	for i, p := range layout.Promoted {
-		if p.Source == object.Name && p.Key == key {
-			return &layout.Promoted[i], true
-		}
-	}
-	keys, listed := layout.Keys[object.Name]
-	return nil, !listed || slices.Contains(keys, key)
-}
-
 func (s Source) member(object *schema.Column, key string) Field {
-	switch promoted, mayHave := findMember(s.layout(), object, key); {
+	switch promoted, mayHave := s.layout().Find(object, key); {
 	case promoted != nil:
 		return typedField(engine.QuoteName(promoted.Column), promoted.Type)
 	case !mayHave:

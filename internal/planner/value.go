@@ -132,7 +132,7 @@ func (b *block) origins(key filter.Key) (found []origin) {
 		return []origin{typedOrigin(c.Name, c.SQLType())}
 	}
 	for _, object := range []*schema.Column{b.table.Attributes, b.table.Resource} {
-		switch promoted, mayHave := findMember(b.layout(), object, key.Name); {
+		switch promoted, mayHave := b.layout().Find(object, key.Name); {
 		case promoted != nil:
 			found = append(found, typedOrigin(promoted.Column, promoted.Type))
 		case mayHave:

@@ -44,12 +44,9 @@ func spanColumns(layout datafile.Layout) string {
 	first := func(keys []string) string {
 		values := []string{"NULL::VARCHAR"}
 		for _, key := range keys {
-			at := slices.IndexFunc(layout.Promoted, func(p datafile.Promoted) bool {
-				return p.Source == schema.Spans.Attributes.Name && p.Key == key && p.Type == schema.Text.SQL()
-			})
-			if present, listed := layout.Keys[schema.Spans.Attributes.Name]; at >= 0 {
-				values = append(values, engine.QuoteName(layout.Promoted[at].Column))
-			} else if !listed || slices.Contains(present, key) { // the search is far cheaper than parsing
+			if promoted, mayHave := layout.Find(schema.Spans.Attributes, key); promoted != nil && promoted.Type == schema.Text.SQL() {
+				values = append(values, engine.QuoteName(promoted.Column))
+			} else if mayHave { // the search is far cheaper than parsing
 				values = append(values, fmt.Sprintf(`CASE WHEN contains(attributes::VARCHAR, '"%[1]s"') THEN attributes->>'/%[1]s' END`, key))
 			}
 		}

@@ -38,6 +38,12 @@ func AppendJSONString(out []byte, s string) []byte {
 	return append(append(out, s[start:]...), '"')
 }
 
+// EscapeJSON is text as it stands between the quotes of a stored key or string.
+func EscapeJSON(text string) string {
+	quoted := AppendJSONString(nil, text)
+	return string(quoted[1 : len(quoted)-1])
+}
+
 // isPlain reports that s is ASCII with nothing to escape, as nearly all telemetry is.
 // It tests eight bytes at a time.
 func isPlain(s string) bool {

@@ -27,8 +27,7 @@ func TraceTerm(traceID string) Term { return Term(xxhash.Sum64String(traceID)) }
 // ValueTerm is held by a row whose attributes or resource give the key that text as a
 // string, or as the digits of a whole number.
 func ValueTerm(key, text string) Term {
-	quotedKey := rows.AppendJSONString(nil, key)
-	return memberTerm(string(quotedKey[1:len(quotedKey)-1]), string(rows.AppendJSONString(nil, text)))
+	return memberTerm(rows.EscapeJSON(key), string(rows.AppendJSONString(nil, text)))
 }
 
 func memberTerm(key, value string) Term {
