@@ -30,7 +30,7 @@ func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 		c, buffer, control := claim{limiter: l}, buffers.Get().(*[]byte), http.NewResponseController(w)
 		defer c.release()
 		_ = control.SetReadDeadline(time.Now().Add(l.timeout)) // without it, the receiver's own read_timeout is left
-		body, err := c.read(r.Body, (*buffer)[:0])
+		body, err := c.read(r.Body, (*buffer)[:0], r.ContentLength)
 		if err == nil {
 			err = c.admit(r, body)
 		} else if _, refused := status.FromError(err); refused {
@@ -45,11 +45,15 @@ func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 	})
 }
 
-// read pays for bytes as they come, and not for those that a header promises, so a sender that stalls holds little.
-func (c *claim) read(from io.Reader, body []byte) ([]byte, error) {
+// read pays for bytes as they come, so a sender that stalls holds little. It trusts the size that
+// a header promises, which spares copying, only while most of the budget would stay free.
+func (c *claim) read(from io.Reader, body []byte, promised int64) ([]byte, error) {
+	const promisedShare = 8
 	for {
 		room := max(firstRead, len(body)/2)
-		if err := c.growTo(2 * int64(len(body)+room)); err != nil { // growing needs the old and the new at once
+		if len(body) == 0 && promised < c.limiter.maxBytes && c.growWithin(promised+1, promisedShare) {
+			room = int(promised) + 1 // to see the end
+		} else if err := c.growTo(2 * int64(len(body)+room)); err != nil { // growing needs the old and the new at once
 			return nil, err
 		}
 		body = slices.Grow(body, room)

@@ -68,11 +68,19 @@ func (c *claim) growTo(bytes int64) error {
 	return nil
 }
 
+// growWithin grows the claim only if all claims together then stay within one share of the budget.
+func (c *claim) growWithin(bytes, shares int64) (grown bool) {
+	l := c.limiter
+	if used := l.used.Load(); bytes > c.bytes && used+bytes <= l.maxBytes/shares && l.used.CompareAndSwap(used, used+bytes-c.bytes) {
+		c.bytes = bytes
+		return true
+	}
+	return false
+}
+
 // payFor spares the scan, which costs a twentieth of storing a request, while there is room for the worst that it could find.
 func (c *claim) payFor(body []byte, signals ...otlpdata.Signal) error {
-	l, worst := c.limiter, worstCost(len(body))
-	if used := l.used.Load(); worst > c.bytes && used+worst <= l.maxBytes/2 && l.used.CompareAndSwap(used, used+worst-c.bytes) {
-		c.bytes = worst
+	if c.growWithin(worstCost(len(body)), 2) {
 		return nil
 	}
 	var cost int64

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,4 +95,22 @@ func TestTooManyArrivingBytesShedAllButTheOldestCall(t *testing.T) {
 		a.Get(16 << 10)
 	}
 	require.Equal(t, []error{nil, context.Canceled, context.Canceled}, []error{calls[0].Err(), calls[1].Err(), calls[2].Err()})
+}
+
+func TestSendersThatStallAfterAPromiseLeaveMostOfTheBudget(t *testing.T) {
+	const budget, senders = 64 << 20, 20
+	l := New(budget, time.Hour, nil)
+	var finished sync.WaitGroup
+	defer finished.Wait()
+	for range senders {
+		body, sender := io.Pipe()
+		defer sender.Close()
+		request := httptest.NewRequest(http.MethodPost, "/v1/logs", body)
+		request.ContentLength = budget / 20
+		finished.Go(func() { l.Handler(http.NotFoundHandler()).ServeHTTP(httptest.NewRecorder(), request) })
+		_, err := sender.Write([]byte{0})
+		require.NoError(t, err)
+	}
+	require.Greater(t, l.used.Load(), int64(budget/10), "the first are trusted")
+	require.Less(t, l.used.Load(), int64(budget/8+senders*2*firstRead))
 }

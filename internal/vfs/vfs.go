@@ -38,7 +38,11 @@ type OS struct{}
 
 // Create implements FS.
 func (OS) Create(path string) (File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, FileMode)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, FileMode)
+	if err != nil {
+		return nil, err
+	}
+	return &pacedFile{file: file}, nil
 }
 
 // Mkdir implements FS.

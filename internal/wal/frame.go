@@ -3,12 +3,20 @@ package wal
 import (
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // A segment is a run of frames; docs/format.md specifies both.
 const (
-	frameMagic      = "TRN1"
+	frameMagic      = "TRN"
 	frameHeaderSize = 32
+
+	// The byte after the magic says how the payload holds the record.
+	plain      = '1'
+	compressed = 'S'
+	// leastCompressed is a page, below which a sync writes as much anyway.
+	leastCompressed = 4 << 10
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -18,7 +26,27 @@ type frame struct {
 	// groupStart is the first sequence that was synced together with this one. It
 	// proves that all before it had been synced, which tells damage from a torn tail.
 	groupStart uint64
+	form       byte
 	payload    []byte
+}
+
+// pack compresses a large record over scratch, which takes less time than the kernel would on the bytes saved.
+func pack(record []byte, scratch *[]byte) (form byte, payload []byte) {
+	if len(record) < leastCompressed {
+		return plain, record
+	}
+	if *scratch = s2.Encode((*scratch)[:cap(*scratch)], record); len(*scratch) >= len(record) {
+		return plain, record
+	}
+	return compressed, *scratch
+}
+
+func (f frame) record() (record []byte, readable bool) {
+	if f.form != compressed {
+		return f.payload, f.form == plain
+	}
+	record, err := s2.Decode(nil, f.payload)
+	return record, err == nil
 }
 
 // headerSeed ties frames to their writer, so that a payload cannot pose as a frame.
@@ -26,7 +54,7 @@ func headerSeed(writer string) uint32 { return crc32.Checksum([]byte(writer), ca
 
 func (f frame) appendHeader(out []byte, seed uint32) []byte {
 	start := len(out)
-	out = append(out, frameMagic...)
+	out = append(append(out, frameMagic...), f.form)
 	out = binary.LittleEndian.AppendUint32(out, uint32(len(f.payload)))
 	out = binary.LittleEndian.AppendUint64(out, f.sequence)
 	out = binary.LittleEndian.AppendUint64(out, f.groupStart)
@@ -36,7 +64,7 @@ func (f frame) appendHeader(out []byte, seed uint32) []byte {
 
 // parseFrame reads the intact frame at the start of data, if there is one.
 func parseFrame(data []byte, seed uint32) (frame, bool) {
-	if len(data) < frameHeaderSize || string(data[:4]) != frameMagic ||
+	if len(data) < frameHeaderSize || string(data[:3]) != frameMagic ||
 		binary.LittleEndian.Uint32(data[28:]) != crc32.Update(seed, castagnoli, data[:28]) {
 		return frame{}, false
 	}
@@ -44,5 +72,5 @@ func parseFrame(data []byte, seed uint32) (frame, bool) {
 	if uint64(size) > uint64(len(rest)) || binary.LittleEndian.Uint32(data[24:]) != crc32.Checksum(rest[:size], castagnoli) {
 		return frame{}, false
 	}
-	return frame{binary.LittleEndian.Uint64(data[8:]), binary.LittleEndian.Uint64(data[16:]), rest[:size:size]}, true
+	return frame{binary.LittleEndian.Uint64(data[8:]), binary.LittleEndian.Uint64(data[16:]), data[3], rest[:size:size]}, true
 }

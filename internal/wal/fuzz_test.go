@@ -21,7 +21,7 @@ func FuzzDamage(f *testing.F) {
 		for group := range bytes.SplitSeq(groups, []byte(";")) {
 			first := uint64(len(frames) + 1)
 			for payload := range bytes.SplitSeq(group, []byte(",")) {
-				next := frame{uint64(len(frames) + 1), first, payload}
+				next := frame{uint64(len(frames) + 1), first, plain, payload}
 				written = append(next.appendHeader(written, r.seed), payload...)
 				frames, ends = append(frames, next), append(ends, len(written))
 			}

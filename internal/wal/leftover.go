@@ -144,8 +144,12 @@ func (r *reader) readSegment(path string, data []byte, end uint64) {
 			break // a hole in the last group, which the writer did not finish syncing
 		}
 		if f.sequence == r.next {
-			r.Records = append(r.Records, Record{f.sequence, f.payload})
-			r.next++
+			if record, readable := f.record(); readable {
+				r.Records = append(r.Records, Record{f.sequence, record})
+				r.next++
+			} else { // its checksums hold, so it was not torn
+				r.noteMissing(f.sequence+1, path, offsets[i])
+			}
 		}
 		readTo = offsets[i] + frameHeaderSize + len(f.payload)
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// segmentBytes trades the cost of a new file against disk held by committed records.
-	segmentBytes = 16 << 20
+	// segmentBytes trades the cost of a new file against that of removing one, during which a sync may have to wait.
+	segmentBytes = 4 << 20
 	// segmentAge keeps a quiet log from holding rows that retention has removed elsewhere.
 	segmentAge = time.Minute
 	// smallPayload is the size up to which a copy costs less than a second system call.
@@ -34,6 +34,7 @@ type Log struct {
 	active   *segment
 	closed   []*segment
 	coalesce []byte
+	packed   []byte
 }
 
 type segment struct {
@@ -49,14 +50,14 @@ func New(files vfs.FS, dir, writer string) *Log {
 	return &Log{files: files, dir: dir, writer: writer, seed: headerSeed(writer)}
 }
 
-// Append makes the payloads durable, with one sync, as the sequences from first on.
+// Append makes the records durable, with one sync, as the sequences from first on.
 // Sequences start at 1 and have no gaps. After an error the caller reuses first: a
 // failed sync cannot be retried, so the segment is abandoned, and the next one's name
 // tells readers to ignore whatever of this group reached the disk.
-func (l *Log) Append(first uint64, payloads [][]byte) error {
+func (l *Log) Append(first uint64, records [][]byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.append(first, payloads); err != nil {
+	if err := l.append(first, records); err != nil {
 		l.closeActive()
 		return fmt.Errorf("writing the write-ahead log: %w", err)
 	}
@@ -66,15 +67,16 @@ func (l *Log) Append(first uint64, payloads [][]byte) error {
 	return nil
 }
 
-func (l *Log) append(first uint64, payloads [][]byte) error {
+func (l *Log) append(first uint64, records [][]byte) error {
 	if l.active == nil {
 		if err := l.createSegment(first); err != nil {
 			return err
 		}
 	}
 	pending := l.coalesce[:0]
-	for i, payload := range payloads {
-		pending = frame{first + uint64(i), first, payload}.appendHeader(pending, l.seed)
+	for i, record := range records {
+		form, payload := pack(record, &l.packed)
+		pending = frame{first + uint64(i), first, form, payload}.appendHeader(pending, l.seed)
 		if len(payload) <= smallPayload && len(pending) < 16*smallPayload {
 			pending = append(pending, payload...)
 			continue
@@ -91,7 +93,7 @@ func (l *Log) append(first uint64, payloads [][]byte) error {
 	if err := l.active.file.Sync(); err != nil {
 		return err
 	}
-	l.active.last = first + uint64(len(payloads)) - 1
+	l.active.last = first + uint64(len(records)) - 1
 	return nil
 }
 
@@ -138,6 +140,7 @@ func (l *Log) Trim(committed uint64) error {
 	l.mu.Lock()
 	if l.active != nil && time.Since(l.active.created) > segmentAge {
 		l.closeActive()
+		l.packed = nil // it is as large as the largest request
 	}
 	l.mu.Unlock()
 	for {

@@ -3,6 +3,7 @@ package wal
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -122,7 +123,7 @@ func TestGroupWhoseSyncFailedIsNotReplayedInPlaceOfTheNext(t *testing.T) {
 
 func TestTrimKeepsWhatIsNotCommitted(t *testing.T) {
 	log := New(vfs.OS{}, t.TempDir(), writer)
-	large := make([]byte, segmentBytes)
+	large := noise(segmentBytes)
 	require.NoError(t, log.Append(1, [][]byte{large, {2}}))
 	require.NoError(t, log.Append(3, payloads(3, 3)))
 	require.NoError(t, log.Trim(1))
@@ -133,6 +134,33 @@ func TestTrimKeepsWhatIsNotCommitted(t *testing.T) {
 	left, err := os.ReadDir(log.dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
+}
+
+func noise(size int) []byte {
+	random := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	return random
+}
+
+func TestLargeRecordsAreCompressedWhereThatHelps(t *testing.T) {
+	log := New(vfs.OS{}, t.TempDir(), writer)
+	records := [][]byte{bytes.Repeat([]byte("long"), 1<<18), noise(1 << 15), bytes.Repeat(noise(1<<15), 4), bytes.Repeat([]byte("short"), 1000), {5}}
+	require.NoError(t, log.Append(1, records))
+	require.Less(t, log.Size(), int64(2<<15+2000))
+	got, contents := read(t, log.dir, 0)
+	require.Equal(t, records, got)
+	require.Zero(t, contents.TornBytes)
+}
+
+func TestIntactFrameThatCannotBeOpenedIsDamageEvenAtTheEnd(t *testing.T) {
+	for _, form := range []byte{compressed, '?'} {
+		path, content := threeGroups(t)
+		last := frame{6, 6, form, []byte("\x05no")}
+		require.NoError(t, os.WriteFile(path, append(last.appendHeader(content, headerSeed(writer)), last.payload...), 0o600))
+		got, contents := read(t, filepath.Dir(path), 0)
+		require.Equal(t, payloads(1, 5), got)
+		require.Equal(t, []Damage{{path, 5 * frameSize, 6, 6}}, contents.Damage)
+	}
 }
 
 func FuzzReadSegment(f *testing.F) {
