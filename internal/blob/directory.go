@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"github.com/google/uuid"
 
@@ -58,7 +59,8 @@ func (d *Directory) Create(_ context.Context, key string) (Upload, error) {
 
 // Open implements Store.
 func (d *Directory) Open(_ context.Context, key string) (Object, error) {
-	file, err := os.Open(d.path(key))
+	// The flag means nothing to a file, and spares the calls in which Go would set and clear it.
+	file, err := os.OpenFile(d.path(key), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,7 +35,8 @@ type Catalog struct {
 	// shared means PostgreSQL.
 	shared bool
 	// watcher is nil but for SQLite on the real file system.
-	watcher *watcher
+	watcher   *watcher
+	lastRange atomic.Pointer[snapshotRange]
 }
 
 // Close releases the connections. The writer goes last, so that it folds the journal into the file.
@@ -168,10 +170,20 @@ func (c *Catalog) setting(ctx context.Context, key string) (value string, err er
 	return value, nil
 }
 
+// snapshotRange is kept since every query begins by asking for it.
+type snapshotRange struct{ version, oldest, newest int64 }
+
 // SnapshotRange returns the oldest and newest snapshot.
 func (c *Catalog) SnapshotRange(ctx context.Context) (oldest, newest int64, err error) {
+	version, known := c.Version(ctx)
+	if last := c.lastRange.Load(); known && last != nil && last.version == version {
+		return last.oldest, last.newest, ctx.Err()
+	}
 	err = c.reader.QueryRowContext(ctx, `SELECT (SELECT min(snapshot_id) FROM ducklake_snapshot),
 		(SELECT max(snapshot_id) FROM ducklake_snapshot)`).Scan(&oldest, &newest)
+	if err == nil && known {
+		c.lastRange.Store(&snapshotRange{version, oldest, newest})
+	}
 	return oldest, newest, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/lake"
 	"github.com/tarnhq/tarn/internal/pages"
 	"github.com/tarnhq/tarn/internal/rows"
+	"github.com/tarnhq/tarn/internal/sidecar"
 )
 
 // Cache is shared by all sessions.
@@ -35,6 +36,22 @@ func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lak
 		return err
 	})
 	return cmp.Or(err, refusal)
+}
+
+// ReadSidecar is the lake's, with a cache of directories.
+func (s *Session) ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error {
+	known := s.engine.pages.SidecarDirectory(file.Key)
+	var sound *sidecar.Directory
+	err := s.engine.lake.ReadKnownSidecar(ctx, file, known, func(index *sidecar.Index) (err error) {
+		if err = read(index); err == nil {
+			sound = index.Directory
+		}
+		return err
+	})
+	if sound != known {
+		s.engine.pages.KeepSidecarDirectory(file.Key, sound)
+	}
+	return err
 }
 
 // ReadInlined is ReadPages for a slice.

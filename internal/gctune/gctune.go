@@ -24,8 +24,8 @@ func Start(headroom uint64) {
 // peakHalfLife is long beside a flush, and short beside a lull.
 const peakHalfLife = 10 * time.Second
 
-// tuner counts the headroom from the recent peak of the live heap. That falls at each flush, and if the
-// target fell with it, the runtime would give the memory to the system and fault it in again.
+// tuner adds up to half as much again while the live heap is below its recent peak. It falls at each flush, and
+// if the target fell as far, the runtime would give the memory to the system and fault it in again.
 type tuner struct {
 	headroom, peak uint64
 	adjusted       time.Time
@@ -36,7 +36,7 @@ func (t *tuner) adjust() {
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
 	live := heap[0].Value.Uint64()
-	debug.SetGCPercent(percent(live, heap[1].Value.Uint64(), t.headroom+t.belowPeak(live, time.Now())))
+	debug.SetGCPercent(percent(live, heap[1].Value.Uint64(), t.headroom+min(t.headroom/2, t.belowPeak(live, time.Now()))))
 	// A pointer keeps it out of the allocator's shared blocks, whose cleanups may never run.
 	runtime.AddCleanup(new(*byte), (*tuner).adjust, t)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // firstRead is what a request holds before it has sent anything, and maxPooled is the largest buffer worth keeping.
-const firstRead, maxPooled = 16 << 10, 4 << 20
+const firstRead, maxPooled = 16 << 10, 8 << 20
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 

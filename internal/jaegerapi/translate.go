@@ -1,7 +1,6 @@
 package jaegerapi
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,23 +20,31 @@ const maxSafeInteger = 1<<53 - 1
 // shield starts no stored key, since it is not UTF-8.
 const shield = "\xff"
 
-// translate turns the rows of one trace into Jaeger's JSON.
+// translate turns the rows of one trace into Jaeger's JSON. It takes each resource's spans together, since a resource costs more than a span.
 func translate(selection rows.Selection) trace {
-	restored := selection.Traces()
-	shieldStatusCodes(restored)
-	t := trace{Spans: make([]span, 0, len(selection.Rows)), Processes: map[string]process{}}
-	processIDs := map[string]string{}
-	for _, batch := range jaeger.ProtoFromTraces(restored) {
-		// The column has the name that lists and searches use, also where the resource has none.
-		first := rows.Row{Batch: selection.Batch, Index: selection.Rows[len(t.Spans)]}
-		p := process{first.Text(schema.Spans.Service), tagsOf(batch.Process.Tags)}
-		identity := fmt.Sprintf("%#v", p)
-		if processIDs[identity] == "" {
-			processIDs[identity] = "p" + strconv.Itoa(len(processIDs)+1)
-			t.Processes[processIDs[identity]] = p
+	var places [][]int
+	resources := map[string]int{}
+	for place, index := range selection.Rows {
+		resource := rows.Row{Batch: selection.Batch, Index: index}.View(schema.Spans.Resource)
+		if _, known := resources[resource]; !known {
+			resources[resource], places = len(places), append(places, nil)
 		}
-		for _, s := range batch.Spans {
-			t.Spans = append(t.Spans, spanOf(s, processIDs[identity]))
+		places[resources[resource]] = append(places[resources[resource]], place)
+	}
+	t := trace{Spans: make([]span, len(selection.Rows)), Processes: map[string]process{}}
+	for number, own := range places {
+		id, part := "p"+strconv.Itoa(number+1), rows.Selection{Batch: selection.Batch}
+		for _, place := range own {
+			part.Rows = append(part.Rows, selection.Rows[place])
+		}
+		restored := part.Traces()
+		shieldStatusCodes(restored)
+		for _, batch := range jaeger.ProtoFromTraces(restored) {
+			// The column has the name that lists and searches use, also where the resource has none.
+			t.Processes[id] = process{rows.Row{Batch: part.Batch, Index: part.Rows[0]}.Text(schema.Spans.Service), tagsOf(batch.Process.Tags)}
+			for _, s := range batch.Spans {
+				t.Spans[own[0]], own = spanOf(s, id), own[1:]
+			}
 		}
 	}
 	t.TraceID = t.Spans[0].TraceID
@@ -92,6 +99,8 @@ func spanOf(s *model.Span, processID string) span {
 	return out
 }
 
+var typeNames = [...]string{model.StringType: "string", model.BoolType: "bool", model.Int64Type: "int64", model.Float64Type: "float64", model.BinaryType: "binary"}
+
 // tagsOf sorts as Jaeger does.
 func tagsOf(pairs model.KeyValues) []tag {
 	for i := range pairs {
@@ -100,7 +109,7 @@ func tagsOf(pairs model.KeyValues) []tag {
 	pairs.Sort()
 	tags := make([]tag, len(pairs))
 	for i, pair := range pairs {
-		tags[i] = tag{pair.Key, strings.ToLower(pair.VType.String()), pair.Value()}
+		tags[i] = tag{pair.Key, typeNames[pair.VType], pair.Value()}
 		if pair.VInt64 > maxSafeInteger || pair.VInt64 < -maxSafeInteger {
 			tags[i].Value = strconv.FormatInt(pair.VInt64, 10)
 		}

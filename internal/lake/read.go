@@ -117,6 +117,11 @@ func (w *watchedReader) ReadAt(p []byte, offset int64) (int, error) {
 
 // ReadSidecar opens a file's sidecar for read. After any error, the caller must take every row as a candidate.
 func (l *Lake) ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error {
+	return l.ReadKnownSidecar(ctx, file, nil, read)
+}
+
+// ReadKnownSidecar is ReadSidecar with its directory from an earlier time, unless that is nil.
+func (l *Lake) ReadKnownSidecar(ctx context.Context, file catalog.File, known *sidecar.Directory, read func(*sidecar.Index) error) error {
 	checksum, err := catalog.ParseChecksum(file.Checksum)
 	if err != nil {
 		return err
@@ -126,7 +131,10 @@ func (l *Lake) ReadSidecar(ctx context.Context, file catalog.File, read func(*si
 		return err
 	}
 	defer object.Close()
-	index, err := sidecar.Open(object, object.Size(), checksum)
+	index := known.Reopen(object)
+	if known == nil {
+		index, err = sidecar.Open(object, object.Size(), checksum)
+	}
 	if err == nil {
 		err = read(index)
 	}

@@ -14,8 +14,8 @@ const (
 	// outlineBytes holds the footers and page lists of some hundred million rows.
 	outlineBytes = 24 << 20
 	contentBytes = 64 << 20
-	// TraceSetBytes holds four million traces.
-	TraceSetBytes = 16 << 20
+	// TraceMapBytes holds six million traces.
+	TraceMapBytes = 32 << 20
 	// contentIdle is how long pages outlive the last query.
 	contentIdle = 20 * time.Second
 	outlineIdle = 10 * time.Minute
@@ -27,24 +27,35 @@ const (
 // It is safe for concurrent use.
 type Cache struct {
 	// They are apart so that pages, which are many, cannot push out what every query needs.
-	outlines, contents, traceSets *shelf
+	outlines, contents, traceMaps *shelf
 	decoders                      sync.Pool
 }
 
 // NewCache returns an empty one.
 func NewCache() *Cache {
-	return &Cache{outlines: newShelf(outlineBytes, outlineIdle), contents: newShelf(contentBytes, contentIdle), traceSets: newShelf(TraceSetBytes, contentIdle)}
+	return &Cache{outlines: newShelf(outlineBytes, outlineIdle), contents: newShelf(contentBytes, contentIdle), traceMaps: newShelf(TraceMapBytes, contentIdle)}
 }
 
-// TraceSet is what KeepTraceSet was given for a file, or nil.
-func (c *Cache) TraceSet(key string) sidecar.TraceSet {
-	set, _ := c.traceSets.get(place{key: key}).(sidecar.TraceSet)
-	return set
+// TraceMap is what KeepTraceMap was given for a file, or nil.
+func (c *Cache) TraceMap(key string) *sidecar.TraceMap {
+	traces, _ := c.traceMaps.get(place{key: key}).(*sidecar.TraceMap)
+	return traces
 }
 
-// KeepTraceSet remembers which traces a file may have.
-func (c *Cache) KeepTraceSet(key string, set sidecar.TraceSet) {
-	c.traceSets.put(place{key: key}, set, 4*len(set))
+// KeepTraceMap remembers where a file may have each trace.
+func (c *Cache) KeepTraceMap(key string, traces *sidecar.TraceMap) {
+	c.traceMaps.put(place{key: key}, traces, traces.Bytes())
+}
+
+// SidecarDirectory is what KeepSidecarDirectory was last given for a file, or nil.
+func (c *Cache) SidecarDirectory(key string) *sidecar.Directory {
+	directory, _ := c.outlines.get(place{key: key}).(*sidecar.Directory)
+	return directory
+}
+
+// KeepSidecarDirectory takes nil for one that has failed, since a repair can replace a sidecar.
+func (c *Cache) KeepSidecarDirectory(key string, directory *sidecar.Directory) {
+	c.outlines.put(place{key: key}, directory, directory.Bytes())
 }
 
 // place is where something starts in a file.
@@ -87,9 +98,10 @@ func (s *shelf) get(at place) any {
 func (s *shelf) put(at place, value any, bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bytes += entryBytes; bytes > s.limit/4 || s.entries.Contains(at) {
+	if bytes += entryBytes; bytes > s.limit/4 {
 		return
 	}
+	s.entries.Remove(at)
 	s.entries.Add(at, entry{value, bytes})
 	for s.bytes += bytes; s.bytes > s.limit; {
 		s.entries.RemoveOldest()

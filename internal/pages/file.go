@@ -95,14 +95,14 @@ func (f *File) eachPage(c *chunk, column leaf, rowCount int, selected []int32, v
 		if next < len(locations) {
 			end = locations[next].first
 		}
-		page, err := f.page(locations[next-1], end, c, column)
+		n := sort.Search(len(selected), func(i int) bool { return selected[i] >= end })
+		page, err := f.page(locations[next-1], end, c, column, n)
 		if err != nil {
 			return err
 		}
 		if page.IsDictionary {
 			page.Values = dictionary
 		}
-		n := sort.Search(len(selected), func(i int) bool { return selected[i] >= end })
 		visit(&page, selected[:n])
 		selected = selected[n:]
 	}
@@ -128,17 +128,27 @@ func (f *File) dictionary(c *chunk, column leaf) (*Values, error) {
 	return values, nil
 }
 
-func (f *File) page(l location, end int32, c *chunk, column leaf) (Page, error) {
+// glanced stands in the cache for a page of which a few rows were read once. Most are never asked for
+// again, and copying one into fresh memory costs more than decoding it.
+type glanced struct{}
+
+func (f *File) page(l location, end int32, c *chunk, column leaf, rowsWanted int) (Page, error) {
+	const glanceShare, glanceBytes = 8, 4 << 10
 	at := place{f.key, l.offset}
-	if known, cached := f.cache.contents.get(at).(*Page); cached {
-		return *known, nil
+	known := f.cache.contents.get(at)
+	if page, cached := known.(*Page); cached {
+		return *page, nil
 	}
 	encoded, err := f.read(l.offset, int64(l.size))
 	if err != nil {
 		return Page{}, err
 	}
 	page, err := f.decoder.page(encoded, c, column, int(end-l.first))
-	if page.First = l.first; err == nil && f.allowance.spend(page.size()) {
+	switch page.First = l.first; {
+	case err != nil:
+	case known == nil && rowsWanted*glanceShare < int(end-l.first) && page.size() > glanceBytes:
+		f.cache.contents.put(at, glanced{}, 0)
+	case f.allowance.spend(page.size()):
 		f.cache.contents.put(at, page.clone(), page.size())
 	}
 	return page, err

@@ -115,6 +115,34 @@ func TestAnyRowsOfAnyLayoutAreRead(t *testing.T) {
 	}
 }
 
+type countedReader struct {
+	*bytes.Reader
+	reads int
+}
+
+func (r *countedReader) ReadAt(into []byte, offset int64) (int, error) {
+	r.reads++
+	return r.Reader.ReadAt(into, offset)
+}
+
+func TestAPageIsKeptAtTheSecondGlanceOrTheFirstScan(t *testing.T) {
+	type number struct{ N int64 }
+	var content bytes.Buffer
+	require.NoError(t, parquet.Write(&content, make([]number, 2000), parquet.DataPageVersion(1)))
+	for rowsWanted, readings := range map[int]int{3: 2, 1000: 1} {
+		from := &countedReader{Reader: bytes.NewReader(content.Bytes())}
+		file, err := NewCache().Open("", from, from.Size(), &Allowance{})
+		require.NoError(t, err)
+		for time := range 4 {
+			before := from.reads
+			cells, err := readCells(file.Group(0), "N", FirstRows(rowsWanted))
+			require.NoError(t, err)
+			require.Len(t, cells, rowsWanted)
+			require.Equal(t, time < readings, from.reads > before, "%d rows, time %d", rowsWanted, time)
+		}
+	}
+}
+
 func TestNoDamagedByteOfAPageChangesAValue(t *testing.T) {
 	records, content := write(t, rand.New(rand.NewPCG(3, 4)), 12)
 	failures := 0

@@ -128,7 +128,7 @@ func TestTracesAreReadWholeInEveryLayout(t *testing.T) {
 	} {
 		changeLayout()
 		all := l.Read(schema.Spans.Table)
-		for _, count := range []int{1, 40, 1, 5, 40} { // many load the files' sets of traces, which the rest then use
+		for _, count := range []int{1, 40, 1, 5, 40} { // many load the files' maps of traces, which the rest then use
 			ids, want := []string{"0123456789abcdef0123456789abcdef"}, rows.Selection{Batch: all}
 			for range count {
 				ids = append(ids, rows.Row{Batch: all, Index: g.Int32N(int32(all.Len))}.View(schema.Spans.TraceID))
@@ -146,6 +146,33 @@ func TestTracesAreReadWholeInEveryLayout(t *testing.T) {
 			telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(want)), telemetrytest.RecordsIn(t, got.Batch))
 		}
 	}
+}
+
+func TestARunOfLookUpsLoadsTheMapsOfManyFiles(t *testing.T) {
+	l, g := laketest.NewMaintained(t, laketest.KeepEverything()), telemetrytest.NewGenerator(6)
+	for range 8 {
+		l.Add(g.Request(otlpdata.Traces, 1000))
+	}
+	files, _ := l.Live(schema.Spans.Table)
+	require.GreaterOrEqual(t, len(files), 8)
+	session, err := l.Engine().Pin(t.Context(), lake.Newest)
+	require.NoError(t, err)
+	defer session.Close()
+	all, reader := l.Read(schema.Spans.Table), planner.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant)
+	lookUp := func() []string {
+		id := all.Vector(schema.Spans.TraceID).Texts()[0]
+		found, err := reader.ReadTraces(t.Context(), []string{id}, catalog.AllTime, []*schema.Column{schema.Spans.Name})
+		require.NoError(t, err)
+		return found.Vector(schema.Spans.Name).Texts()
+	}
+	isMapped := func(file catalog.File) bool { return session.Cache().TraceMap(file.Key) != nil }
+	first := lookUp()
+	require.NotEmpty(t, first)
+	require.False(t, slices.ContainsFunc(files, isMapped), "one look-up does not repay them")
+	require.Eventually(t, func() bool {
+		return slices.Equal(first, lookUp()) && len(slices.DeleteFunc(slices.Clone(files), isMapped)) == 0
+	}, time.Minute, time.Millisecond)
+	require.Equal(t, first, lookUp())
 }
 
 func TestAKeyIsNotMistakenForTextOrForANestedKey(t *testing.T) {

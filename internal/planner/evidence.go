@@ -30,13 +30,14 @@ const factsCached = 4096
 type Planner struct {
 	lake *lake.Lake
 	// facts never go stale, since a file never changes.
-	facts *lru.Cache[string, catalog.Facts]
+	facts    *lru.Cache[string, catalog.Facts]
+	browsing browsing
 }
 
 // New returns a planner for a lake.
 func New(l *lake.Lake) *Planner {
 	facts, _ := lru.New[string, catalog.Facts](factsCached) // it fails only for a size below one
-	return &Planner{l, facts}
+	return &Planner{lake: l, facts: facts}
 }
 
 // factsOf gives none if they cannot be read, which only costs time.
@@ -53,12 +54,12 @@ func (p *Planner) factsOf(ctx context.Context, file catalog.File) catalog.Facts 
 }
 
 // candidates returns the rows of a file that may pass a condition.
-func (p *Planner) candidates(ctx context.Context, file catalog.File, where Condition) intervals.Set {
+func (r *Reader) candidates(ctx context.Context, file catalog.File, where Condition) intervals.Set {
 	all, wantsSidecar := intervals.Set{{To: file.Rows - 1}}, false
 	e := evidence{
-		layout: func() datafile.Layout { return p.factsOf(ctx, file).Layout },
+		layout: func() datafile.Layout { return r.factsOf(ctx, file).Layout },
 		bounds: func(c *schema.Column) (catalog.Bounds, bool) {
-			bounds, known := p.factsOf(ctx, file).Bounds[c.FieldID]
+			bounds, known := r.factsOf(ctx, file).Bounds[c.FieldID]
 			return bounds, known
 		},
 		has:      func(sidecar.Term) bool { wantsSidecar = true; return true },
@@ -71,7 +72,7 @@ func (p *Planner) candidates(ctx context.Context, file catalog.File, where Condi
 		return all
 	}
 	var groups intervals.Set
-	err := p.lake.ReadSidecar(ctx, file, func(index *sidecar.Index) (err error) {
+	err := r.Session.ReadSidecar(ctx, file, func(index *sidecar.Index) (err error) {
 		traces := map[string]bool{}
 		e.hasTrace = func(id string) bool {
 			if _, asked := traces[id]; !asked {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/tarnhq/tarn/internal/catalog"
 	"github.com/tarnhq/tarn/internal/engine"
@@ -12,7 +11,6 @@ import (
 	"github.com/tarnhq/tarn/internal/pages"
 	"github.com/tarnhq/tarn/internal/rows"
 	"github.com/tarnhq/tarn/internal/schema"
-	"github.com/tarnhq/tarn/internal/sidecar"
 )
 
 const (
@@ -31,9 +29,7 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 	if err != nil || len(ids) == 0 {
 		return t.found.All(), err
 	}
-	if len(ids) >= manyTraces && !r.lake.IsRemote() {
-		r.loadTraceSets(ctx, parts.Files)
-	}
+	r.prepareTraceMaps(ctx, parts.Files, len(ids))
 	inFiles := r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.traceRows(ctx, file, ids) })
 	for i, p := range partsOf(&parts) {
 		candidates := intervals.Set{{To: math.MaxInt64}}
@@ -54,45 +50,6 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 		}
 	}
 	return t.found.All(), nil
-}
-
-// manyTraces cost about as much to look up in a sidecar as all its traces do to load.
-const manyTraces = 16
-
-// loadTraceSets caches those of the newest files, as far as they fit together.
-func (r *Reader) loadTraceSets(ctx context.Context, files []catalog.File) {
-	cache, room := r.Session.Cache(), int64(pages.TraceSetBytes*3/4)
-	for _, file := range slices.Backward(files) {
-		set := cache.TraceSet(file.Key)
-		if set == nil && file.SidecarSize < min(room, pages.TraceSetBytes/4) && ctx.Err() == nil { // a set is at most about its sidecar's size
-			if r.lake.ReadSidecar(ctx, file, func(index *sidecar.Index) (err error) { set, err = index.Traces(); return err }) == nil && set != nil {
-				cache.KeepTraceSet(file.Key, set)
-			}
-		}
-		room -= 4 * int64(len(set))
-	}
-}
-
-func (r *Reader) traceRows(ctx context.Context, file catalog.File, ids []string) intervals.Set {
-	if set := r.Session.Cache().TraceSet(file.Key); set != nil {
-		if ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !set.MayHave(id) }); len(ids) == 0 {
-			return nil
-		}
-	}
-	var all []intervals.Span
-	err := r.lake.ReadSidecar(ctx, file, func(index *sidecar.Index) error {
-		for _, id := range ids {
-			found, err := index.TraceRows(id)
-			if all = append(all, found...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return intervals.Set{{To: file.Rows - 1}}
-	}
-	return intervals.Of(all...)
 }
 
 type traceReader struct {

@@ -40,7 +40,11 @@ func FuzzChunks(f *testing.F) {
 		ofTrace, _ := index.TraceRows(traceID)
 		all, _ := index.RowsWhere(func(has func(sidecar.Term) bool) bool { return has(1) || !has(1) })
 		_, _ = index.Filters()
-		for _, set := range []intervals.Set{ofTrace, all} {
+		var mapped intervals.Set
+		if traces, _ := index.TraceMap(); traces != nil {
+			mapped = traces.Rows([]string{traceID})
+		}
+		for _, set := range []intervals.Set{ofTrace, all, mapped} {
 			last := int64(-1)
 			for _, span := range set {
 				require.True(t, span.From > last && span.To >= span.From, "%v", set)

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 	"sort"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/bloom"
 
@@ -20,7 +20,12 @@ var (
 
 // Index is an open sidecar.
 type Index struct {
-	from         io.ReaderAt
+	from io.ReaderAt
+	*Directory
+}
+
+// Directory says where a sidecar's chunks lie. It is never changed, so it can serve many readers.
+type Directory struct {
 	size         int64
 	fileChecksum uint64
 
@@ -49,7 +54,7 @@ func Open(from io.ReaderAt, size int64, fileChecksum uint64) (*Index, error) {
 	if !matches {
 		return nil, errMismatch
 	}
-	x := &Index{from: from, size: size, fileChecksum: fileChecksum}
+	x := &Index{from, &Directory{size: size, fileChecksum: fileChecksum}}
 	directory, err := x.readChunk(headerSize, int64(binary.LittleEndian.Uint32(directorySize)))
 	if err != nil {
 		return nil, err
@@ -57,10 +62,22 @@ func Open(from io.ReaderAt, size int64, fileChecksum uint64) (*Index, error) {
 	return x, x.parseDirectory(directory)
 }
 
+// Reopen is Open for the sidecar that the directory was read from. In any other, the chunks fail their checksums.
+func (d *Directory) Reopen(from io.ReaderAt) *Index { return &Index{from, d} }
+
+// Bytes is the memory that it takes.
+func (d *Directory) Bytes() int {
+	if d == nil {
+		return 0
+	}
+	return cap(d.traces)*int(unsafe.Sizeof(traceChunk{})) + cap(d.filters)*int(unsafe.Sizeof(filter{}))
+}
+
 func (x *Index) parseDirectory(directory []byte) error {
 	in, offset := numbers{rest: directory}, int64(headerSize+len(directory)+crcSize)
 	x.rows = in.next()
-	for n := in.next(); n > 0 && !in.failed; n-- {
+	n := in.next()
+	for x.traces = make([]traceChunk, 0, min(n, int64(len(directory)))); n > 0 && !in.failed; n-- {
 		chunk := traceChunk{uint64(in.next()), offset, in.next()}
 		x.traces, offset = append(x.traces, chunk), offset+chunk.size+crcSize
 	}
@@ -104,20 +121,31 @@ func (x *Index) TraceRows(traceID string) (intervals.Set, error) {
 		if chunk.firstHash > wanted {
 			break
 		}
-		entries, err := x.readChunk(chunk.offset, chunk.size)
+		err := x.eachTrace(chunk, wanted, wanted, func(_ uint64, block int64) { blocks = append(blocks, rowsOfBlock(block, x.rows)) })
 		if err != nil {
 			return nil, err
 		}
-		for in, hash := (numbers{rest: entries}), chunk.firstHash; len(in.rest) > 0 && hash <= wanted; {
-			hash += uint64(in.next())
-			if row := in.next() * blockRows; in.failed || row >= x.rows {
-				return nil, errDamaged
-			} else if hash == wanted {
-				blocks = append(blocks, intervals.Span{From: row, To: min(row+blockRows, x.rows) - 1})
-			}
-		}
 	}
 	return intervals.Of(blocks...), nil
+}
+
+func rowsOfBlock(block, fileRows int64) intervals.Span {
+	return intervals.Span{From: block * blockRows, To: min((block+1)*blockRows, fileRows) - 1}
+}
+
+// eachTrace visits the entries of a chunk whose hashes are from least to most.
+func (x *Index) eachTrace(chunk traceChunk, least, most uint64, visit func(hash uint64, block int64)) error {
+	entries, err := x.readChunk(chunk.offset, chunk.size)
+	for in, hash := (numbers{rest: entries}), chunk.firstHash; len(in.rest) > 0 && hash <= most; {
+		rise, block := in.pair()
+		if hash += uint64(rise); in.failed || block*blockRows >= x.rows {
+			return errDamaged
+		}
+		if least <= hash && hash <= most {
+			visit(hash, block)
+		}
+	}
+	return err
 }
 
 // RowsWhere returns the row groups for which mayMatch holds, given which terms each may have.
@@ -154,22 +182,6 @@ func (x *Index) Filters() ([]Filter, error) {
 		}
 	}
 	return all, nil
-}
-
-// numbers reads 32-bit varints, and zeros once the input has proved malformed.
-type numbers struct {
-	rest   []byte
-	failed bool
-}
-
-func (in *numbers) next() int64 {
-	n, size := binary.Uvarint(in.rest)
-	if size <= 0 || n > math.MaxUint32 {
-		in.rest, in.failed = nil, true
-		return 0
-	}
-	in.rest = in.rest[size:]
-	return int64(n)
 }
 
 // FileChecksum is the checksum of the file that an intact sidecar was made for.

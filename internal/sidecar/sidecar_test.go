@@ -68,6 +68,26 @@ func TestNoRowThatMatchesIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestTheMapAndAReopenedSidecarNameTheSameRows(t *testing.T) {
+	for _, count := range []int{1, 300, 5 * groupRows} {
+		batch := telemetrytest.BatchOf(telemetrytest.NewGenerator(3).Request(otlpdata.Traces, count))
+		content := build(batch)
+		index, err := open(content)
+		require.NoError(t, err)
+		traces, err := index.TraceMap()
+		require.NoError(t, err)
+		for i := range int32(batch.Len) {
+			for _, id := range []string{rows.Row{Batch: batch, Index: i}.View(schema.Spans.TraceID), fmt.Sprint("absent", i)} {
+				found, err := index.Reopen(bytes.NewReader(content)).TraceRows(id)
+				require.NoError(t, err)
+				require.Equal(t, found, traces.Rows([]string{id}))
+			}
+		}
+		_, err = index.Reopen(bytes.NewReader(append([]byte{0}, content...))).TraceMap()
+		require.Error(t, err, "a directory serves no other sidecar")
+	}
+}
+
 func TestPartOfAWordInAnyCaseIsFoundAndAbsentValuesAreNot(t *testing.T) {
 	g, request := telemetrytest.NewGenerator(1), telemetrytest.NamedLogs("a", 3*groupRows, telemetrytest.Epoch)
 	id := func() string { return fmt.Sprintf("%016x-%016X", g.Uint64(), g.Uint64()) }
