@@ -1,12 +1,8 @@
 package vfs
 
-import (
-	"os"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // startWriting does not wait, since a wait would take an error that Sync must report.
-func startWriting(file *os.File, offset, size int64) {
-	_ = unix.SyncFileRange(int(file.Fd()), offset, size, unix.SYNC_FILE_RANGE_WRITE)
+func startWriting(descriptor uintptr, offset, size int64) {
+	_ = unix.SyncFileRange(int(descriptor), offset, size, unix.SYNC_FILE_RANGE_WRITE)
 }

@@ -2,6 +2,4 @@
 
 package vfs
 
-import "os"
-
-func startWriting(*os.File, int64, int64) {}
+func startWriting(uintptr, int64, int64) {}

@@ -42,7 +42,7 @@ func (OS) Create(path string) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pacedFile{file: file}, nil
+	return &pacedFile{File: file, descriptor: file.Fd()}, nil
 }
 
 // Mkdir implements FS.
