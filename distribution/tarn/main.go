@@ -3,9 +3,7 @@ package main
 
 import (
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/component"
@@ -73,8 +71,7 @@ func prepareToServe() error {
 	}
 	gctune.Start(uint64(min(128*bytesize.MiB, bytesize.AvailableMemory()/8)))
 	gctune.ReleaseWhenIdle()
-	// The Collector listens for SIGHUP only once it has started. Until then, one would end the process.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	holdSignals()
 	return nil
 }
 

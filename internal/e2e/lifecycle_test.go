@@ -55,6 +55,17 @@ func TestSIGTERMDrainsIntoTheLake(t *testing.T) {
 	load.finish()
 }
 
+func TestSIGTERMDuringAStartIsACleanStop(t *testing.T) {
+	t.Parallel()
+	for _, moment := range []string{"Starting tarn", "The lake is open", "Everything is ready"} {
+		s := tarntest.New(t)
+		s.Launch()
+		s.Await(moment, func() bool { return strings.Contains(s.Log(), moment) })
+		s.Stop()
+		require.Contains(t, s.Log(), "Shutdown complete", moment)
+	}
+}
+
 func TestSIGHUPReopensWithTheNewConfiguration(t *testing.T) {
 	t.Parallel()
 	overrides := filepath.Join(t.TempDir(), "overrides.yaml")
