@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/tarnhq/tarn/internal/bench/question"
 	"github.com/tarnhq/tarn/internal/bench/server"
@@ -32,10 +31,17 @@ func (b *bench) manySpans(ctx context.Context) error {
 	})
 }
 
-func (t *trial) fillLake(ctx context.Context) error {
-	first, err := t.grow(ctx, t.rows/5, smallLake)
-	if err != nil {
-		return err
+func (t *trial) fillLake(ctx context.Context) (err error) {
+	var first, last cost
+	var small stage
+	if t.measures.has("growth") {
+		if first, err = t.grow(ctx, t.rows/5, smallLake); err != nil {
+			return err
+		}
+		if small, err = t.setAside(ctx); err != nil {
+			return err
+		}
+		defer t.discard(small.server)
 	}
 	second, err := t.ingest(ctx, t.rows)
 	if err != nil {
@@ -45,17 +51,19 @@ func (t *trial) fillLake(ctx context.Context) error {
 	if err := t.groupSpans(ctx); err != nil {
 		return err
 	}
-	// Memory that those queries leave behind is not ingest's.
 	if t.measures.has("growth") {
-		if _, err := t.restart(ctx); err != nil {
+		// Memory that those queries leave behind is not ingest's.
+		if _, err := t.server.Restart(ctx); err != nil {
+			return err
+		}
+		if last, err = t.grow(ctx, 2*t.rows, largeLake); err != nil {
+			return err
+		}
+		if err := t.compareStages(ctx, small, stage{largeLake, t.server, t.subject()}); err != nil {
 			return err
 		}
 	}
-	third, err := t.grow(ctx, 2*t.rows, largeLake)
-	if err != nil {
-		return err
-	}
-	t.record(spanMemory, tarn, max(first.peakMiB, second.peakMiB, third.peakMiB))
+	t.record(spanMemory, tarn, max(first.peakMiB, second.peakMiB, last.peakMiB))
 	return t.idle(ctx)
 }
 
@@ -73,46 +81,12 @@ func (t *trial) groupSpans(ctx context.Context) (err error) {
 	return t.compare(kinds, results)
 }
 
-// grow takes the measures that should not depend on the size of the lake. CPU is that of the rows added here.
-func (t *trial) grow(ctx context.Context, rows int, label string) (cost, error) {
-	if !t.measures.has("growth") {
-		return cost{}, nil
-	}
-	spent, err := t.ingest(ctx, rows)
-	if err != nil {
-		return cost{}, err
-	}
-	t.record(growingCPU, label, 1e6/spent.rowsPerCPUSecond())
-	kinds, err := question.Growth(t.subject())
-	if err != nil {
-		return cost{}, err
-	}
-	if _, err := t.ask(ctx, kinds, question.Tarn, label); err != nil {
-		return cost{}, err
-	}
-	starts := make([]time.Duration, 3)
-	for i := range starts {
-		if starts[i], err = t.restart(ctx); err != nil {
-			return cost{}, err
-		}
-	}
-	t.record(growingStart, label, milliseconds(traffic.Quantile(starts, 0.5)))
-	return spent, nil
-}
-
-func (t *trial) restart(ctx context.Context) (time.Duration, error) {
-	if err := t.server.Stop(); err != nil {
-		return 0, err
-	}
-	return t.server.Start(ctx)
-}
-
 // idle watches a new process that has the whole lake, and nothing to do.
 func (t *trial) idle(ctx context.Context) error {
 	if !t.measures.has("idle") {
 		return nil
 	}
-	if _, err := t.restart(ctx); err != nil {
+	if _, err := t.server.Restart(ctx); err != nil {
 		return err
 	}
 	if err := traffic.Sleep(ctx, t.settle); err != nil {

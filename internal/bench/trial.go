@@ -53,11 +53,7 @@ func (b *bench) try(ctx context.Context, system server.System, load *replay.Load
 	if err != nil {
 		return err
 	}
-	if b.keep {
-		b.say("  %s's data will stay in %s", s.Name, s.Dir)
-	} else {
-		defer os.RemoveAll(s.Dir)
-	}
+	defer b.discard(s)
 	t := &trial{bench: b, server: s, sender: &traffic.Sender{Load: load}}
 	if _, err = s.Start(ctx); err == nil {
 		err = work(t)
@@ -70,6 +66,15 @@ func (b *bench) try(ctx context.Context, system server.System, load *replay.Load
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return nil
+}
+
+func (b *bench) discard(s *server.Server) {
+	s.Kill()
+	if b.keep {
+		b.say("  %s's data stays in %s", s.Name, s.Dir)
+	} else {
+		_ = os.RemoveAll(s.Dir)
+	}
 }
 
 func (t *trial) signal() otlpdata.Signal { return t.sender.Load.Input.Signal }

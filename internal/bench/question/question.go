@@ -82,24 +82,41 @@ type Result struct {
 
 // Ask puts the questions one at a time. Each is made to have an answer, so an empty one is an error.
 func (k Kind) Ask(ctx context.Context, root string, side Side) (Result, error) {
-	if len(k.questions) == 0 {
-		return Result{}, fmt.Errorf("%s: the input has nothing to ask about", k.Name)
+	results, err := AskInTurn(ctx, side, Sitting{k, root})
+	return results[0], err
+}
+
+// A Sitting is a kind and the server that is to answer it.
+type Sitting struct {
+	Kind
+	Root string
+}
+
+// AskInTurn gives each server its first question, then each its second, so that a change in the machine's speed touches all alike.
+// The kinds must have equally many.
+func AskInTurn(ctx context.Context, side Side, sittings ...Sitting) ([]Result, error) {
+	results, times := make([]Result, len(sittings)), make([][]float64, len(sittings))
+	if len(sittings[0].questions) == 0 {
+		return results, fmt.Errorf("%s: the input has nothing to ask about", sittings[0].Name)
 	}
-	var result Result
-	var times []float64
-	for _, question := range k.questions {
-		reply, took, err := question[side].Ask(ctx, root)
-		if err != nil {
-			return Result{}, err
+	for number := range sittings[0].questions {
+		for i, s := range sittings {
+			query := s.questions[number][side]
+			reply, took, err := query.Ask(ctx, s.Root)
+			if err != nil {
+				return results, err
+			}
+			answer := query.read(reply)
+			if len(answer) == 0 {
+				return results, fmt.Errorf("%s found nothing: %.500q", query, reply)
+			}
+			results[i].answers, times[i] = append(results[i].answers, answer), append(times[i], took.Seconds()*1000)
 		}
-		answer := question[side].read(reply)
-		if len(answer) == 0 {
-			return Result{}, fmt.Errorf("%s found nothing: %.500q", question[side], reply)
-		}
-		result.answers, times = append(result.answers, answer), append(times, took.Seconds()*1000)
 	}
-	result.Milliseconds = GeometricMean(times[k.warmUps:])
-	return result, nil
+	for i, s := range sittings {
+		results[i].Milliseconds = GeometricMean(times[i][s.warmUps:])
+	}
+	return results, nil
 }
 
 // GeometricMean is of positive numbers.

@@ -102,6 +102,14 @@ func (s *Server) Start(ctx context.Context, extraArgs ...string) (time.Duration,
 	return time.Since(began), err
 }
 
+// Restart says how long the start took.
+func (s *Server) Restart(ctx context.Context) (time.Duration, error) {
+	if err := s.Stop(); err != nil {
+		return 0, err
+	}
+	return s.Start(ctx)
+}
+
 // Stop shuts it down cleanly, if it is running.
 func (s *Server) Stop() error {
 	if s.process == nil {
