@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -18,19 +16,17 @@ import (
 	"github.com/tarnhq/tarn/internal/otlpdata"
 )
 
-// firstRead is what a request holds before it has sent anything, and maxPooled is the largest buffer worth keeping.
-const firstRead, maxPooled = 16 << 10, 8 << 20
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// firstRead is what a request holds before it has sent anything.
+const firstRead = 16 << 10
 
 // Handler wraps the handler of an OTLP receiver, which gets a refusal as the error of its first
 // read, and so words it in the sender's own encoding.
 func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, buffer, control := claim{limiter: l}, buffers.Get().(*[]byte), http.NewResponseController(w)
+		c, control := claim{limiter: l}, http.NewResponseController(w)
 		defer c.release()
 		_ = control.SetReadDeadline(time.Now().Add(l.timeout)) // without it, the receiver's own read_timeout is left
-		body, err := c.read(r.Body, (*buffer)[:0], r.ContentLength)
+		body, err := c.read(r.Body, r.ContentLength)
 		if err == nil {
 			err = c.admit(r, body)
 		} else if _, refused := status.FromError(err); refused {
@@ -38,16 +34,13 @@ func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 		}
 		r.Body = &admitted{*bytes.NewReader(body), err}
 		receiver.ServeHTTP(w, r)
-		if body != nil && cap(body) <= maxPooled {
-			*buffer = body
-		}
-		buffers.Put(buffer)
+		recycle(body)
 	})
 }
 
 // read pays for bytes as they come, so a sender that stalls holds little. It trusts the size that
 // a header promises, which spares copying, only while most of the budget would stay free.
-func (c *claim) read(from io.Reader, body []byte, promised int64) ([]byte, error) {
+func (c *claim) read(from io.Reader, promised int64) (body []byte, _ error) {
 	const promisedShare = 8
 	for {
 		room := max(firstRead, len(body)/2)
@@ -56,7 +49,7 @@ func (c *claim) read(from io.Reader, body []byte, promised int64) ([]byte, error
 		} else if err := c.growTo(2 * int64(len(body)+room)); err != nil { // growing needs the old and the new at once
 			return nil, err
 		}
-		body = slices.Grow(body, room)
+		body = withRoom(body, room)
 		for end := len(body) + room; len(body) < end; {
 			n, err := from.Read(body[len(body):end])
 			switch body = body[:len(body)+n]; {

@@ -9,21 +9,27 @@ import (
 )
 
 // FuzzDamage overwrites and cuts a last segment. No record may come back changed or out of order, and
-// one that a later intact group proves to have been synced must be read or reported.
+// one that a later intact group proves to have been synced must be read or reported. One that starts with * is made long enough to be compressed.
 func FuzzDamage(f *testing.F) {
 	f.Add([]byte("a,b;TRN1;d,,f"), uint16(40), []byte{1}, uint16(1000))
 	f.Add([]byte("a;b;c"), uint16(33), make([]byte, 33), uint16(70))
+	f.Add([]byte("a,*b;*TRNS;d"), uint16(70), []byte{1}, uint16(1000))
 	f.Fuzz(func(t *testing.T, groups []byte, at uint16, patch []byte, cut uint16) {
 		r := reader{seed: headerSeed(writer), next: 1}
 		var written []byte
 		var frames []frame
+		var records [][]byte
 		var ends []int
 		for group := range bytes.SplitSeq(groups, []byte(";")) {
 			first := uint64(len(frames) + 1)
-			for payload := range bytes.SplitSeq(group, []byte(",")) {
-				next := frame{uint64(len(frames) + 1), first, plain, payload}
+			for record := range bytes.SplitSeq(group, []byte(",")) {
+				if bytes.HasPrefix(record, []byte("*")) {
+					record = bytes.Repeat(record, leastCompressed/len(record)+1)
+				}
+				form, payload := pack(record, new([]byte))
+				next := frame{uint64(len(frames) + 1), first, form, payload}
 				written = append(next.appendHeader(written, r.seed), payload...)
-				frames, ends = append(frames, next), append(ends, len(written))
+				frames, records, ends = append(frames, next), append(records, record), append(ends, len(written))
 			}
 		}
 		left := bytes.Clone(written[:min(len(written), int(cut))])
@@ -33,7 +39,7 @@ func FuzzDamage(f *testing.F) {
 		accounted, last := map[uint64]bool{}, uint64(0)
 		for _, record := range r.Records {
 			require.Greater(t, record.Sequence, last)
-			require.Equal(t, string(frames[record.Sequence-1].payload), string(record.Payload))
+			require.Equal(t, string(records[record.Sequence-1]), string(record.Payload))
 			accounted[record.Sequence], last = true, record.Sequence
 		}
 		for _, damage := range r.Damage {

@@ -20,6 +20,8 @@ const (
 	segmentAge = time.Minute
 	// smallPayload is the size up to which a copy costs less than a second system call.
 	smallPayload = 16 << 10
+	// maxKeptBuffer is enough for ordinary requests.
+	maxKeptBuffer = 8 << 20
 )
 
 // Log appends records for one writer. It is safe for concurrent use.
@@ -57,7 +59,11 @@ func New(files vfs.FS, dir, writer string) *Log {
 func (l *Log) Append(first uint64, records [][]byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.append(first, records); err != nil {
+	err := l.append(first, records)
+	if cap(l.packed) > maxKeptBuffer {
+		l.packed = nil
+	}
+	if err != nil {
 		l.closeActive()
 		return fmt.Errorf("writing the write-ahead log: %w", err)
 	}
@@ -140,7 +146,6 @@ func (l *Log) Trim(committed uint64) error {
 	l.mu.Lock()
 	if l.active != nil && time.Since(l.active.created) > segmentAge {
 		l.closeActive()
-		l.packed = nil // it is as large as the largest request
 	}
 	l.mu.Unlock()
 	for {
