@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/panics"
 )
 
 // lanes keep rules from taking every reader, and slow rules from holding up the others. A rule that outstays
@@ -41,7 +43,8 @@ func (l lanes) enter(ctx context.Context, lane chan struct{}, tenant string) (le
 	}
 }
 
-func (w *watcher) readInLane(ctx context.Context, at time.Time) ([]reading, error) {
+func (w *watcher) readInLane(ctx context.Context, at time.Time) (_ []reading, err error) {
+	defer panics.Contain(&err, panics.ErrInternal) // a rule is stored, so it would end every later process too
 	lane := w.lanes.fast
 	if w.slow {
 		lane = w.lanes.slow

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"testing"
@@ -28,4 +29,12 @@ func TestTenantsTakeTurnsInALane(t *testing.T) {
 		}
 		rules.Wait()
 	})
+}
+
+func TestARuleThatPanicsFailsAndLeavesItsLane(t *testing.T) {
+	w := &watcher{Service: &Service{lanes: newLanes()}, plan: &plan{}}
+	w.plan.source.read = func(context.Context, *Data, *plan, []time.Time) ([]reading, error) { panic("a fault") }
+	_, err := w.readInLane(t.Context(), time.Now())
+	require.ErrorContains(t, err, "a fault")
+	require.Empty(t, w.lanes.fast)
 }

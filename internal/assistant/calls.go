@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/agent"
 	"github.com/tarnhq/tarn/internal/llm"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/printable"
 )
 
@@ -72,7 +73,9 @@ func (t *Turn) act(ctx context.Context, e entry, calls []llm.Call) error {
 			call.fail(printable.Excerpt(err.Error(), 2000))
 		case !tool.Writes():
 			running.Go(func() error {
-				t.perform(ctx, call)
+				if err := panics.Guard(func() error { t.perform(ctx, call); return nil })(); err != nil {
+					call.fail(err.Error())
+				}
 				return nil
 			})
 		case proposed:

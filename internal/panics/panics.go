@@ -5,6 +5,9 @@ package panics
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
 )
 
 // ErrInternal is for a panic that no input should cause.
@@ -13,7 +16,18 @@ var ErrInternal = errors.New("internal error")
 // Contain must be deferred itself. It turns a panic into an error of some kind.
 func Contain(err *error, kind error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: %v", kind, cause)
+		*err = fmt.Errorf("%w: %v, at %s", kind, cause, origin())
+	}
+}
+
+// origin is the line that panicked, which is all that a report of the error will have to go on.
+func origin() string {
+	const ownFrames = 2
+	for depth := ownFrames; ; depth++ {
+		pc, file, line, found := runtime.Caller(depth)
+		if !found || !strings.HasPrefix(runtime.FuncForPC(pc).Name(), "runtime.") {
+			return fmt.Sprintf("%s:%d", filepath.Base(file), line)
+		}
 	}
 }
 

@@ -12,5 +12,6 @@ func TestGuardTurnsAPanicIntoAnErrorAndPassesOthersOn(t *testing.T) {
 	err := Guard(func() error { none[len(t.Name())]++; return nil })()
 	require.ErrorIs(t, err, ErrInternal)
 	require.ErrorContains(t, err, "index out of range")
+	require.ErrorContains(t, err, "at panics_test.go:")
 	require.Equal(t, io.EOF, Guard(func() error { return io.EOF })())
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/datafile"
 	"github.com/tarnhq/tarn/internal/intervals"
 	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/schema"
 	"github.com/tarnhq/tarn/internal/sidecar"
 )
@@ -103,11 +104,12 @@ func (p *Planner) rowsOfEach(files []catalog.File, rowsOf func(catalog.File) int
 	lookups.SetLimit(cache.Fetchers)
 	for i, file := range files {
 		if p.lake.IsRemote() {
-			lookups.Go(func() error { found[i] = rowsOf(file); return nil })
+			found[i] = intervals.Set{{To: file.Rows - 1}}
+			lookups.Go(panics.Guard(func() error { found[i] = rowsOf(file); return nil }))
 		} else {
 			found[i] = rowsOf(file)
 		}
 	}
-	_ = lookups.Wait() // none fails
+	_ = lookups.Wait() // one that fails leaves every row
 	return found
 }

@@ -153,6 +153,13 @@ func (r *Reader) RankTraces(ctx context.Context, scan Scan, by *schema.Column, r
 		defer s.mu.Unlock()
 		return ranking.floor
 	}
+	settle := func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if _, least := ranking.Settle(); by == spans.Time {
+			s.narrowLocked(catalog.TimeRange{From: least, To: math.MaxInt64})
+		}
+	}
 	return s.run(ctx, func(b *block, selected []int32) {
 		selected = b.within(by, intervals.Span{From: floor(), To: math.MaxInt64}, selected)
 		scores := b.wordsOf(by, selected)
@@ -172,11 +179,7 @@ func (r *Reader) RankTraces(ctx context.Context, scan Scan, by *schema.Column, r
 				}
 				roundScores = roundScores[len(part):]
 			})
-			s.mu.Lock()
-			if _, least := ranking.Settle(); by == spans.Time {
-				s.narrowLocked(catalog.TimeRange{From: least, To: math.MaxInt64})
-			}
-			s.mu.Unlock()
+			settle()
 		}
 	})
 }
