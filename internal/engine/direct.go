@@ -41,15 +41,14 @@ func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lak
 // ReadSidecar is the lake's, with a cache of directories.
 func (s *Session) ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error {
 	known := s.engine.pages.SidecarDirectory(file.Key)
-	var sound *sidecar.Directory
-	err := s.engine.lake.ReadKnownSidecar(ctx, file, known, func(index *sidecar.Index) (err error) {
-		if err = read(index); err == nil {
-			sound = index.Directory
+	err := s.engine.lake.ReadKnownSidecar(ctx, file, known, func(index *sidecar.Index) error {
+		if known == nil {
+			s.engine.pages.KeepSidecarDirectory(file.Key, index.Directory)
 		}
-		return err
+		return read(index)
 	})
-	if sound != known {
-		s.engine.pages.KeepSidecarDirectory(file.Key, sound)
+	if err != nil {
+		s.engine.pages.ForgetSidecarDirectory(file.Key)
 	}
 	return err
 }

@@ -132,12 +132,19 @@ func (e *Explorer) TraceRows(ctx context.Context, ids []string) (traces map[stri
 		if err != nil {
 			return err
 		}
+		resourceBytes := 0 // the rows share their resources, but in a reply each trace has its own
 		for id, all := range byTrace(found) {
-			selection := rows.Selection{Batch: found.Batch}
+			selection, counted := rows.Selection{Batch: found.Batch}, map[string]bool{}
 			for _, span := range all {
 				selection.Rows = append(selection.Rows, span.Index)
+				if resource := span.View(spans.Resource); !counted[resource] {
+					counted[resource], resourceBytes = true, resourceBytes+len(resource)
+				}
 			}
 			traces[id] = selection
+		}
+		if resourceBytes > planner.MaxTraceBytes {
+			return planner.ErrTraceTooLarge
 		}
 		return nil
 	})

@@ -3,6 +3,8 @@ package explore_test
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,4 +104,20 @@ func TestTraceTooLargeIsRefusedInEveryLayoutAndStillListed(t *testing.T) {
 		require.Equal(t, []any{true, 2, 0, 1}, []any{list.Truncated, len(list.Traces), list.Traces[0].SpanCount, list.Traces[1].SpanCount})
 		l.Run(maintain.Cycle)
 	}
+}
+
+func TestEachTracesCopyOfAResourceCountsTowardsAReply(t *testing.T) {
+	t.Parallel()
+	l, request := laketest.NewMaintained(t, laketest.KeepEverything()), traceWith(1, slices.Repeat([][2]int{{1, 0}}, 200)...)
+	group := request.Traces.ResourceSpans().At(0)
+	group.Resource().Attributes().PutStr("large", strings.Repeat("x", 400<<10))
+	var ids []string
+	for i, span := range group.ScopeSpans().At(0).Spans().All() {
+		span.SetTraceID([16]byte{1, byte(i)})
+		ids = append(ids, span.TraceID().String())
+	}
+	l.Add(request)
+	require.Len(t, must(l.Explorer().TraceRows(t.Context(), ids[:150])), 150)
+	_, err := l.Explorer().TraceRows(t.Context(), ids)
+	require.ErrorContains(t, err, "64 MiB")
 }

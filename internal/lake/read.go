@@ -131,8 +131,10 @@ func (l *Lake) ReadKnownSidecar(ctx context.Context, file catalog.File, known *s
 		return err
 	}
 	defer object.Close()
-	index := known.Reopen(object)
-	if known == nil {
+	var index *sidecar.Index
+	if known != nil {
+		index = known.Reopen(object)
+	} else {
 		index, err = sidecar.Open(object, object.Size(), checksum)
 	}
 	if err == nil {

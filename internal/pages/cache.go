@@ -16,6 +16,10 @@ const (
 	contentBytes = 64 << 20
 	// TraceMapBytes holds six million traces.
 	TraceMapBytes = 32 << 20
+	// LargestTraceMap is what its shelf takes as one entry.
+	LargestTraceMap = TraceMapBytes/entryShare - entryBytes
+	// entryShare keeps one entry from emptying a shelf.
+	entryShare = 4
 	// contentIdle is how long pages outlive the last query.
 	contentIdle = 20 * time.Second
 	outlineIdle = 10 * time.Minute
@@ -53,10 +57,13 @@ func (c *Cache) SidecarDirectory(key string) *sidecar.Directory {
 	return directory
 }
 
-// KeepSidecarDirectory takes nil for one that has failed, since a repair can replace a sidecar.
+// KeepSidecarDirectory remembers where the chunks of a file's sidecar lie.
 func (c *Cache) KeepSidecarDirectory(key string, directory *sidecar.Directory) {
 	c.outlines.put(place{key: key}, directory, directory.Bytes())
 }
+
+// ForgetSidecarDirectory is for a sidecar that has failed, since a repair can replace it.
+func (c *Cache) ForgetSidecarDirectory(key string) { c.outlines.remove(place{key: key}) }
 
 // place is where something starts in a file.
 type place struct {
@@ -98,7 +105,7 @@ func (s *shelf) get(at place) any {
 func (s *shelf) put(at place, value any, bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bytes += entryBytes; bytes > s.limit/4 {
+	if bytes += entryBytes; bytes > s.limit/entryShare {
 		return
 	}
 	s.entries.Remove(at)
@@ -110,6 +117,12 @@ func (s *shelf) put(at place, value any, bytes int) {
 		s.watched = true
 		time.AfterFunc(s.idle, s.dropIfIdle)
 	}
+}
+
+func (s *shelf) remove(at place) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries.Remove(at)
 }
 
 func (s *shelf) dropIfIdle() {

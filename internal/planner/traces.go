@@ -11,12 +11,13 @@ import (
 	"github.com/tarnhq/tarn/internal/pages"
 	"github.com/tarnhq/tarn/internal/rows"
 	"github.com/tarnhq/tarn/internal/schema"
+	"github.com/tarnhq/tarn/internal/sidecar"
 )
 
 const (
-	// maxTraceRows and maxTraceBytes bound what ReadTraces holds.
+	// maxTraceRows and MaxTraceBytes bound what ReadTraces holds.
 	maxTraceRows  = 200_000
-	maxTraceBytes = 64 << 20
+	MaxTraceBytes = 64 << 20
 )
 
 // ErrTraceTooLarge is a refusal, since which spans a cut kept would depend on the files.
@@ -30,7 +31,8 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 		return t.found.All(), err
 	}
 	r.prepareTraceMaps(ctx, parts.Files, len(ids))
-	inFiles := r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.traceRows(ctx, file, ids) })
+	hashes := sidecar.HashTraces(ids...)
+	inFiles := r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.traceRows(ctx, file, ids, hashes) })
 	for i, p := range partsOf(&parts) {
 		candidates := intervals.Set{{To: math.MaxInt64}}
 		if p.file != nil {
@@ -90,7 +92,7 @@ func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) err
 			}
 		}
 	}
-	if t.bytes > maxTraceBytes {
+	if t.bytes > MaxTraceBytes {
 		return ErrTraceTooLarge
 	}
 	return nil

@@ -42,7 +42,7 @@ func FuzzChunks(f *testing.F) {
 		_, _ = index.Filters()
 		var mapped intervals.Set
 		if traces, _ := index.TraceMap(); traces != nil {
-			mapped = traces.Rows([]string{traceID})
+			mapped = traces.Rows(sidecar.HashTraces(traceID))
 		}
 		for _, set := range []intervals.Set{ofTrace, all, mapped} {
 			last := int64(-1)

@@ -67,9 +67,6 @@ func (d *Directory) Reopen(from io.ReaderAt) *Index { return &Index{from, d} }
 
 // Bytes is the memory that it takes.
 func (d *Directory) Bytes() int {
-	if d == nil {
-		return 0
-	}
 	return cap(d.traces)*int(unsafe.Sizeof(traceChunk{})) + cap(d.filters)*int(unsafe.Sizeof(filter{}))
 }
 

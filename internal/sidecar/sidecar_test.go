@@ -76,13 +76,20 @@ func TestTheMapAndAReopenedSidecarNameTheSameRows(t *testing.T) {
 		require.NoError(t, err)
 		traces, err := index.TraceMap()
 		require.NoError(t, err)
+		require.Equal(t, traces.Bytes(), index.TraceMapBytes())
+		var ids []string
+		var ofAll []intervals.Span
 		for i := range int32(batch.Len) {
 			for _, id := range []string{rows.Row{Batch: batch, Index: i}.View(schema.Spans.TraceID), fmt.Sprint("absent", i)} {
 				found, err := index.Reopen(bytes.NewReader(content)).TraceRows(id)
 				require.NoError(t, err)
-				require.Equal(t, found, traces.Rows([]string{id}))
+				require.Equal(t, found, traces.Rows(sidecar.HashTraces(id)))
+				if len(ids) < 100 && i%3 == 0 || len(ids) == 100 && int(i) == batch.Len-1 {
+					ids, ofAll = append(ids, id), append(ofAll, found...)
+				}
 			}
 		}
+		require.Equal(t, intervals.Of(ofAll...), traces.Rows(sidecar.HashTraces(ids...)))
 		_, err = index.Reopen(bytes.NewReader(append([]byte{0}, content...))).TraceMap()
 		require.Error(t, err, "a directory serves no other sidecar")
 	}

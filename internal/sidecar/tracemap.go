@@ -3,6 +3,7 @@ package sidecar
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/tarnhq/tarn/internal/intervals"
 )
@@ -16,17 +17,29 @@ type TraceMap struct {
 	starts, entries []uint32
 }
 
+// traceMapShape gives the most entries that the chunks can hold, and how many bits choose among their buckets.
+func (d *Directory) traceMapShape() (most, bucketBits int) {
+	const entriesPerBucket = 8
+	most = len(d.traces) * traceChunkEntries
+	return most, bits.Len64(uint64(max(int64(most/entriesPerBucket/2), d.rows/blockRows)))
+}
+
+// TraceMapBytes is the memory that its map would take.
+func (d *Directory) TraceMapBytes() int {
+	most, bucketBits := d.traceMapShape()
+	return 4 * (most + 1<<bucketBits + 1)
+}
+
 // TraceMap reads it. It is nil if the sidecar does not list traces.
 func (x *Index) TraceMap() (*TraceMap, error) {
-	const entriesPerBucket = 8
-	most := len(x.traces) * traceChunkEntries
+	most, bucketBits := x.traceMapShape()
 	if most == 0 {
 		return nil, nil
 	}
 	if int64(most) > x.size+traceChunkEntries || int64(most) < x.rows/blockRows { // only the last chunk is short, and each block has an entry
 		return nil, errDamaged
 	}
-	m := &TraceMap{rows: x.rows, bucketBits: bits.Len64(uint64(max(int64(most/entriesPerBucket/2), x.rows/blockRows))), entries: make([]uint32, 0, most)}
+	m := &TraceMap{rows: x.rows, bucketBits: bucketBits, entries: make([]uint32, 0, most)}
 	m.starts = make([]uint32, 0, 1<<m.bucketBits+1)
 	for _, chunk := range x.traces {
 		err := x.eachTrace(chunk, 0, math.MaxUint32, func(hash uint64, block int64) {
@@ -50,15 +63,42 @@ func (m *TraceMap) beginBucketsUpTo(last int) {
 // Bytes is the memory that it takes.
 func (m *TraceMap) Bytes() int { return 4 * (cap(m.starts) + cap(m.entries)) }
 
+// TraceHashes stand for some traces in any number of maps.
+type TraceHashes []uint32
+
+// HashTraces takes their ids.
+func HashTraces(ids ...string) TraceHashes {
+	hashes := make(TraceHashes, len(ids))
+	for i, id := range ids {
+		hashes[i] = uint32(traceHash(id))
+	}
+	return hashes
+}
+
 // Rows returns the rows that may belong to any of some traces, as the sidecar would.
-func (m *TraceMap) Rows(traceIDs []string) intervals.Set {
+func (m *TraceMap) Rows(hashes TraceHashes) intervals.Set {
 	var blocks []intervals.Span
-	for _, id := range traceIDs {
-		hash := traceHash(id)
-		bucket, wanted := hash>>(32-m.bucketBits), uint32(hash)<<m.bucketBits
-		for _, entry := range m.entries[m.starts[bucket]:m.starts[bucket+1]] {
-			if block := entry ^ wanted; block>>m.bucketBits == 0 {
-				blocks = append(blocks, rowsOfBlock(int64(block), m.rows))
+	// Nearly all the time is spent waiting for memory. In short loops of their own, those waits overlap.
+	var buckets [64]struct{ start, end, first uint32 }
+	for batch := range slices.Chunk(hashes, len(buckets)) {
+		for i, hash := range batch {
+			bucket := hash >> (32 - m.bucketBits)
+			buckets[i].start, buckets[i].end = m.starts[bucket], m.starts[bucket+1]
+		}
+		for i := range batch {
+			if b := &buckets[i]; int(b.start) < len(m.entries) {
+				b.first = m.entries[b.start]
+			}
+		}
+		for i, hash := range batch {
+			b, wanted := buckets[i], hash<<m.bucketBits
+			if b.first>>m.bucketBits > wanted>>m.bucketBits { // a bucket is sorted
+				continue
+			}
+			for _, entry := range m.entries[b.start:b.end] {
+				if block := entry ^ wanted; block>>m.bucketBits == 0 {
+					blocks = append(blocks, rowsOfBlock(int64(block), m.rows))
+				}
 			}
 		}
 	}
