@@ -239,6 +239,9 @@ func TestAMillionSeries(t *testing.T) {
 	s.requireHealth(one, "metrics/query?query=sum(sessions)", "/prometheus/api/v1/label/session/values", "/prometheus/api/v1/series?match[]=sessions", "/prometheus/api/v1/labels")
 	require.Equal(t, fmt.Sprintf("[[%d,%d]]", 2*series, series), s.SQL("SELECT count(*), count(DISTINCT series_id) FROM metrics WHERE name = 'sessions'"))
 	require.Contains(t, s.Get("/api/v1/"+one), `"s4321"`)
+	if !testing.Short() {
+		require.Equal(t, http.StatusUnprocessableEntity, s.Nobody().Do("GET /api/v1/metrics/query?query=sum(sessions)").Status)
+	}
 }
 
 func TestManyLargeRequestsAtOnce(t *testing.T) {
