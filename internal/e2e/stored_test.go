@@ -100,7 +100,11 @@ func eachRelease(t *testing.T, archive string, test func(t *testing.T, input, st
 func TestStoredDirectories(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, "directory.zip", func(t *testing.T, input, stored fs.FS) {
-		require.NotEmpty(t, must(fs.Glob(stored, "data/telemetry/wal/*.wal")))
+		segments := must(fs.Glob(stored, "data/telemetry/wal/*.wal"))
+		require.NotEmpty(t, segments)
+		for _, magic := range []string{"TRN1", "TRNS"} {
+			require.Contains(t, string(must(fs.ReadFile(stored, segments[len(segments)-1]))), magic)
+		}
 		require.NotEmpty(t, must(fs.Glob(stored, "data/telemetry/parquet/main/spans/*/*/*/*.index")))
 		s, apart := storedOnDisk(t, providertest.Start(t, "anthropic")), t.TempDir()
 		require.NoError(t, os.CopyFS(s.DataDir, must(fs.Sub(stored, "data"))))

@@ -43,6 +43,8 @@ func storedInput() (steps []map[string][]otlpdata.Request) {
 		}
 		steps = append(steps, sent)
 	}
+	pending := steps[len(steps)-1] // gets a request that is long enough for the log to compress
+	pending["shop"] = append(pending["shop"], telemetrytest.NamedLogs("long", 500, telemetrytest.Epoch.Add(time.Minute)))
 	return steps
 }
 
