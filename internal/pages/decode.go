@@ -26,6 +26,7 @@ type decoder struct {
 	floats                                 []float64
 	values                                 Values
 	zstd                                   zstd.Ctx
+	footers                                format.FooterDecoder
 }
 
 // slack lets the library's decoders read past the end of their input, which spares them a copy.

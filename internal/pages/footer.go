@@ -60,14 +60,14 @@ func (f *File) readFooter() (*footer, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	var metadata format.FileMetaData
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, &metadata); err != nil {
+	metadata, _, err := f.decoder.footers.Decode(encoded)
+	if err != nil {
 		return nil, 0, fmt.Errorf("its footer: %w", err)
 	}
-	if err := datafile.CheckCodecs(&metadata); err != nil {
+	if err := datafile.CheckCodecs(metadata); err != nil {
 		return nil, 0, err
 	}
-	return outline(&metadata)
+	return outline(metadata)
 }
 
 func outline(metadata *format.FileMetaData) (f *footer, bytes int, err error) {
