@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// maxTraceRows and MaxTraceBytes bound what ReadTraces holds.
-	maxTraceRows  = 200_000
+	// MaxTraceBytes and maxTraceRows bound what ReadTraces holds.
 	MaxTraceBytes = 64 << 20
+	maxTraceRows  = 200_000
 )
 
 // ErrTraceTooLarge is a refusal, since which spans a cut kept would depend on the files.
