@@ -18,6 +18,8 @@ const (
 	// A key whose values seldom repeat would be stored twice over. The sidecar serves those.
 	minUsesPerValue = 4
 	fewValues       = 16
+	// A promoted key may have this many times the values, so that one near the limit does not come and go.
+	incumbentSlack = 2
 	// maxKeyBytes and maxValueBytes keep stack traces and the like out of footers and dictionaries.
 	maxKeyBytes   = 128
 	maxValueBytes = 128
@@ -59,7 +61,7 @@ func keysOf(table *schema.Table, layout datafile.Layout) (keys []key) {
 }
 
 // Habit is the keys that a table's files have been promoting. Files that agree on them can be merged by copying, and
-// a query reads them all in one way, so the keys change only when others would serve much better. The zero value is ready.
+// a query reads them all in one way, so a key loses its column only when others would serve much better. The zero value is ready.
 type Habit struct {
 	mu   sync.Mutex
 	keys []key
@@ -132,7 +134,7 @@ func (s survey) choose(before []key, limit int) (best []key) {
 		}
 	}
 	worthy := slices.DeleteFunc(slices.Collect(maps.Values(s.seen)), func(c *candidate) bool {
-		return c.weight*100 < s.rows || !c.suits(minUsesPerValue) || s.isResource && isSeldomAsked(c.name)
+		return c.weight*100 < s.rows || !c.suits(1) || s.isResource && isSeldomAsked(c.name)
 	})
 	slices.SortFunc(worthy, func(a, b *candidate) int { return cmp.Or(b.weight-a.weight, strings.Compare(a.name, b.name)) })
 	bestWeight, weightBefore := 0, 0
@@ -142,19 +144,25 @@ func (s survey) choose(before []key, limit int) (best []key) {
 	before = slices.DeleteFunc(slices.Clone(before), func(k key) bool { return k.source != s.source })
 	for _, k := range before {
 		if c := s.seen[k.name]; c != nil {
-			if weightBefore += c.weight; c.key != k || !c.suits(minUsesPerValue/2) {
+			if weightBefore += c.weight; c.key != k || !c.suits(incumbentSlack) {
 				return best
 			}
 		}
 	}
-	if 10*weightBefore >= 9*bestWeight {
-		return before
+	if 10*weightBefore < 9*bestWeight {
+		return best
 	}
-	return best
+	// Otherwise the luck of the first sample would decide for good whether a rarer key is promoted.
+	for _, k := range best {
+		if len(before) < limit && !slices.Contains(before, k) {
+			before = append(before, k)
+		}
+	}
+	return before
 }
 
-func (c *candidate) suits(usesPerValue int) bool {
-	return c.typ != schema.JSON && c.bytes <= c.uses*maxValueBytes && len(c.values) <= max(fewValues, c.uses/usesPerValue)
+func (c *candidate) suits(slack int) bool {
+	return c.typ != schema.JSON && c.bytes <= c.uses*maxValueBytes && len(c.values) <= slack*max(fewValues, c.uses/minUsesPerValue)
 }
 
 // isSeldomAsked keeps what SDKs put in every resource from crowding out versions, hosts and pods.

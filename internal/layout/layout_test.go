@@ -94,9 +94,10 @@ func TestEachWindowIsSorted(t *testing.T) {
 	}
 }
 
-func TestPromotedKeysChangeOnlyForMuchBetterOnes(t *testing.T) {
+// filesWithOneHabit returns a function that writes a file of logs, and lists its promoted keys.
+func filesWithOneHabit(t *testing.T) func(attributes func(i int) map[string]any) []string {
 	var habit layout.Habit
-	promotedOf := func(attributes func(i int) map[string]any) (keys []string) {
+	return func(attributes func(i int) map[string]any) (keys []string) {
 		writer := layout.NewWriter(io.Discard, datafile.Description{Table: "logs", Extent: datafile.Extent{MergedAt: 1}}, &habit)
 		require.NoError(t, writer.Write(telemetrytest.BatchOf(logsWith(t, attributes)).All()))
 		_, described, _, err := writer.Finish()
@@ -106,9 +107,38 @@ func TestPromotedKeysChangeOnlyForMuchBetterOnes(t *testing.T) {
 		}
 		return keys
 	}
-	first := []string{"a BIGINT", "b BIGINT"}
-	require.Equal(t, first, promotedOf(func(int) map[string]any { return map[string]any{"a": 1, "b": 1} }))
-	require.Equal(t, first, promotedOf(func(i int) map[string]any { return map[string]any{"b": 1, []string{"a", "seldom"}[i/190]: 1} }))
+}
+
+func TestPromotedKeysChangeOnlyForMuchBetterOnes(t *testing.T) {
+	promotedOf := filesWithOneHabit(t)
+	keysFrom := func(first int) map[string]any {
+		attributes := map[string]any{}
+		for i := range 16 {
+			attributes[fmt.Sprintf("k%02d", first+i)] = 1
+		}
+		return attributes
+	}
+	first := promotedOf(func(int) map[string]any { return keysFrom(0) })
+	require.Len(t, first, 16)
+	require.Equal(t, first, promotedOf(func(int) map[string]any { return keysFrom(1) }))
 	require.Equal(t, []string{"b BIGINT", "often BIGINT"}, promotedOf(func(int) map[string]any { return map[string]any{"b": 1, "often": 1} }))
 	require.Equal(t, []string{"b VARCHAR", "often BIGINT"}, promotedOf(func(int) map[string]any { return map[string]any{"b": "1", "often": 1} }))
+}
+
+func TestAKeyThatTheFirstFileMissedTakesAFreeColumnAndKeepsIt(t *testing.T) {
+	promotedOf := filesWithOneHabit(t)
+	lateWithValues := func(values int) func(int) map[string]any {
+		return func(i int) map[string]any {
+			if i < values {
+				return map[string]any{"a": 1, "late": i}
+			}
+			return map[string]any{"a": 1}
+		}
+	}
+	require.Equal(t, []string{"a BIGINT"}, promotedOf(lateWithValues(0)))
+	require.Equal(t, []string{"a BIGINT"}, promotedOf(lateWithValues(17)), "its values do not repeat")
+	for _, values := range []int{16, 0, 17, 32} {
+		require.Equal(t, []string{"a BIGINT", "late BIGINT"}, promotedOf(lateWithValues(values)), "%d values", values)
+	}
+	require.Equal(t, []string{"a BIGINT"}, promotedOf(lateWithValues(33)))
 }
