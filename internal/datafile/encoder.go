@@ -14,8 +14,14 @@ import (
 // pageLimits say how much of a column is compressed at once.
 type pageLimits struct{ rows, bytes int }
 
-// dictionaryBytes is how large a dictionary may be, however small the pages are.
-const dictionaryBytes = 256 << 10
+// dictionaryBytes is how large a dictionary may be, however small the pages are. Whoever reads one row must read
+// all of it. That is worth more for bodies, which recur further apart than a page, and are searched once each.
+func dictionaryBytes(c *schema.Column) int {
+	if c == schema.Logs.Body {
+		return 1 << 20
+	}
+	return 256 << 10
+}
 
 // limitsOf keeps pages small, since a trace is a few rows of one page of each column, and a metric a run of them.
 // Ids compress no better in large pages, but attributes take a quarter more room at 128 KiB.
@@ -108,8 +114,7 @@ func (e *encoder) chooseDictionary() bool {
 	for i := 0; c.HoldsBytes() && i < len(e.dictionary); i++ {
 		size += len(v.Bytes(e.dictionary[i]))
 	}
-	// Whoever reads one row must read the whole dictionary.
-	return size <= max(e.limits.bytes, dictionaryBytes) && 0 < len(e.dictionary) && len(e.dictionary) <= len(e.refs)/2
+	return size <= max(e.limits.bytes, dictionaryBytes(c)) && 0 < len(e.dictionary) && len(e.dictionary) <= len(e.refs)/2
 }
 
 // putCommonFirst is for the nanoseconds of times. Many clocks tick in hundreds, and their pages then need four bits a row.
