@@ -9,8 +9,10 @@ import (
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/util/annotations"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/catalog"
+	"github.com/tarnhq/tarn/internal/panics"
 	"github.com/tarnhq/tarn/internal/rows"
 )
 
@@ -74,7 +76,8 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		return nil, nil, err
 	}
 	slices.SortFunc(tracks, func(a, b *track) int { return labels.Compare(a.labels, b.labels) })
-	for len(tracks) > 0 && ctx.Err() == nil {
+	var alike [][]*track
+	for len(tracks) > 0 {
 		n := 1
 		for n < len(tracks) && labels.Equal(tracks[n].labels, tracks[0].labels) {
 			n++
@@ -83,9 +86,26 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 			warnings.Add(fmt.Errorf("%d senders report %s at the same time, and their samples alternate in one series; "+
 				"give each its own service.instance.id", n, tracks[0].labels))
 		}
-		series, tracks = append(series, merge(tracks[:n])), tracks[n:]
+		alike, tracks = append(alike, tracks[:n]), tracks[n:]
 	}
-	return series, warnings, ctx.Err()
+	series = make([]*track, len(alike))
+	return series, warnings, inShares(len(alike), r.session.Threads(), func(from, to int) error {
+		for i := from; i < to && ctx.Err() == nil; i++ {
+			series[i] = merge(alike[i])
+		}
+		return ctx.Err()
+	})
+}
+
+// inShares divides so many series among threads.
+func inShares(count, threads int, work func(from, to int) error) error {
+	const seriesPerTask = 64
+	var workers errgroup.Group
+	workers.SetLimit(threads)
+	for from := 0; from < count; from += seriesPerTask {
+		workers.Go(panics.Guard(func() error { return work(from, min(from+seriesPerTask, count)) }))
+	}
+	return workers.Wait()
 }
 
 func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {

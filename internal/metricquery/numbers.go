@@ -25,6 +25,13 @@ type numberLoader struct {
 	spare   *numbers
 	// reserved is how many samples withRoom has guessed at.
 	reserved int
+	// recent has the series at each place among a chunk's stretches. The next chunk mostly has the same ones there.
+	recent []placed
+}
+
+type placed struct {
+	id    int64
+	track *track
 }
 
 func (c *chunk) holdsPlainNumbers() bool {
@@ -87,7 +94,7 @@ func (l *numberLoader) finish(ctx context.Context, err error) error {
 const nullWord = -1
 
 func (n *numbers) decode(group pages.Group) (err error) {
-	n.selected, n.samples, n.stretches = n.selected[:0], n.samples[:0], n.stretches[:0]
+	n.selected, n.stretches = n.selected[:0], n.stretches[:0]
 	for _, r := range n.wanted {
 		n.selected = append(n.selected, pages.FirstRows(group.Rows)[r.start:r.end]...)
 	}
@@ -97,7 +104,7 @@ func (n *numbers) decode(group pages.Group) (err error) {
 			return err
 		}
 	}
-	n.samples = slices.Grow(n.samples, len(n.selected))
+	samples, kept := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)], 0
 	within, last := n.within, &stretch{}
 	for i, at := range n.times {
 		isGap := pmetric.DataPointFlags(n.flags[i]).NoRecordedValue()
@@ -109,8 +116,10 @@ func (n *numbers) decode(group pages.Group) (err error) {
 			last = &n.stretches[len(n.stretches)-1]
 		}
 		last.length++
-		n.samples = append(n.samples, sample{at, rows.WordFloat(n.values[i])})
+		samples[kept] = sample{at, rows.WordFloat(n.values[i])}
+		kept++
 	}
+	n.samples = samples[:kept]
 	return nil
 }
 
@@ -124,6 +133,11 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 	l.finder.makeRoom()
 	rest := n.samples
 	for i, next := range n.stretches {
+		samples := rest[:next.length]
+		if rest = rest[next.length:]; i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
+			l.extend(l.recent[i].track, samples, n.within.To)
+			continue
+		}
 		s, known := l.finder.sources[next.id]
 		if !known {
 			if err := l.meet(ctx, n.chunk, n.stretches[i:]); err != nil {
@@ -131,8 +145,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 			}
 			s = l.finder.sources[next.id]
 		}
-		samples := rest[:next.length]
-		switch rest = rest[next.length:]; {
+		switch {
 		case s == nil:
 		case next.isGap:
 			for _, gap := range samples {
@@ -140,12 +153,26 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 			}
 		default:
 			if t := s.trackOf(facet{role: numberRole}, l.finder.selector, l.begin); t != nil {
-				t.samples, s.kept = append(l.withRoom(t.samples, samples, n.within.To), samples...), true
-				l.samples += len(samples)
+				s.kept = true
+				l.extend(t, samples, n.within.To)
+				l.remember(i, placed{next.id, t})
 			}
 		}
 	}
 	return nil
+}
+
+func (l *numberLoader) extend(t *track, samples []sample, end int64) {
+	t.samples = append(l.withRoom(t.samples, samples, end), samples...)
+	l.samples += len(samples)
+}
+
+// remember fills the places before this one too, since any true pair is harmless there.
+func (l *numberLoader) remember(place int, p placed) {
+	for len(l.recent) <= place {
+		l.recent = append(l.recent, p)
+	}
+	l.recent[place] = p
 }
 
 // withRoom guesses from a series' first samples how many it has until the end, which saves growing it many times.

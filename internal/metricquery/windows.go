@@ -3,6 +3,7 @@ package metricquery
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,9 +12,6 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/schema"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/tarnhq/tarn/internal/panics"
 )
 
 // The engine passes each sample of a range selector through an iterator and a ring, on one processor, which is most of what
@@ -103,46 +101,50 @@ func (w windows) suits(series []*track, room int) bool {
 
 // evaluate replaces the samples of each series with one at every step, which is a gap where the function has no result.
 func (w windows) evaluate(ctx context.Context, series []*track, threads int) error {
-	const seriesPerTask = 64
 	function := promql.FunctionCalls[w.call.Func.Name]
-	var workers errgroup.Group
-	workers.SetLimit(threads)
-	for some := range slices.Chunk(series, seriesPerTask) {
-		workers.Go(panics.Guard(func() error {
-			var points []promql.FPoint
-			input, helper := make(promql.Matrix, 1), &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
-			for _, t := range some {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				points = points[:0]
-				for _, s := range t.samples {
-					if !value.IsStaleNaN(s.value) {
-						points = append(points, promql.FPoint{T: s.time, F: s.value})
-					}
-				}
-				if input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps()); w.call.Func.Name != "last_over_time" {
-					t.labels = t.labels.DropReserved(schema.IsMetadataLabel)
-				}
-				first, last := 0, 0
-				for helper.Ts = w.start; helper.Ts <= w.end; helper.Ts += w.step {
-					for last < len(points) && points[last].T <= helper.Ts-w.offset {
-						last++
-					}
-					for first < last && points[first].T <= helper.Ts-w.offset-w.length {
-						first++
-					}
-					result := sample{helper.Ts, gapValue}
-					if input[0].Floats = points[first:last]; first < last {
-						if out, _ := function(nil, input, w.call.Args, helper); len(out) > 0 {
-							result.value = out[0].F
-						}
-					}
-					t.samples = append(t.samples, result)
-				}
+	return inShares(len(series), threads, func(from, to int) error {
+		var points []promql.FPoint
+		input, helper := make(promql.Matrix, 1), &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
+		for _, t := range series[from:to] {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			return nil
-		}))
+			points = t.recordedPoints(points)
+			if input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps()); w.call.Func.Name != "last_over_time" {
+				t.labels = t.labels.DropReserved(schema.IsMetadataLabel)
+			}
+			first, last := 0, 0
+			for helper.Ts = w.start; helper.Ts <= w.end; helper.Ts += w.step {
+				last = firstAfter(points, last, helper.Ts-w.offset)
+				first = firstAfter(points[:last], first, helper.Ts-w.offset-w.length)
+				result := sample{helper.Ts, gapValue}
+				if input[0].Floats = points[first:last]; first < last {
+					if out, _ := function(nil, input, w.call.Args, helper); len(out) > 0 {
+						result.value = out[0].F
+					}
+				}
+				t.samples = append(t.samples, result)
+			}
+		}
+		return nil
+	})
+}
+
+// recordedPoints writes the samples that are not gaps over points.
+func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
+	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
+	kept := 0
+	for _, s := range t.samples {
+		if points[kept] = (promql.FPoint{T: s.time, F: s.value}); math.Float64bits(s.value) != value.StaleNaN {
+			kept++
+		}
 	}
-	return workers.Wait()
+	return points[:kept]
+}
+
+func firstAfter(points []promql.FPoint, from int, at int64) int {
+	for from < len(points) && points[from].T <= at {
+		from++
+	}
+	return from
 }
