@@ -18,7 +18,7 @@ type pageLimits struct{ rows, bytes int }
 // all of it. That is worth more for bodies, which recur further apart than a page, and are searched once each.
 func dictionaryBytes(c *schema.Column) int {
 	if c == schema.Logs.Body {
-		return 1 << 20
+		return 2 << 20
 	}
 	return 256 << 10
 }
