@@ -2,6 +2,7 @@ package datafile_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +74,33 @@ func TestSomeRowsCanBeReadAlone(t *testing.T) {
 		}
 		require.NoError(t, reader.ReadRows(wanted, reader.Table.Columns, batch))
 		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(selection)), telemetrytest.RecordsIn(t, batch), signal)
+	}
+}
+
+func TestBodiesThatRecurFarApartGetADictionaryUpToItsLimit(t *testing.T) {
+	const bodyBytes = 1000
+	for distinct, hasDictionary := range map[int]bool{2000: true, 2200: false} {
+		request := telemetrytest.NamedLogs("a", 2*distinct, telemetrytest.Epoch)
+		for i, record := range request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+			record.Body().SetStr(fmt.Sprintf("%0*d", bodyBytes, i%distinct))
+		}
+		batch := telemetrytest.BatchOf(request)
+		batch.Vector(schema.Logs.Body).Intern()
+		var content bytes.Buffer
+		writer := datafile.NewWriter(&content, batch.Table, datafile.Options{})
+		require.NoError(t, writer.WriteRowGroup(batch.All()))
+		summary, err := writer.Finish(datafile.Description{Table: batch.Table.Name, Extent: extent})
+		require.NoError(t, err)
+
+		file, err := parquet.OpenFile(bytes.NewReader(content.Bytes()), summary.Size)
+		require.NoError(t, err)
+		body, _ := file.Schema().Lookup(schema.Logs.Body.Name)
+		require.Equal(t, hasDictionary, file.Metadata().RowGroups[0].Columns[body.ColumnIndex].MetaData.DictionaryPageOffset > 0, distinct)
+		reader, err := datafile.Open(bytes.NewReader(content.Bytes()), summary.Size)
+		require.NoError(t, err)
+		read := rows.NewBatch(reader.Table)
+		require.NoError(t, reader.ReadRowGroup(0, read))
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, read))
 	}
 }
 
