@@ -17,9 +17,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X main.version=$(VERSION)
 
 # The packages in which goroutines share state.
-CONCURRENT := ./internal/wal ./internal/lake ./internal/ingest ./internal/engine ./internal/httpapi \
-	./internal/otlpsend ./internal/maintain ./internal/metricquery ./internal/cache ./internal/quota \
-	./internal/alert ./internal/notify ./internal/documents ./internal/assistant ./internal/intake ./internal/pages ./internal/planner
+CONCURRENT := $(addprefix ./internal/,storage/wal storage/lake storage/filecache storage/pages ingest/writer ingest/admission \
+	ingest/quota query/session query/plan query/metrics maintenance/schedule monitor/alert monitor/notify \
+	control/documents ai/assistant api/httpapi otlp/otlpsend)
 
 export CGO_ENABLED := 1
 
@@ -59,16 +59,16 @@ test-scale:
 test-collector: $(BUILDER)
 	mkdir -p bin/collector
 	$(BUILDER) --config builder-config.yaml
-	TARN_COLLECTOR=$(CURDIR)/bin/collector/tarn-collector go test -count=1 -run TestPlainBuilderCollector ./internal/e2e
+	TARN_COLLECTOR=$(CURDIR)/bin/collector/tarn-collector go test -count=1 -run TestPlainBuilderCollector ./internal/test/e2e
 
 # Gives the same traces to Tarn and to a real Jaeger, and compares their answers.
 test-jaeger: $(JAEGER)
-	TARN_JAEGER=$(CURDIR)/$(JAEGER) go test -count=1 -v -run TestJaegerAPIAgreesWithJaeger ./internal/e2e
+	TARN_JAEGER=$(CURDIR)/$(JAEGER) go test -count=1 -v -run TestJaegerAPIAgreesWithJaeger ./internal/test/e2e
 
 # PYTHON must have pyspark, which needs Java.
 PYTHON ?= python3
 test-spark:
-	TARN_PYSPARK_PYTHON=$(PYTHON) go test -count=1 -run TestSparkAgrees ./internal/e2e
+	TARN_PYSPARK_PYTHON=$(PYTHON) go test -count=1 -run TestSparkAgrees ./internal/test/e2e
 
 lint: $(LINT)
 	$(LINT) run ./...
@@ -78,23 +78,23 @@ generate: $(BUILDER)
 	$(BUILDER) --config builder-config.yaml --skip-get-modules --skip-compilation
 	gofmt bin/collector/components.go > distribution/tarn/components.go
 	rm -r bin/collector
-	go run ./internal/schema/docgen docs/schema.md
+	go run ./internal/tools/docgen docs/schema.md
 
 bench: build bench-peers
-	go run ./internal/bench $(ARGS)
+	go run ./internal/tools/bench $(ARGS)
 
 # Its figures mean nothing. It checks that every system holds every row, and that their answers agree.
 bench-short: build bench-peers
-	go run ./internal/bench --short $(ARGS)
+	go run ./internal/tools/bench --short $(ARGS)
 
 bench-peers: $(NOP_COLLECTOR) $(VICTORIA_LOGS) $(VICTORIA_METRICS) $(JAEGER) $(BADGER)
 
 # It needs what test-scale does, and is skipped without SeaweedFS.
 bench-scale: build
-	$(if $(shell command -v weed),TARN_SERVICES=1) TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -v -run '^$$' -bench ScaledOut -benchtime 1x ./internal/e2e
+	$(if $(shell command -v weed),TARN_SERVICES=1) TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -v -run '^$$' -bench ScaledOut -benchtime 1x ./internal/test/e2e
 
 # docs/soak.md describes these.
-SOAK = TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -timeout 0 ./internal/soak
+SOAK = TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -timeout 0 ./internal/test/soak
 .PHONY: soak soak-short fuzz fixture
 
 soak: build
@@ -114,7 +114,7 @@ fuzz:
 # Writes what this build stores into testdata/$(FIXTURE), which must not exist. It needs what test-scale does, and pg_dump.
 FIXTURE ?= format-1
 fixture: build
-	TARN_SERVICES=1 TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -run TestWriteStoredData ./internal/e2e -write-stored-data $(FIXTURE)
+	TARN_SERVICES=1 TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -run TestWriteStoredData ./internal/test/e2e -write-stored-data $(FIXTURE)
 
 -include extension/queryextension/ui/ui.mk
 
@@ -137,7 +137,7 @@ $(BADGER): $(JAEGER)
 
 $(NOP_COLLECTOR): | $(BUILDER)
 	mkdir -p $(@D)
-	cd $(@D) && $(CURDIR)/$(BUILDER) --config $(CURDIR)/internal/bench/nop-collector.yaml
+	cd $(@D) && $(CURDIR)/$(BUILDER) --config $(CURDIR)/internal/tools/bench/nop-collector.yaml
 
 bin/tools/victoria-logs-%/victoria-logs:
 	GOBIN=$(CURDIR)/$(@D) go install github.com/VictoriaMetrics/VictoriaLogs/app/victoria-logs@$*

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/access"
-	"github.com/tarnhq/tarn/internal/accounts"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/control"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/lake"
-	"github.com/tarnhq/tarn/internal/texttable"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/cli/texttable"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/accounts"
+	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // group is a command that only holds others.
@@ -35,7 +35,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 func withAccounts[Result any](work func(context.Context, *accounts.Service, *lake.Lake) (Result, error)) func(context.Context, location) (Result, error) {
 	return func(ctx context.Context, at location) (Result, error) {
 		return withLake(lake.Options{Inspect: true}, func(ctx context.Context, l *lake.Lake) (result Result, err error) {
-			store, err := control.OpenEither(ctx, at.controlURL, l.Directory.Control())
+			store, err := store.OpenEither(ctx, at.controlURL, l.Directory.Control())
 			if err != nil {
 				return result, err
 			}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/demo"
-	"github.com/tarnhq/tarn/internal/otlpsend"
+	"github.com/tarnhq/tarn/internal/cli/demo"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 )
 
 func newDemoCommand() *cobra.Command {

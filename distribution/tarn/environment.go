@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/tarnhq/tarn/internal/apiclient"
+	"github.com/tarnhq/tarn/internal/api/apiclient"
 )
 
 // The subcommands find a running Tarn through the variables that configure it.

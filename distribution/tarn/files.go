@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/filelist"
-	"github.com/tarnhq/tarn/internal/httpapi"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ops/filelist"
 )
 
 func newFilesCommand() *cobra.Command {

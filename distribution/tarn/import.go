@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/importer"
-	"github.com/tarnhq/tarn/internal/otlpdata"
+	"github.com/tarnhq/tarn/internal/cli/importer"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
 func newImportCommand() *cobra.Command {

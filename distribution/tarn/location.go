@@ -14,7 +14,7 @@ import (
 
 	"github.com/tarnhq/tarn/extension/controlextension"
 	"github.com/tarnhq/tarn/extension/lakeextension"
-	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // location is where a lake and its application state are.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/explore"
-	"github.com/tarnhq/tarn/internal/filter"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/printable"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/query/filter"
 )
 
 type logsCommand struct {

@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 
 	"github.com/tarnhq/tarn/configs"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/gctune"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/memory"
 )
 
 // version is set by the linker.
@@ -69,8 +69,8 @@ func prepareToServe() error {
 		// Go would let its heap double. The rest is for DuckDB's queries and rollups, SQLite, and the program itself.
 		debug.SetMemoryLimit(int64(bytesize.AvailableMemory() / 2))
 	}
-	gctune.Start(uint64(min(128*bytesize.MiB, bytesize.AvailableMemory()/8)))
-	gctune.ReleaseWhenIdle()
+	memory.Start(uint64(min(128*bytesize.MiB, bytesize.AvailableMemory()/8)))
+	memory.ReleaseWhenIdle()
 	holdSignals()
 	return nil
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/engine"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/maintain"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 func newMaintainCommand() *cobra.Command {
-	tasks := []string{string(maintain.Flush), string(maintain.Merge), string(maintain.Rollup), string(maintain.Cycle)}
+	tasks := []string{string(schedule.Flush), string(schedule.Merge), string(schedule.Rollup), string(schedule.Cycle)}
 	return operatorCommand(&cobra.Command{
 		Use:   "maintain [TASK]",
 		Short: "Run a maintenance task now",
@@ -32,7 +32,7 @@ func newMaintainCommand() *cobra.Command {
 Directly, it applies the retention that the lake was last served with.`,
 		Args: cobra.MaximumNArgs(1), ValidArgs: tasks,
 	}, func(args []string) (op operation[httpapi.MaintenanceResponse], err error) {
-		task := maintain.Task(append(args, string(maintain.Cycle))[0])
+		task := schedule.Task(append(args, string(schedule.Cycle))[0])
 		if !slices.Contains(tasks, string(task)) {
 			return op, fmt.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
 		}
@@ -49,7 +49,7 @@ Directly, it applies the retention that the lake was last served with.`,
 // withMaintenance is withBackend with the maintenance that the lake was last served with.
 func withMaintenance[Result any](work func(context.Context, *backend.Backend) (Result, error)) func(context.Context, location) (Result, error) {
 	return withBackend(func(ctx context.Context, b *backend.Backend) (result Result, err error) {
-		settings, err := maintain.StoredSettings(ctx, b.Lake)
+		settings, err := schedule.StoredSettings(ctx, b.Lake)
 		if err != nil {
 			return result, err
 		}
@@ -68,7 +68,7 @@ func withBackend[Result any](work func(context.Context, *backend.Backend) (Resul
 		if err := at.require(); err != nil {
 			return result, err
 		}
-		b, err := backend.Open(ctx, backend.Options{Directory: at.Directory, Storage: at.Storage, CatalogURL: at.CatalogURL, Engine: engine.Options{
+		b, err := backend.Open(ctx, backend.Options{Directory: at.Directory, Storage: at.Storage, CatalogURL: at.CatalogURL, Engine: session.Options{
 			MemoryBytes: int64(bytesize.AvailableMemory() / 4), SpillBytes: int64(10 * bytesize.GiB), Threads: runtime.GOMAXPROCS(0), Readers: 1,
 		}})
 		if err != nil {

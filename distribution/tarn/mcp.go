@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/mcpapi"
+	"github.com/tarnhq/tarn/internal/api/mcpapi"
 )
 
 func newMCPCommand() *cobra.Command {

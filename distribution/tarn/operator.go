@@ -16,8 +16,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/apiclient"
-	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/api/apiclient"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 const whereHelp = `

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/lake"
-	"github.com/tarnhq/tarn/internal/repair"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ops/repair"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 func newVerifyCommand() *cobra.Command {

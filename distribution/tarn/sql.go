@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/printable"
-	"github.com/tarnhq/tarn/internal/texttable"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/cli/texttable"
 )
 
 // terminalRows is where a table on a terminal stops, unless --max-rows says otherwise.

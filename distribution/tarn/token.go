@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/access"
-	"github.com/tarnhq/tarn/internal/accounts"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/accounts"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 func newTokenCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
 
-	"github.com/tarnhq/tarn/internal/explore"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/printable"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
 func newTraceCommand() *cobra.Command {

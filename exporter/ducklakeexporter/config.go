@@ -8,9 +8,9 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/ingest"
-	"github.com/tarnhq/tarn/internal/schema"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 const (
@@ -43,9 +43,9 @@ type Config struct {
 
 // Validate implements xconfmap.Validator.
 func (c *Config) Validate() error {
-	switch ack := ingest.Ack(c.Ack); {
-	case ack != ingest.AckWAL && ack != ingest.AckCommit:
-		return fmt.Errorf("ack is %q and must be %s or %s", c.Ack, ingest.AckWAL, ingest.AckCommit)
+	switch ack := writer.Ack(c.Ack); {
+	case ack != writer.AckWAL && ack != writer.AckCommit:
+		return fmt.Errorf("ack is %q and must be %s or %s", c.Ack, writer.AckWAL, writer.AckCommit)
 	case c.FlushInterval < time.Millisecond:
 		return fmt.Errorf("flush_interval is %s and must be at least 1ms; give it a unit, as in 1s", c.FlushInterval)
 	case c.FlushBatchSize < 1:
@@ -58,9 +58,9 @@ func (c *Config) Validate() error {
 	return schema.CheckTenant(cmp.Or(c.Tenant, schema.DefaultTenant))
 }
 
-func (c *Config) settings() ingest.Settings {
-	return ingest.Settings{
-		Ack: ingest.Ack(c.Ack), FlushInterval: c.FlushInterval, FlushRows: c.FlushBatchSize,
+func (c *Config) settings() writer.Settings {
+	return writer.Settings{
+		Ack: writer.Ack(c.Ack), FlushInterval: c.FlushInterval, FlushRows: c.FlushBatchSize,
 		MaxBufferBytes: int64(c.MaxBufferBytes), InlineRows: c.InlineRows,
 	}
 }

@@ -14,18 +14,18 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/tarnhq/tarn/internal/access"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/ingest"
-	"github.com/tarnhq/tarn/internal/retryable"
-	"github.com/tarnhq/tarn/internal/rows"
-	"github.com/tarnhq/tarn/internal/schema"
+	"github.com/tarnhq/tarn/internal/base/retryable"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // lakeExporter has no shutdown of its own: the lake extension stops after every pipeline, and drains the writer.
 type lakeExporter struct {
 	config *Config
-	writer *ingest.Writer
+	writer *writer.Writer
 	// fallback gets the data that came with no token. With none, that is refused.
 	fallback string
 	login    bool
@@ -55,7 +55,7 @@ func (e *lakeExporter) pushMetrics(ctx context.Context, metrics pmetric.Metrics)
 	return e.write(ctx, func(b *rows.Builder, arrival time.Time) *rows.Batch { return b.Metrics(metrics, arrival) })
 }
 
-func (e *lakeExporter) write(ctx context.Context, convert ingest.Convert) error {
+func (e *lakeExporter) write(ctx context.Context, convert writer.Convert) error {
 	tenant := cmp.Or(access.TenantOf(ctx), e.fallback)
 	if tenant == "" {
 		return errNoTenant
@@ -68,15 +68,15 @@ var errNoTenant = consumererror.NewPermanent(status.Error(codes.Unauthenticated,
 
 // toStatus gives an error the gRPC status from which the OTLP receiver makes its reply.
 func (e *lakeExporter) toStatus(err error) error {
-	if errors.Is(err, ingest.ErrTooLarge) {
+	if errors.Is(err, writer.ErrTooLarge) {
 		return consumererror.NewPermanent(status.Error(codes.InvalidArgument, err.Error()))
 	}
-	refusal, refused := errors.AsType[*ingest.Refusal](err)
+	refusal, refused := errors.AsType[*writer.Refusal](err)
 	if !refused {
 		return err
 	}
 	if e.login && refusal.FromStorage {
-		err = &ingest.Refusal{Cause: errors.New("storage is failing, and Tarn's log and /api/v1/lake say why")}
+		err = &writer.Refusal{Cause: errors.New("storage is failing, and Tarn's log and /api/v1/lake say why")}
 	}
 	code := codes.Unavailable
 	if refusal.Overloaded {

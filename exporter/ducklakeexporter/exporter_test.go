@@ -8,11 +8,11 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/tarnhq/tarn/internal/ingest"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
 )
 
 func TestWithLoginASenderIsNotToldWhoseFileFailed(t *testing.T) {
-	refusal := &ingest.Refusal{FromStorage: true, Cause: errors.New("writing zebra/logs/a.parquet")}
+	refusal := &writer.Refusal{FromStorage: true, Cause: errors.New("writing zebra/logs/a.parquet")}
 	require.ErrorContains(t, (&lakeExporter{}).toStatus(refusal), "zebra")
 	told := (&lakeExporter{login: true}).toStatus(refusal)
 	require.NotContains(t, told.Error(), "zebra")

@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/ingest"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
 )
 
 // NewFactory returns the factory of the ducklake exporter.
@@ -25,7 +25,7 @@ func NewFactory() exporter.Factory {
 }
 
 func defaultConfig() component.Config {
-	d := ingest.DefaultSettings
+	d := writer.DefaultSettings
 	return &Config{
 		Lake: backend.DefaultID, Ack: string(d.Ack), FlushInterval: d.FlushInterval,
 		FlushBatchSize: d.FlushRows, MaxBufferBytes: bytesize.Size(d.MaxBufferBytes), InlineRows: d.InlineRows,

@@ -6,7 +6,7 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
 )
 
 // Config is the configuration of the alerts extension.
@@ -16,9 +16,9 @@ type Config struct {
 	// Control is the control extension that keeps rules, channels and their state.
 	Control component.ID `mapstructure:"control"`
 	// Delay is how long telemetry is given to arrive before a rule judges it.
-	Delay timespan.Duration `mapstructure:"delay"`
+	Delay timeparse.Duration `mapstructure:"delay"`
 	// Timeout bounds one evaluation of one rule.
-	Timeout timespan.Duration `mapstructure:"timeout"`
+	Timeout timeparse.Duration `mapstructure:"timeout"`
 	// BuiltInRules watch the lake itself.
 	BuiltInRules bool `mapstructure:"built_in_rules"`
 

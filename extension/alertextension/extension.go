@@ -9,9 +9,9 @@ import (
 	"go.opentelemetry.io/collector/extension/extensioncapabilities"
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/alert"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/lease"
+	"github.com/tarnhq/tarn/internal/db/lease"
+	"github.com/tarnhq/tarn/internal/monitor/alert"
 )
 
 type alertExtension struct {

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/extension"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
 )
 
 // NewFactory returns the factory of the alerts extension.
@@ -20,7 +20,7 @@ func NewFactory() extension.Factory {
 func defaultConfig() component.Config {
 	return &Config{
 		Lake: backend.DefaultID, Control: backend.DefaultControlID, BuiltInRules: true,
-		Delay: timespan.Duration(15 * time.Second), Timeout: timespan.Duration(30 * time.Second),
+		Delay: timeparse.Duration(15 * time.Second), Timeout: timeparse.Duration(30 * time.Second),
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 	"go.opentelemetry.io/collector/config/configoptional"
 
-	"github.com/tarnhq/tarn/internal/access"
-	"github.com/tarnhq/tarn/internal/httpapi"
-	"github.com/tarnhq/tarn/internal/postgresdb"
-	"github.com/tarnhq/tarn/internal/schema"
-	"github.com/tarnhq/tarn/internal/sso"
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/sso"
+	"github.com/tarnhq/tarn/internal/db/postgres"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Config is the configuration of the control extension.
@@ -26,7 +26,7 @@ type Config struct {
 	// Database, if set, is PostgreSQL, in which several nodes share the state. By default it is a file in the lake's directory.
 	Database configopaque.String `mapstructure:"database"`
 	// LoginLifetime is how long a login lasts.
-	LoginLifetime timespan.Duration `mapstructure:"login_lifetime"`
+	LoginLifetime timeparse.Duration `mapstructure:"login_lifetime"`
 	// TrustScopeOrgID lets X-Scope-OrgID choose the tenant of a caller who has all tenants.
 	TrustScopeOrgID bool `mapstructure:"trust_scope_org_id"`
 	// Files is a directory of dashboards, alert rules and channels.
@@ -68,7 +68,7 @@ func (c *Config) Validate() error {
 		return fmt.Errorf("login_lifetime is %s and must be at least 1s", c.LoginLifetime)
 	}
 	if c.Database != "" {
-		if err := postgresdb.Check(string(c.Database)); err != nil {
+		if err := postgres.Check(string(c.Database)); err != nil {
 			return fmt.Errorf("database: %w", err)
 		}
 	}

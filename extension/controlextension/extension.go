@@ -12,13 +12,13 @@ import (
 	"go.opentelemetry.io/collector/extension/extensioncapabilities"
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/access"
-	"github.com/tarnhq/tarn/internal/accounts"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/control"
-	"github.com/tarnhq/tarn/internal/dashboard"
-	"github.com/tarnhq/tarn/internal/documents"
-	"github.com/tarnhq/tarn/internal/refusal"
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/accounts"
+	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 )
 
 type controlExtension struct {
@@ -44,7 +44,7 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 	if err != nil {
 		return err
 	}
-	if e.Store, err = control.OpenEither(ctx, string(e.config.Database), found.Lake.Directory.Control()); err != nil {
+	if e.Store, err = store.OpenEither(ctx, string(e.config.Database), found.Lake.Directory.Control()); err != nil {
 		return err
 	}
 	background, stop := context.WithCancel(context.Background())

@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/extension"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
 )
 
 // NewFactory returns the factory of the control extension.
@@ -21,7 +21,7 @@ func NewFactory() extension.Factory {
 
 func defaultConfig() component.Config {
 	return &Config{
-		Lake: backend.DefaultID, LoginLifetime: timespan.Duration(7 * 24 * time.Hour),
+		Lake: backend.DefaultID, LoginLifetime: timeparse.Duration(7 * 24 * time.Hour),
 		OIDC: configoptional.Default(OIDCConfig{Label: "single sign-on", Scopes: []string{"profile", "email"}}),
 	}
 }

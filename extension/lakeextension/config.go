@@ -9,9 +9,9 @@ import (
 
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/engine"
-	"github.com/tarnhq/tarn/internal/postgresdb"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/db/postgres"
+	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 // minMemory is about what DuckDB needs to scan one row group of each table.
@@ -69,14 +69,14 @@ func (c *Config) Validate() error {
 	case c.S3 == nil:
 		return errors.New("a catalog in PostgreSQL needs s3, so that every node sees the same files")
 	}
-	if err := postgresdb.Check(string(c.Catalog)); err != nil {
+	if err := postgres.Check(string(c.Catalog)); err != nil {
 		return fmt.Errorf("catalog: %w", err)
 	}
 	return nil
 }
 
-func (c *Config) engineOptions() engine.Options {
-	return engine.Options{
+func (c *Config) engineOptions() session.Options {
+	return session.Options{
 		MemoryBytes: int64(cmp.Or(c.MemoryLimit, max(bytesize.AvailableMemory()/4, minMemory))),
 		SpillBytes:  int64(c.SpillLimit),
 		Threads:     cmp.Or(c.Threads, runtime.GOMAXPROCS(0)),

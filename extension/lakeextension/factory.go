@@ -11,9 +11,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/intake"
-	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/admission"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // NewFactory returns the factory of the lake extension.
@@ -33,7 +33,7 @@ type lakeExtension struct {
 	backend.Holder
 	config *Config
 	logger *zap.Logger
-	intake *intake.Limiter
+	intake *admission.Limiter
 }
 
 func (e *lakeExtension) Start(ctx context.Context, _ component.Host) (err error) {

@@ -10,8 +10,8 @@ import (
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"google.golang.org/grpc"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/intake"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/admission"
 )
 
 // IntakeConfig bounds OTLP requests until they are acknowledged.
@@ -24,8 +24,8 @@ type IntakeConfig struct {
 	_ struct{} // keeps literals keyed, so that fields can be added
 }
 
-func (c IntakeConfig) limiter(metrics prometheus.Registerer) *intake.Limiter {
-	return intake.New(int64(cmp.Or(c.MaxBytes, min(bytesize.AvailableMemory()/4, bytesize.GiB))), c.Timeout, metrics)
+func (c IntakeConfig) limiter(metrics prometheus.Registerer) *admission.Limiter {
+	return admission.New(int64(cmp.Or(c.MaxBytes, min(bytesize.AvailableMemory()/4, bytesize.GiB))), c.Timeout, metrics)
 }
 
 var (

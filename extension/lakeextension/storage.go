@@ -3,9 +3,9 @@ package lakeextension
 import (
 	"fmt"
 
-	"github.com/tarnhq/tarn/internal/blob"
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/lake"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // minCache catches a size without a unit.

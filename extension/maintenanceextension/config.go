@@ -7,11 +7,11 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/maintain"
-	"github.com/tarnhq/tarn/internal/retention"
-	"github.com/tarnhq/tarn/internal/schema"
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Config is the configuration of the maintenance extension.
@@ -19,12 +19,12 @@ type Config struct {
 	// Lake is the lake extension to maintain.
 	Lake component.ID `mapstructure:"lake"`
 	// MergeInterval is the time between the passes that join small files.
-	MergeInterval timespan.Duration `mapstructure:"merge_interval"`
+	MergeInterval timeparse.Duration `mapstructure:"merge_interval"`
 	// CycleInterval is the time between the passes that compact whole days and apply retention.
-	CycleInterval timespan.Duration `mapstructure:"cycle_interval"`
-	Retention     RetentionConfig   `mapstructure:"retention"`
-	Snapshots     SnapshotsConfig   `mapstructure:"snapshots"`
-	Rollups       RollupsConfig     `mapstructure:"rollups"`
+	CycleInterval timeparse.Duration `mapstructure:"cycle_interval"`
+	Retention     RetentionConfig    `mapstructure:"retention"`
+	Snapshots     SnapshotsConfig    `mapstructure:"snapshots"`
+	Rollups       RollupsConfig      `mapstructure:"rollups"`
 	// RollupsOnly makes this node a read replica, which leaves the lake itself to others.
 	RollupsOnly bool `mapstructure:"rollups_only"`
 
@@ -34,9 +34,9 @@ type Config struct {
 // RetentionConfig says how much data stays.
 type RetentionConfig struct {
 	// MaxAge is how old rows may be. Zero keeps them for ever.
-	MaxAge timespan.Duration `mapstructure:"max_age"`
+	MaxAge timeparse.Duration `mapstructure:"max_age"`
 	// Grace is how long rows stay after they arrive, however old they are.
-	Grace timespan.Duration `mapstructure:"grace"`
+	Grace timeparse.Duration `mapstructure:"grace"`
 	// MaxBytes bounds the live data of all tenants together. Zero is no bound.
 	MaxBytes bytesize.Size `mapstructure:"max_bytes"`
 	// MinFreeBytes is the free disk space below which telemetry is refused. If nil, it is 512 MiB or a fifth of the disk, whichever is less.
@@ -51,14 +51,14 @@ type RetentionConfig struct {
 
 // SignalRetention is the age for one signal.
 type SignalRetention struct {
-	MaxAge *timespan.Duration `mapstructure:"max_age"`
+	MaxAge *timeparse.Duration `mapstructure:"max_age"`
 
 	_ struct{}
 }
 
 // TenantRetention is the ages for one tenant.
 type TenantRetention struct {
-	MaxAge  *timespan.Duration         `mapstructure:"max_age"`
+	MaxAge  *timeparse.Duration        `mapstructure:"max_age"`
 	Signals map[string]SignalRetention `mapstructure:"signals"`
 
 	_ struct{}
@@ -67,7 +67,7 @@ type TenantRetention struct {
 // SnapshotsConfig sets the time-travel window.
 type SnapshotsConfig struct {
 	// Keep is how long a snapshot, and the files that only it has, stay after the next is made.
-	Keep timespan.Duration `mapstructure:"keep"`
+	Keep timeparse.Duration `mapstructure:"keep"`
 
 	_ struct{}
 }
@@ -75,9 +75,9 @@ type SnapshotsConfig struct {
 // RollupsConfig paces the rollups.
 type RollupsConfig struct {
 	// Interval is the least time between passes.
-	Interval timespan.Duration `mapstructure:"interval"`
+	Interval timeparse.Duration `mapstructure:"interval"`
 	// Lag is how far behind the present they claim to reach, which is how long data may take to arrive.
-	Lag timespan.Duration `mapstructure:"lag"`
+	Lag timeparse.Duration `mapstructure:"lag"`
 
 	_ struct{}
 }
@@ -100,7 +100,7 @@ func (c *Config) Validate() error {
 		checkDuration("rollups.interval", c.Rollups.Interval, false), checkDuration("rollups.lag", c.Rollups.Lag, true))
 }
 
-func checkDuration(name string, d timespan.Duration, mayBeZero bool) error {
+func checkDuration(name string, d timeparse.Duration, mayBeZero bool) error {
 	if time.Duration(d) < time.Millisecond && (d != 0 || !mayBeZero) {
 		return fmt.Errorf("%s is %s and must be at least 1ms; give it a unit, as in 10s, 12h or 30d", name, d)
 	}
@@ -111,7 +111,7 @@ var tableOfSignal = map[string]string{"traces": "spans", "spans": "spans", "logs
 
 func (r RetentionConfig) overrides() (ages map[string]time.Duration, err error) {
 	ages = map[string]time.Duration{}
-	set := func(path, key string, age *timespan.Duration) {
+	set := func(path, key string, age *timeparse.Duration) {
 		if _, twice := ages[key]; twice {
 			err = errors.Join(err, fmt.Errorf("%s: traces and spans are the same signal; give one", path))
 		} else if age != nil {
@@ -135,10 +135,10 @@ func (r RetentionConfig) overrides() (ages map[string]time.Duration, err error) 
 	return ages, err
 }
 
-func (c *Config) settings() (maintain.Settings, error) {
+func (c *Config) settings() (schedule.Settings, error) {
 	r := c.Retention
 	overrides, err := r.overrides()
-	return maintain.Settings{
+	return schedule.Settings{
 		MergeInterval: time.Duration(c.MergeInterval), CycleInterval: time.Duration(c.CycleInterval),
 		Retention:    retention.Policy{MaxAge: time.Duration(r.MaxAge), Grace: time.Duration(r.Grace), MaxBytes: int64(r.MaxBytes), Overrides: overrides},
 		MinFreeBytes: (*int64)(r.MinFreeBytes), KeepSnapshots: time.Duration(c.Snapshots.Keep),

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/maintain"
-	"github.com/tarnhq/tarn/internal/timespan"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 )
 
 // NewFactory returns the factory of the maintenance extension.
@@ -21,12 +21,12 @@ func NewFactory() extension.Factory {
 }
 
 func defaultConfig() component.Config {
-	d := maintain.DefaultSettings
+	d := schedule.DefaultSettings
 	return &Config{
-		Lake: backend.DefaultID, MergeInterval: timespan.Duration(d.MergeInterval), CycleInterval: timespan.Duration(d.CycleInterval),
-		Retention: RetentionConfig{MaxAge: timespan.Duration(d.Retention.MaxAge), Grace: timespan.Duration(d.Retention.Grace)},
-		Snapshots: SnapshotsConfig{Keep: timespan.Duration(d.KeepSnapshots)},
-		Rollups:   RollupsConfig{Interval: timespan.Duration(d.RollupInterval), Lag: timespan.Duration(d.RollupLag)},
+		Lake: backend.DefaultID, MergeInterval: timeparse.Duration(d.MergeInterval), CycleInterval: timeparse.Duration(d.CycleInterval),
+		Retention: RetentionConfig{MaxAge: timeparse.Duration(d.Retention.MaxAge), Grace: timeparse.Duration(d.Retention.Grace)},
+		Snapshots: SnapshotsConfig{Keep: timeparse.Duration(d.KeepSnapshots)},
+		Rollups:   RollupsConfig{Interval: timeparse.Duration(d.RollupInterval), Lag: timeparse.Duration(d.RollupLag)},
 	}
 }
 
@@ -37,7 +37,7 @@ func create(_ context.Context, settings extension.Settings, config component.Con
 type maintenanceExtension struct {
 	config *Config
 	logger *zap.Logger
-	runner *maintain.Runner
+	runner *schedule.Runner
 }
 
 var _ extensioncapabilities.Dependent = (*maintenanceExtension)(nil)

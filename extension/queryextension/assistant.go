@@ -10,8 +10,8 @@ import (
 
 	"go.opentelemetry.io/collector/config/configopaque"
 
-	"github.com/tarnhq/tarn/internal/assistant"
-	"github.com/tarnhq/tarn/internal/provider"
+	"github.com/tarnhq/tarn/internal/ai/assistant"
+	"github.com/tarnhq/tarn/internal/ai/provider"
 )
 
 // AssistantConfig names the model that the assistant uses. Without a provider, it is off.

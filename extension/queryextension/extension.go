@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/extension/queryextension/ui"
+	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/httpapi"
 )
 
 // shutdownGrace is how long running queries may go on when Tarn stops or reloads.

@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/extension"
 
-	"github.com/tarnhq/tarn/internal/assistant"
+	"github.com/tarnhq/tarn/internal/ai/assistant"
 	"github.com/tarnhq/tarn/internal/backend"
 )
 

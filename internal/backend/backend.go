@@ -13,28 +13,28 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/alert"
-	"github.com/tarnhq/tarn/internal/engine"
-	"github.com/tarnhq/tarn/internal/explore"
-	"github.com/tarnhq/tarn/internal/ingest"
-	"github.com/tarnhq/tarn/internal/lake"
-	"github.com/tarnhq/tarn/internal/maintain"
-	"github.com/tarnhq/tarn/internal/metricquery"
-	"github.com/tarnhq/tarn/internal/quota"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/monitor/alert"
+	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/query/metrics"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // Backend is a lake with its write path and its query engine.
 type Backend struct {
 	Lake     *lake.Lake
-	Writer   *ingest.Writer
-	Engine   *engine.Engine
+	Writer   *writer.Writer
+	Engine   *session.Engine
 	Explorer *explore.Explorer
-	PromQL   *metricquery.Store
+	PromQL   *metrics.Store
 	// Metrics is what /metrics serves.
 	Metrics *prometheus.Registry
 
-	engineOptions engine.Options
-	maintenance   atomic.Pointer[maintain.Runner]
+	engineOptions session.Options
+	maintenance   atomic.Pointer[schedule.Runner]
 	// The extensions that start after the lake fill these in.
 	Control Slot[Control]
 	Alerts  Slot[alert.Service]
@@ -50,7 +50,7 @@ type Options struct {
 	Lease      time.Duration
 	Storage    lake.Storage
 	SalvageWAL bool
-	Engine     engine.Options
+	Engine     session.Options
 	Logger     *zap.Logger
 }
 
@@ -63,15 +63,15 @@ func Open(ctx context.Context, options Options) (*Backend, error) {
 	if b.Lake, err = lake.Open(ctx, lake.Options{Directory: options.Directory, CatalogURL: options.CatalogURL, Lease: options.Lease, Storage: options.Storage, Metrics: b.Metrics}); err != nil {
 		return nil, err
 	}
-	b.Writer, err = ingest.Open(ctx, b.Lake, ingest.Options{Logger: options.Logger, Metrics: b.Metrics, SalvageWAL: options.SalvageWAL})
+	b.Writer, err = writer.Open(ctx, b.Lake, writer.Options{Logger: options.Logger, Metrics: b.Metrics, SalvageWAL: options.SalvageWAL})
 	if err == nil {
-		b.Engine, err = engine.Open(ctx, b.Lake, options.Engine)
+		b.Engine, err = session.Open(ctx, b.Lake, options.Engine)
 	}
 	if err != nil {
 		return nil, errors.Join(err, b.Close(ctx))
 	}
 	b.Explorer = explore.New(b.Lake, b.Engine, b.rollups)
-	b.PromQL = metricquery.New(b.Lake, b.Engine, metricquery.DefaultLimits)
+	b.PromQL = metrics.New(b.Lake, b.Engine, metrics.DefaultLimits)
 	return b, nil
 }
 

@@ -1,6 +1,6 @@
 package backend
 
-import "github.com/tarnhq/tarn/internal/dashboard"
+import "github.com/tarnhq/tarn/internal/monitor/dashboard"
 
 // Panels runs the panels of dashboards, which needs no control extension.
 func (b *Backend) Panels() dashboard.Runner {

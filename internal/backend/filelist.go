@@ -3,9 +3,9 @@ package backend
 import (
 	"context"
 
-	"github.com/tarnhq/tarn/internal/catalog"
-	"github.com/tarnhq/tarn/internal/filelist"
-	"github.com/tarnhq/tarn/internal/maintain"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/ops/filelist"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
 // ListFiles names the files of a snapshot.
@@ -16,7 +16,7 @@ func (b *Backend) ListFiles(ctx context.Context, request filelist.FilesRequest) 
 		case err == nil:
 			return runner.Uninline(ctx, table)
 		case b.Lake.IsShared():
-			return maintain.AskToUninline(ctx, b.Lake, table)
+			return schedule.AskToUninline(ctx, b.Lake, table)
 		default:
 			return err
 		}

@@ -6,18 +6,18 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/access"
-	"github.com/tarnhq/tarn/internal/engine"
-	"github.com/tarnhq/tarn/internal/maintain"
-	"github.com/tarnhq/tarn/internal/rollup"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/query/rollup"
+	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 // ErrNoMaintenance means that the configuration lacks the extension.
 var ErrNoMaintenance = errors.New("this needs the maintenance extension; define it under extensions, and list it in service::extensions")
 
 // Maintain gives the lake its one Runner, which the caller starts if it likes, and closes before the Backend.
-func (b *Backend) Maintain(settings maintain.Settings, logger *zap.Logger) (*maintain.Runner, error) {
-	runner := maintain.New(b.Lake, b.Writer, settings, b.engineOptions, logger)
+func (b *Backend) Maintain(settings schedule.Settings, logger *zap.Logger) (*schedule.Runner, error) {
+	runner := schedule.New(b.Lake, b.Writer, settings, b.engineOptions, logger)
 	if !b.maintenance.CompareAndSwap(nil, runner) {
 		return nil, errors.New("a lake can have only one maintenance extension")
 	}
@@ -25,7 +25,7 @@ func (b *Backend) Maintain(settings maintain.Settings, logger *zap.Logger) (*mai
 }
 
 // Maintenance returns the Runner.
-func (b *Backend) Maintenance() (*maintain.Runner, error) {
+func (b *Backend) Maintenance() (*schedule.Runner, error) {
 	if runner := b.maintenance.Load(); runner != nil {
 		return runner, nil
 	}
@@ -41,7 +41,7 @@ func (b *Backend) rollups() (*rollup.Store, error) {
 }
 
 // Reports are the SQL tables of the lake's health. They speak of every tenant, so only a caller who sees all gets them.
-func (b *Backend) Reports(ctx context.Context) []engine.Report {
+func (b *Backend) Reports(ctx context.Context) []session.Report {
 	runner, err := b.Maintenance()
 	if err != nil || !access.From(ctx).May(access.ViewAll) {
 		return nil
@@ -50,9 +50,9 @@ func (b *Backend) Reports(ctx context.Context) []engine.Report {
 }
 
 // RunTask runs a task now, and returns the newest snapshot afterwards. A flush needs no Runner.
-func (b *Backend) RunTask(ctx context.Context, task maintain.Task) (newest int64, result maintain.Result, err error) {
+func (b *Backend) RunTask(ctx context.Context, task schedule.Task) (newest int64, result schedule.Result, err error) {
 	runner, err := b.Maintenance()
-	if task == maintain.Flush {
+	if task == schedule.Flush {
 		err = b.Writer.Flush(ctx)
 	} else if err == nil {
 		result, err = runner.Run(ctx, task)

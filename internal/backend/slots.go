@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/tarnhq/tarn/internal/accounts"
-	"github.com/tarnhq/tarn/internal/control"
-	"github.com/tarnhq/tarn/internal/dashboard"
-	"github.com/tarnhq/tarn/internal/documents"
-	"github.com/tarnhq/tarn/internal/refusal"
-	"github.com/tarnhq/tarn/internal/sso"
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/accounts"
+	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/control/sso"
+	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 )
 
 // Slot holds what one optional extension adds to a lake.
@@ -36,7 +36,7 @@ func (s *Slot[T]) Get() (*T, error) {
 
 // Control is what the control extension adds.
 type Control struct {
-	Store    *control.Store
+	Store    *store.Store
 	Accounts *accounts.Service
 	// Documents is where other extensions register their kinds.
 	Documents  *documents.Store

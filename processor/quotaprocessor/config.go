@@ -5,9 +5,9 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 
-	"github.com/tarnhq/tarn/internal/bytesize"
-	"github.com/tarnhq/tarn/internal/quota"
-	"github.com/tarnhq/tarn/internal/schema"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Config is the configuration of the quota processor.

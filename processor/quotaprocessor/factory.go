@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/collector/processor"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/schema"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // NewFactory returns the factory of the quota processor.

@@ -11,10 +11,10 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"google.golang.org/grpc/codes"
 
-	"github.com/tarnhq/tarn/internal/access"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/quota"
-	"github.com/tarnhq/tarn/internal/retryable"
+	"github.com/tarnhq/tarn/internal/base/retryable"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
 )
 
 // quotaProcessor is in one pipeline, and has that signal's function.

@@ -2,7 +2,7 @@
 
 UI         := extension/queryextension/ui
 UI_MODULES := $(UI)/node_modules/.package-lock.json
-UI_TYPES   := go run ./internal/httpapi/openapigen | (cd $(UI) && npx openapi-typescript --default-non-nullable=false)
+UI_TYPES   := go run ./internal/tools/openapigen | (cd $(UI) && npx openapi-typescript --default-non-nullable=false)
 
 .PHONY: ui ui-check test-ui
 

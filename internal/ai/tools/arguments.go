@@ -1,0 +1,120 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/access"
+)
+
+// maxLimit is about as many of the shortest rows as fit a result.
+const maxLimit = 200
+
+// definition is a tool whose arguments are an In, with the tags that the HTTP API reads.
+type definition[In any] struct {
+	name, title, description string
+	// permission is access.View unless it is set.
+	permission access.Permission
+	// limit replaces the default of the argument of that name, since the API's suit a screen.
+	limit int
+	// check is optional. It finds the mistakes that the schema cannot.
+	check func(*In) error
+	run   func(context.Context, *Toolbox, In, *report) error
+}
+
+func (d definition[In]) tool() Tool {
+	registry := huma.NewMapRegistry("#/", huma.DefaultSchemaNamer)
+	schema := huma.SchemaFromType(registry, reflect.TypeFor[In]())
+	if limit := schema.Properties["limit"]; d.limit > 0 {
+		limit.Description, limit.Default, limit.Minimum, limit.Maximum = "How many to return at most. Fewer come with more detail", d.limit, new(1.0), new(float64(maxLimit))
+		limit.PrecomputeMessages()
+	}
+	inline(registry, schema)
+	t := Tool{Name: d.name, Title: d.title, Description: d.description, Permission: cmp.Or(d.permission, access.View), Schema: map[string]any{"properties": map[string]any{}}}
+	if err := convert(schema, &t.Schema); err != nil {
+		panic(err) // the types are part of the program
+	}
+	t.prepare = func(arguments []byte) (func(context.Context, *Toolbox, *report) error, error) {
+		var in In
+		err := decode(registry, schema, arguments, &in)
+		if err == nil && d.check != nil {
+			err = d.check(&in)
+		}
+		if err != nil {
+			return nil, refusal.Invalid("%v", err)
+		}
+		return func(ctx context.Context, b *Toolbox, r *report) error { return d.run(ctx, b, in, r) }, nil
+	}
+	return t
+}
+
+// inline keeps a schema to what every provider takes: no references, no unions with null, no formats.
+func inline(registry huma.Registry, s *huma.Schema) {
+	if s.Ref != "" {
+		description := s.Description
+		*s = *registry.SchemaFromRef(s.Ref)
+		s.Description = description
+	}
+	s.Nullable, s.Format = false, ""
+	for _, property := range s.Properties {
+		inline(registry, property)
+	}
+	if s.Items != nil {
+		inline(registry, s.Items)
+	}
+}
+
+func decode(registry huma.Registry, schema *huma.Schema, arguments []byte, into any) error {
+	var given map[string]any
+	if len(bytes.TrimSpace(arguments)) > 0 {
+		if err := json.Unmarshal(arguments, &given); err != nil {
+			return fmt.Errorf("the arguments must be one JSON object (%w); send the call again", err)
+		}
+	}
+	values := map[string]any{}
+	for name, property := range schema.Properties {
+		if property.Default != nil {
+			values[name] = property.Default
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if schema.Properties[name] == nil {
+			return fmt.Errorf("there is no argument %q; this tool takes %s", cutText(name, 100), cmp.Or(strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "), "none"))
+		}
+		// Models often fill in what they mean to leave out.
+		if given[name] != nil && given[name] != "" {
+			values[name] = given[name]
+		}
+	}
+	var result huma.ValidateResult
+	huma.Validate(registry, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, values, &result)
+	var mistakes []string
+	for _, err := range result.Errors {
+		if detail, found := errors.AsType[*huma.ErrorDetail](err); found {
+			mistakes = append(mistakes, cmp.Or(detail.Location, "arguments")+": "+detail.Message)
+		}
+	}
+	if len(mistakes) > 0 {
+		return errors.New(strings.Join(mistakes, "; "))
+	}
+	return convert(values, into)
+}
+
+func convert(from, into any) error {
+	text, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}

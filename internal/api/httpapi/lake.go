@@ -1,0 +1,48 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/maintenance/health"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+)
+
+// LakeResponse is the lake's health now.
+type LakeResponse struct {
+	health.Status
+	Tables []catalog.TableUsage `json:"tables"`
+	Gate   []lake.GateTime      `json:"gate" doc:"Since the start"`
+}
+
+func (s *server) registerLake() {
+	get(s, access.ViewAll, "getLake", "/api/v1/lake", "The lake's health now", func(ctx context.Context, _ *struct{}) (out LakeResponse, err error) {
+		runner, err := s.Backend.Maintenance()
+		if err != nil {
+			return out, err
+		}
+		out.Gate = orEmpty(s.Backend.Lake.GateTimes())
+		out.Status, out.Tables, err = runner.Health.Status(ctx)
+		return out, err
+	})
+	type c = catalog.Catalog
+	history(s, "listSnapshotRates", "snapshots", "Snapshots in each minute of the last day", (*c).SnapshotRates)
+	history(s, "listStorage", "storage", "Each tenant's size, hourly, for 35 days", (*c).StorageSamples)
+	history(s, "listActivity", "activity", "Rows, bytes and commits by tenant and hour, for 35 days", (*c).Activity)
+	history(s, "listCompactions", "compactions", "The latest merges", (*c).Compactions)
+}
+
+func history[Row any](s *server, id, name, summary string, list func(*catalog.Catalog, context.Context) ([]Row, error)) {
+	get(s, access.ViewAll, id, "/api/v1/lake/"+name, summary, func(ctx context.Context, _ *struct{}) ([]Row, error) {
+		rows, err := list(s.Backend.Lake.Catalog, ctx)
+		return orEmpty(rows), err
+	})
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,87 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/ops/backup"
+	"github.com/tarnhq/tarn/internal/ops/filelist"
+	"github.com/tarnhq/tarn/internal/ops/repair"
+)
+
+// The operator's routes.
+const (
+	RunPath        = "/api/v1/maintenance/run"
+	VerifyPath     = "/api/v1/maintenance/verify"
+	QuarantinePath = "/api/v1/maintenance/quarantine"
+	ReindexPath    = "/api/v1/maintenance/reindex"
+	BackupPath     = "/api/v1/maintenance/backup"
+	FileListPath   = "/api/v1/maintenance/files"
+)
+
+// MaintenanceRequest names a task to run now.
+type MaintenanceRequest struct {
+	Task schedule.Task `json:"task" enum:"flush,merge,rollup,cycle" doc:"Each begins with a flush, which makes every acknowledged record visible"`
+}
+
+// MaintenanceResponse comes when the task is done.
+type MaintenanceResponse struct {
+	Task     schedule.Task `json:"task"`
+	Snapshot int64         `json:"snapshot" doc:"The newest snapshot afterwards"`
+	schedule.Result
+}
+
+// RepairRequest says whether to act.
+type RepairRequest struct {
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// BackupRequest says where to write.
+type BackupRequest struct {
+	Directory string `json:"directory" doc:"An absolute path on the server: empty, absent, or an earlier backup of this lake"`
+}
+
+func (s *server) registerMaintenance() {
+	b := s.Backend
+	post(s, access.AdministerAll, "runMaintenance", RunPath, "Run a task now", func(ctx context.Context, in MaintenanceRequest) (out MaintenanceResponse, err error) {
+		out.Task = in.Task
+		out.Snapshot, out.Result, err = b.RunTask(ctx, in.Task)
+		return out, err
+	})
+	register(s, access.AdministerAll, huma.Operation{OperationID: "verify", Method: http.MethodPost, Path: VerifyPath, Summary: "Check every file, sidecar and inlined row"},
+		func(ctx context.Context, _ *struct{}) (*jsonBody[repair.Verification], error) {
+			found, err := repair.Verify(ctx, b.Lake)
+			return reply(s, found, err)
+		})
+	post(s, access.AdministerAll, "quarantine", QuarantinePath, "Take unreadable files out of the lake", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
+		s.audit(ctx, "lake.quarantine", !in.DryRun, "")
+		return repair.Quarantine(ctx, b.Lake, in.DryRun)
+	})
+	post(s, access.AdministerAll, "reindex", ReindexPath, "Write missing and damaged sidecars again", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
+		s.audit(ctx, "lake.reindex", !in.DryRun, "")
+		return repair.Reindex(ctx, b.Lake, in.DryRun)
+	})
+	post(s, access.AdministerAll, "backup", BackupPath, "Back up to a directory on the server", func(ctx context.Context, in BackupRequest) (backup.Summary, error) {
+		s.audit(ctx, "lake.backup", true, in.Directory)
+		return backup.Write(ctx, b.Lake, b.Writer, in.Directory)
+	})
+	post(s, access.AdministerAll, "listDataFiles", FileListPath, "List the Parquet files of a snapshot", func(ctx context.Context, in filelist.FilesRequest) (filelist.FileList, error) {
+		s.audit(ctx, "lake.hold", in.Hold != "", in.Hold)
+		return b.ListFiles(ctx, in)
+	})
+}
+
+// audit notes an operator's action as it begins. A failure stops nothing, since a repair may be for a full disk.
+func (s *server) audit(ctx context.Context, action string, acts bool, target string) {
+	if c, err := s.Backend.Control.Get(); err == nil && acts {
+		if err := c.Store.Change(ctx, func(tx store.Tx) error { return tx.Audit(ctx, access.AllTenants, action, target) }); err != nil {
+			s.Logger.Warn("The audit log could not be written.", zap.String("action", action), zap.Error(err))
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/db/postgres"
+	"github.com/tarnhq/tarn/internal/ops/backup"
+	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/rollup"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+)
+
+// Huma offers only this global for its own errors. It answers a bad parameter with 422 and
+// "validation failed"; Tarn answers with 400, and names the parameter in the detail.
+func init() {
+	standard := huma.NewError
+	huma.NewErrorWithContext = func(_ huma.Context, status int, message string, causes ...error) huma.StatusError {
+		if status == http.StatusUnprocessableEntity {
+			status = http.StatusBadRequest
+		}
+		var details []string
+		for _, cause := range causes {
+			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+				details = append(details, detail.Location+": "+detail.Message)
+				detail.Value = nil // it can be the whole body
+			}
+		}
+		if len(details) > 0 {
+			message = strings.Join(details, "; ")
+		}
+		return standard(status, message, causes...)
+	}
+}
+
+// statusClientLeft is the conventional status for a reply that nobody reads.
+const statusClientLeft = 499
+
+// problem turns an error into an RFC 9457 problem with the status that fits its cause.
+func (s *server) problem(err error) error {
+	status, detail := http.StatusInternalServerError, err.Error()
+	refused, isRefusal := errors.AsType[*refusal.Error](err)
+	queryErr, isQueryErr := errors.AsType[*session.QueryError](err)
+	switch param, isParam := errors.AsType[*explore.ParamError](err); {
+	case isParam:
+		where := &huma.ErrorDetail{Location: "query." + param.Name, Message: param.Cause.Error()}
+		if mistake, inFilter := errors.AsType[*filter.Error](err); inFilter {
+			where.Value = mistake
+		}
+		return huma.NewError(http.StatusBadRequest, detail, where)
+	case isRefusal && refused.RetryAfter > 0:
+		return huma.ErrorWithHeaders(huma.NewError(refused.Status, detail), http.Header{"Retry-After": {strconv.Itoa(int(refused.RetryAfter.Seconds()) + 1)}})
+	case isRefusal:
+		status = refused.Status
+	case errors.Is(err, explore.ErrNotFound):
+		status = http.StatusNotFound
+	case postgres.IsBadText(err):
+		status, detail = http.StatusBadRequest, "a name or an id holds a NUL character, or is not UTF-8"
+	case errors.Is(err, rollup.ErrUnavailable), errors.Is(err, blob.ErrUnavailable), postgres.IsUnavailable(err):
+		status = http.StatusServiceUnavailable
+	case isQueryErr && queryErr.OverLimit:
+		status = http.StatusUnprocessableEntity
+	case isQueryErr:
+		status = http.StatusBadRequest
+	case is[*lake.NoSnapshotError](err), is[*backup.Error](err):
+		status = http.StatusBadRequest
+	case is[*catalog.ForeignChangeError](err), errors.Is(err, backend.ErrNoMaintenance):
+		status = http.StatusConflict
+	case errors.Is(err, context.DeadlineExceeded):
+		status = http.StatusGatewayTimeout
+		detail = fmt.Sprintf("the query was stopped at its deadline of %s (%v). Narrow its time range, or raise the query extension's timeout", s.Timeout, err)
+	case errors.Is(err, context.Canceled):
+		status = statusClientLeft
+	default:
+		s.Logger.Error("A request failed.", zap.Error(err))
+	}
+	return huma.NewError(status, detail)
+}
+
+func is[E error](err error) bool {
+	_, found := errors.AsType[E](err)
+	return found
+}
+
+func writeProblem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(huma.NewError(status, detail)) // it fails only if the client has left
+}
+
+// writeError is problem for a handler that is not Huma's.
+func (s *server) writeError(w http.ResponseWriter, err error) {
+	problem, _ := errors.AsType[huma.StatusError](s.problem(err)) // problem returns nothing else
+	writeProblem(w, problem.GetStatus(), problem.Error())
+}

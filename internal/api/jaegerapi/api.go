@@ -1,0 +1,83 @@
+// Package jaegerapi serves spans as Jaeger's query service does, for Grafana and the Jaeger UI.
+package jaegerapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/query/explore"
+)
+
+const prefix = "/jaeger/api/"
+
+// API is what the routes need from their server.
+type API struct {
+	// Explorer gives the explorer of a request's tenant.
+	Explorer func(context.Context) *explore.Explorer
+	Timeout  time.Duration
+	// Explain gives the status and message of a failure that is not a bad parameter or a missing trace.
+	Explain func(error) (status int, message string)
+}
+
+// envelope is the body of every reply.
+type envelope struct {
+	Data   any       `json:"data"`
+	Total  int       `json:"total"`
+	Limit  int       `json:"limit"`
+	Offset int       `json:"offset"`
+	Errors []failure `json:"errors"`
+	// Warning is Tarn's own. Clients discard a list that comes with errors, so a cut is not one.
+	Warning string `json:"warning,omitempty"`
+}
+
+type failure struct {
+	Code    int    `json:"code,omitempty"`
+	Message string `json:"msg"`
+	TraceID string `json:"traceID,omitempty"`
+}
+
+type route func(context.Context, *explore.Explorer, *http.Request) (envelope, error)
+
+// Register adds the routes.
+func (a API) Register(handle func(string, func(http.ResponseWriter, *http.Request))) {
+	for path, answer := range map[string]route{
+		"services":                      listServices,
+		"services/{service}/operations": listOperationNames,
+		"operations":                    listOperations,
+		"traces":                        findTraces,
+		"traces/{traceID}":              getTrace,
+		"dependencies":                  listDependencies,
+	} {
+		handle("GET "+prefix+path, func(w http.ResponseWriter, r *http.Request) { a.serve(w, r, answer) })
+	}
+}
+
+func (a API) serve(w http.ResponseWriter, r *http.Request, answer route) {
+	ctx, cancel := context.WithTimeout(r.Context(), a.Timeout)
+	defer cancel()
+	var reply envelope
+	err := parseQuery(r)
+	if err == nil {
+		reply, err = answer(ctx, a.Explorer(ctx), r)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		status, message := a.explain(err)
+		reply = envelope{Errors: []failure{{Code: status, Message: message}}}
+		w.WriteHeader(status)
+	}
+	_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has left
+}
+
+func (a API) explain(err error) (status int, message string) {
+	if _, isParam := errors.AsType[*explore.ParamError](err); isParam {
+		return http.StatusBadRequest, err.Error()
+	}
+	if errors.Is(err, errNoTrace) {
+		return http.StatusNotFound, err.Error()
+	}
+	return a.Explain(err)
+}

@@ -1,0 +1,110 @@
+// Package promapi serves the reading half of Prometheus's HTTP API.
+package promapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/query/metrics"
+	"github.com/tarnhq/tarn/internal/query/session"
+)
+
+// Prefix is where the routes are. Clients are given the part before /api.
+const Prefix = "/prometheus/api/v1/"
+
+// API is the routes over one lake.
+type API struct {
+	Metrics *metrics.Store
+	Logger  *zap.Logger
+	// Version is Tarn's.
+	Version  string
+	Timeout  time.Duration
+	TenantOf func(context.Context) string
+}
+
+// envelope is every reply.
+type envelope struct {
+	Status    string   `json:"status"`
+	Data      any      `json:"data,omitempty"`
+	ErrorType string   `json:"errorType,omitempty"`
+	Error     string   `json:"error,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
+	Infos     []string `json:"infos,omitempty"`
+}
+
+type endpoint func(context.Context, *parameters) (envelope, error)
+
+// Register adds the routes.
+func (a *API) Register(handle func(string, func(http.ResponseWriter, *http.Request))) {
+	for path, answer := range map[string]endpoint{
+		"query":               a.instantQuery,
+		"query_range":         a.rangeQuery,
+		"series":              a.series,
+		"labels":              a.labelNames,
+		"label/{name}/values": a.labelValues,
+		"metadata":            a.metadata,
+		"query_exemplars":     a.exemplars,
+		"status/buildinfo":    a.buildInfo,
+		"{unknown...}":        unknownRoute,
+	} {
+		handle("GET "+Prefix+path, a.serve(answer))
+		handle("POST "+Prefix+path, a.serve(answer))
+	}
+}
+
+var errNoRoute = errors.New("this part of Prometheus's API is not served")
+
+func unknownRoute(context.Context, *parameters) (envelope, error) { return envelope{}, errNoRoute }
+
+func (a *API) serve(answer endpoint) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		p := parse(w, r)
+		timeout := a.Timeout
+		if asked := p.duration("timeout"); asked > 0 {
+			timeout = min(timeout, asked)
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), timeout)
+		defer cancel()
+		status := http.StatusOK
+		reply, err := answer(ctx, p)
+		if reply.Status = "success"; err != nil {
+			status, reply = a.failure(err, timeout)
+		}
+		// A client that stops reading must not keep the answer in memory.
+		control := http.NewResponseController(w)
+		_ = control.SetWriteDeadline(time.Now().Add(a.Timeout))
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has left
+		_ = control.SetWriteDeadline(time.Time{})
+	}
+}
+
+func (a *API) failure(err error, timeout time.Duration) (int, envelope) {
+	const statusClientLeft = 499
+	status, kind, message := http.StatusInternalServerError, "internal", err.Error()
+	refusal, isRefusal := errors.AsType[*session.QueryError](err)
+	_, inEvaluation := errors.AsType[*metrics.EvaluationError](err)
+	switch {
+	case inEvaluation, isRefusal && refusal.OverLimit:
+		status, kind = http.StatusUnprocessableEntity, "execution"
+	case isRefusal:
+		status, kind = http.StatusBadRequest, "bad_data"
+	case errors.Is(err, errNoRoute):
+		status, kind = http.StatusNotFound, "not_found"
+	case errors.Is(err, context.DeadlineExceeded):
+		status, kind = http.StatusServiceUnavailable, "timeout"
+		message = fmt.Sprintf("the query timed out after %s (%v)", timeout, err)
+	case errors.Is(err, context.Canceled):
+		status, kind = statusClientLeft, "canceled"
+	default:
+		a.Logger.Error("A Prometheus request failed.", zap.Error(err))
+	}
+	return status, envelope{Status: "error", ErrorType: kind, Error: message}
+}

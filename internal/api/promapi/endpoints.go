@@ -1,0 +1,133 @@
+package promapi
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/promql"
+
+	"github.com/tarnhq/tarn/internal/query/metrics"
+)
+
+// engineVersion is the release of Prometheus whose PromQL engine is linked. Grafana chooses features by it.
+const engineVersion = "3.16.0"
+
+func (a *API) instantQuery(ctx context.Context, p *parameters) (envelope, error) {
+	return a.evaluate(ctx, p, metrics.Query{End: cmp.Or(p.time("time"), time.Now())})
+}
+
+func (a *API) rangeQuery(ctx context.Context, p *parameters) (envelope, error) {
+	p.require("start", "end", "step")
+	q := metrics.Query{Step: p.duration("step")}
+	if q.Start, q.End = p.timeRange(); q.Step == 0 {
+		p.refuse("step", "it must be above zero")
+	}
+	return a.evaluate(ctx, p, q)
+}
+
+func (a *API) evaluate(ctx context.Context, p *parameters, q metrics.Query) (envelope, error) {
+	p.require("query")
+	q.Tenant, q.PromQL, q.Lookback = a.TenantOf(ctx), p.Form.Get("query"), p.duration("lookback_delta")
+	limit := p.limit("limit")
+	if p.err != nil {
+		return envelope{}, p.err
+	}
+	result, err := a.Metrics.Query(ctx, q)
+	if err != nil {
+		return envelope{}, err
+	}
+	reply := envelope{Warnings: result.WarningTexts, Infos: result.InfoTexts}
+	var value any = result.Value
+	switch typed := result.Value.(type) {
+	case promql.Vector:
+		value = truncate(typed, limit, &reply)
+	case promql.Matrix:
+		value = matrix(truncate(typed, limit, &reply))
+	}
+	reply.Data = queryData{string(result.Value.Type()), value}
+	return reply, nil
+}
+
+// truncate never returns nil, which would be null in JSON.
+func truncate[T any](list []T, limit int, reply *envelope) []T {
+	if len(list) > limit {
+		reply.Warnings = append(reply.Warnings, "results truncated due to limit")
+		return list[:limit]
+	}
+	return append(make([]T, 0, len(list)), list...)
+}
+
+func (a *API) scope(ctx context.Context, p *parameters) metrics.Scope {
+	start, end := p.timeRange()
+	return metrics.Scope{Tenant: a.TenantOf(ctx), Start: start, End: end}
+}
+
+// list answers a request that takes match[], start, end and limit.
+func list[T any](ctx context.Context, a *API, p *parameters, find func(context.Context, metrics.Scope, []string) ([]T, error)) (reply envelope, err error) {
+	scope, limit := a.scope(ctx, p), p.limit("limit")
+	if p.err != nil {
+		return reply, p.err
+	}
+	found, err := find(ctx, scope, p.Form["match[]"])
+	found = truncate(found, limit, &reply)
+	reply.Data = found
+	return reply, err
+}
+
+func (a *API) series(ctx context.Context, p *parameters) (envelope, error) {
+	p.require("match[]")
+	return list(ctx, a, p, a.Metrics.Series)
+}
+
+func (a *API) labelNames(ctx context.Context, p *parameters) (envelope, error) {
+	return list(ctx, a, p, a.Metrics.LabelNames)
+}
+
+func (a *API) labelValues(ctx context.Context, p *parameters) (envelope, error) {
+	// Clients send a name with dots in the form U__http_2e_route.
+	name := model.UnescapeName(p.PathValue("name"), model.ValueEncodingEscaping)
+	return list(ctx, a, p, func(ctx context.Context, scope metrics.Scope, selectors []string) ([]string, error) {
+		return a.Metrics.LabelValues(ctx, scope, name, selectors)
+	})
+}
+
+func (a *API) metadata(ctx context.Context, p *parameters) (envelope, error) {
+	// Here alone, Prometheus takes a negative limit for none.
+	for _, name := range []string{"limit", "limit_per_metric"} {
+		if p.Form.Get(name) == "-1" {
+			p.Form.Del(name)
+		}
+	}
+	limit, each := p.limit("limit"), p.limit("limit_per_metric")
+	if p.err != nil {
+		return envelope{}, p.err
+	}
+	described, err := a.Metrics.Metadata(ctx, a.TenantOf(ctx), p.Form.Get("metric"))
+	for i, name := range slices.Sorted(maps.Keys(described)) {
+		if described[name] = described[name][:min(each, len(described[name]))]; i >= limit {
+			delete(described, name)
+		}
+	}
+	return envelope{Data: described}, err
+}
+
+func (a *API) exemplars(ctx context.Context, p *parameters) (envelope, error) {
+	p.require("query")
+	scope := a.scope(ctx, p)
+	if p.err != nil {
+		return envelope{}, p.err
+	}
+	found, err := a.Metrics.Exemplars(ctx, scope, p.Form.Get("query"))
+	return envelope{Data: exemplarsOf(found)}, err
+}
+
+func (a *API) buildInfo(_ context.Context, p *parameters) (envelope, error) {
+	return envelope{Data: map[string]string{
+		"version": engineVersion, "revision": "tarn-" + a.Version, "branch": "", "buildUser": "", "buildDate": "", "goVersion": runtime.Version(),
+	}}, p.err
+}

@@ -1,0 +1,155 @@
+// Package importer sends OTLP files to a running Tarn and reports what arrived.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/otlpfile"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
+)
+
+// maxWarnings bounds the warnings for one file, whose requests tend to share their faults.
+const maxWarnings = 3
+
+// Options describe one import.
+type Options struct {
+	// Endpoint and Token are as otlpsend.New takes them.
+	Endpoint string
+	Token    string
+	// Signal, if set, settles protobuf that fits several signals.
+	Signal otlpdata.Signal
+	// ShiftTo, if set, is where the newest record of each capture lands.
+	ShiftTo time.Time
+
+	// Stdin is the file named "-".
+	Stdin io.Reader
+	// Stdout gets the summaries; Stderr gets problems and, if it is a terminal, the progress bar.
+	Stdout io.Writer
+	Stderr io.Writer
+}
+
+// Run imports the files in order. A broken file is sent up to the break and reported, and the import
+// goes on with the next. A failure to send ends the import.
+func Run(ctx context.Context, paths []string, options Options) error {
+	sources, err := checkSources(paths, options.Stdin)
+	if err != nil {
+		return err
+	}
+	run := &importRun{
+		options: options,
+		client:  otlpsend.New(options.Endpoint, options.Token),
+		console: newConsole(options.Stdout, options.Stderr),
+	}
+	run.client.OnRetry = run.console.waiting
+
+	if !options.ShiftTo.IsZero() {
+		for _, s := range sources {
+			if err := s.makeRereadable(); err != nil {
+				return err
+			}
+			defer s.release()
+		}
+		if err := run.planShifts(ctx, sources); err != nil {
+			return err
+		}
+	}
+	return run.sendAll(ctx, sources)
+}
+
+type importRun struct {
+	options Options
+	client  *otlpsend.Client
+	console *console
+}
+
+func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
+	var total tally
+	var incomplete int
+	for i, s := range sources {
+		sent, readErr, sendErr := r.sendFile(ctx, s)
+		total.merge(sent)
+		switch {
+		case sendErr != nil:
+			if i > 0 {
+				r.console.result("total: %s", total)
+			}
+			return fmt.Errorf("%s: %w\n  %s%s", s.name, sendErr, sent.beforeFailure(s.shift), untried(len(sources)-i-1))
+		case readErr != nil:
+			incomplete++
+			r.console.problem("%s: %v", s.name, readErr)
+			r.console.problem("  %s", sent.beforeFailure(s.shift))
+		default:
+			r.console.result("%s: %s%s", s.name, sent, describeShift(s.shift))
+		}
+	}
+	if len(sources) > 1 {
+		r.console.result("total: %s", total)
+	}
+	if incomplete > 0 {
+		return fmt.Errorf("%d of %s could not be imported in full", incomplete, english.Plural(len(sources), "file", ""))
+	}
+	return nil
+}
+
+func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readErr, sendErr error) {
+	file, err := s.open()
+	if err != nil {
+		return sent, err, nil
+	}
+	defer file.Close()
+	input := r.console.startProgress("sending "+s.name, s.size, file)
+	defer r.console.endProgress()
+
+	var at otlpfile.Position
+	empty := true
+	for request, err := range otlpfile.Requests(input,
+		otlpfile.AssumeSignal(r.options.Signal), otlpfile.TrackPosition(&at), otlpfile.OnWarning(r.warner(s))) {
+		if errors.Is(err, otlpfile.ErrAmbiguous) {
+			err = fmt.Errorf("%w; say which with --signal", err)
+		}
+		if err != nil {
+			return sent, err, nil
+		}
+		empty = false
+		records := request.Records()
+		if records == 0 {
+			continue
+		}
+		request.Shift(s.shift)
+		if err := r.client.Send(ctx, request); err != nil {
+			sent.add(request.Signal, otlpsend.Accepted(err))
+			return sent, nil, fmt.Errorf("sending the request at %s: %w", at, err)
+		}
+		sent.add(request.Signal, records)
+	}
+	if empty {
+		return sent, errors.New("holds no telemetry"), nil
+	}
+	return sent, nil, nil
+}
+
+func (r *importRun) warner(s *source) func(*otlpfile.Error) {
+	var count int
+	return func(warning *otlpfile.Error) {
+		switch count++; {
+		case count <= maxWarnings:
+			r.console.problem("%s: warning: %v", s.name, warning)
+		case count == maxWarnings+1:
+			r.console.problem("%s: further warnings are not shown", s.name)
+		}
+	}
+}
+
+func untried(files int) string {
+	if files == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s not tried", english.Plural(files, "more file was", "more files were"))
+}

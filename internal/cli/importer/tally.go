@@ -1,0 +1,55 @@
+package importer
+
+import (
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+)
+
+// tally counts the records that the server has acknowledged.
+type tally struct {
+	spans, logs, points int
+}
+
+func (t *tally) add(signal otlpdata.Signal, records int) {
+	switch signal {
+	case otlpdata.Traces:
+		t.spans += records
+	case otlpdata.Logs:
+		t.logs += records
+	case otlpdata.Metrics:
+		t.points += records
+	}
+}
+
+func (t *tally) merge(other tally) {
+	t.spans += other.spans
+	t.logs += other.logs
+	t.points += other.points
+}
+
+func (t tally) String() string {
+	var parts []string
+	mention := func(count int, noun string) {
+		if count > 0 {
+			parts = append(parts, humanize.Comma(int64(count))+" "+english.PluralWord(count, noun, ""))
+		}
+	}
+	mention(t.spans, "span")
+	mention(t.logs, "log record")
+	mention(t.points, "metric point")
+	if len(parts) == 0 {
+		return "no records"
+	}
+	return english.WordSeries(parts, "and")
+}
+
+func (t tally) beforeFailure(shift time.Duration) string {
+	if t == (tally{}) {
+		return "nothing from this file was sent"
+	}
+	return "sent from this file before that: " + t.String() + describeShift(shift)
+}

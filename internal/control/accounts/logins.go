@@ -1,0 +1,174 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/accounts/password"
+	"github.com/tarnhq/tarn/internal/control/store"
+)
+
+// Credentials are what a person types.
+type Credentials struct {
+	Name     string `json:"name" minLength:"1" maxLength:"128"`
+	Password string `json:"password" maxLength:"1024"`
+}
+
+// Client is where a login comes from.
+type Client struct {
+	Address   string `json:"address"`
+	UserAgent string `json:"user_agent"`
+}
+
+// Cookie is the secret of a new login.
+type Cookie struct {
+	Secret  string
+	Expires time.Time
+}
+
+// Login is one browser in which a user is logged in.
+type Login struct {
+	ID string `json:"id"`
+	Client
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+	Current bool      `json:"current"`
+}
+
+var errWrongPassword = refusal.Unknown("the name or the password is wrong")
+
+func (s *Service) checkPassword(ctx context.Context, given Credentials, client Client) (User, error) {
+	succeeded, err := s.throttle.Try(time.Now(), normalName(given.Name), client.Address)
+	if err != nil {
+		return User{}, err
+	}
+	user, err := userNamed(ctx, s.store, given.Name)
+	if err != nil && refusal.Status(err) == 0 {
+		return User{}, err
+	}
+	if matches, err := password.Matches(ctx, given.Password, user.passwordHash); !matches {
+		return User{}, cmp.Or(err, errWrongPassword)
+	}
+	succeeded()
+	return user, nil
+}
+
+// LogIn checks a password.
+func (s *Service) LogIn(ctx context.Context, given Credentials, client Client) (Cookie, error) {
+	checked, err := s.checkPassword(ctx, given, client)
+	if err != nil {
+		return Cookie{}, err
+	}
+	return s.beginLogin(ctx, client, func(tx store.Tx) (User, error) {
+		user, err := userNamed(ctx, tx, given.Name)
+		if user.passwordHash != checked.passwordHash { // it was reset while the old one was being checked
+			return user, errWrongPassword
+		}
+		return user, err
+	})
+}
+
+// LogInBySSO takes an identity provider's word for who someone is, and for their roles. With none, their other logins lose theirs too.
+func (s *Service) LogInBySSO(ctx context.Context, subject, name string, roles access.Grants, client Client) (Cookie, error) {
+	ctx = access.With(ctx, access.Caller{Name: normalName(name)})
+	errNoRole := refusal.Forbidden("%s has no role in Tarn; an administrator maps the identity provider's claims to roles", name)
+	var user User
+	err := s.store.Change(ctx, func(tx store.Tx) error {
+		users, err := readUsers(ctx, tx, "subject = $1", subject)
+		switch {
+		case err != nil:
+		case len(users) > 0:
+			user = users[0]
+		case len(roles) == 0:
+			err = errNoRole
+		default: // never matched by name, or a provider's user could take over a local one
+			user, err = insertUser(ctx, tx, normalName(name), "", &subject)
+		}
+		if err != nil {
+			return err
+		}
+		changes := access.Grants{}
+		for tenant := range user.Roles {
+			changes[tenant] = ""
+		}
+		maps.Copy(changes, roles)
+		return s.setRoles(ctx, tx, user, changes)
+	})
+	if err != nil || len(roles) == 0 {
+		return Cookie{}, cmp.Or(err, errNoRole)
+	}
+	return s.beginLogin(ctx, client, func(store.Tx) (User, error) { return user, nil })
+}
+
+func (s *Service) beginLogin(ctx context.Context, client Client, whose func(store.Tx) (User, error)) (Cookie, error) {
+	cookie := Cookie{newSecret(), now().Add(s.options.LoginLifetime)}
+	return cookie, s.store.Change(ctx, func(tx store.Tx) error {
+		user, err := whose(tx)
+		if err == nil {
+			_, err = tx.Do(ctx, "INSERT INTO login VALUES ($1, $2, $3, $4, $5, $6, $7)",
+				store.NewID(), hashOf(cookie.Secret), user.id, client.Address, printable.Excerpt(client.UserAgent, 200), store.At(now()), store.At(cookie.Expires))
+		}
+		if err == nil {
+			_, err = tx.Do(ctx, "UPDATE account SET last_login = $1 WHERE id = $2", store.At(now()), user.id)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.Audit(access.With(ctx, access.Caller{Name: user.Name}), access.AllTenants, "user.log_in", "from "+client.Address)
+	})
+}
+
+// ByCookie returns the caller of a login's secret, with no tenant chosen yet.
+func (s *Service) ByCookie(ctx context.Context, secret string) (access.Caller, error) {
+	caller, found, err := store.First(ctx, s.store, func(c *access.Caller) []any { return []any{&c.LoginID, &c.ID} },
+		"SELECT id, account_id FROM login WHERE secret_hash = $1 AND expires > $2", hashOf(secret), store.At(time.Now()))
+	var users []User
+	if found {
+		users, err = readUsers(ctx, s.store, "id = $1", caller.ID)
+	}
+	if len(users) == 0 {
+		return access.Caller{}, cmp.Or(err, refusal.Unknown("the login has ended; log in again"))
+	}
+	caller.Name, caller.Grants, caller.HasPassword = users[0].Name, users[0].Roles, !users[0].SSO
+	return caller, nil
+}
+
+// Logins lists the caller's own, newest first.
+func (s *Service) Logins(ctx context.Context) ([]Login, error) {
+	caller := access.From(ctx)
+	return store.Collect(ctx, s.store, func(l *Login) []any {
+		return []any{&l.ID, &l.Address, &l.UserAgent, store.Micros{Time: &l.Created}, store.Micros{Time: &l.Expires}, &l.Current}
+	}, "SELECT id, address, user_agent, created, expires, id = $1 FROM login WHERE account_id = $2 AND expires > $3 ORDER BY id DESC", caller.LoginID, caller.ID, store.At(time.Now()))
+}
+
+// EndLogin revokes one of the caller's own.
+func (s *Service) EndLogin(ctx context.Context, id string) error {
+	return s.store.Change(ctx, func(tx store.Tx) error {
+		if ended, err := tx.Do(ctx, "DELETE FROM login WHERE id = $1 AND account_id = $2", id, access.From(ctx).ID); ended == 0 {
+			return cmp.Or(err, refusal.NotFound("you have no such login"))
+		}
+		return nil
+	})
+}
+
+// ChangeOwnPassword ends the caller's other logins.
+func (s *Service) ChangeOwnPassword(ctx context.Context, current, next string, client Client) error {
+	caller := access.From(ctx)
+	if caller.LoginID == "" || next == "" {
+		return refusal.Invalid("this needs a user's login, and a new password")
+	}
+	_, err := s.checkPassword(ctx, Credentials{caller.Name, current}, client)
+	if errors.Is(err, errWrongPassword) {
+		return refusal.Forbidden("the current password is wrong")
+	}
+	if err == nil {
+		_, err = s.ChangeUser(ctx, caller.Name, UserChange{Password: next})
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/store"
+)
+
+// Token describes a token. Its secret is not kept.
+type Token struct {
+	ID        string      `json:"id"`
+	Name      string      `json:"name"`
+	Tenant    string      `json:"tenant" doc:"* for all"`
+	Role      access.Role `json:"role" enum:"ingest,viewer,editor,admin"`
+	Created   time.Time   `json:"created"`
+	CreatedBy string      `json:"created_by"`
+	Expires   time.Time   `json:"expires,omitzero" required:"false"`
+
+	hash string
+}
+
+const selectTokens = "SELECT id, secret_hash, name, tenant, role, created, created_by, expires FROM token"
+
+func (t *Token) targets() []any {
+	return []any{&t.ID, &t.hash, &t.Name, &t.Tenant, &t.Role, store.Micros{Time: &t.Created}, &t.CreatedBy, store.Micros{Time: &t.Expires}}
+}
+
+// NewToken asks for a token of the request's tenant.
+type NewToken struct {
+	Name       string      `json:"name" doc:"What it is for"`
+	Role       access.Role `json:"role" enum:"ingest,viewer,editor,admin" doc:"ingest sends telemetry, and the others use the API"`
+	AllTenants bool        `json:"all_tenants,omitempty"`
+	Lifetime   string      `json:"lifetime,omitempty" doc:"As in 90d. By default it lasts until it is revoked"`
+}
+
+// IssuedToken is the only place where the secret appears.
+type IssuedToken struct {
+	Token
+	Secret string `json:"secret"`
+}
+
+// CreateToken issues one.
+func (s *Service) CreateToken(ctx context.Context, asked NewToken) (IssuedToken, error) {
+	caller := access.From(ctx)
+	t := IssuedToken{Token{ID: store.NewID(), Name: strings.TrimSpace(asked.Name), Tenant: caller.Tenant, Role: asked.Role, Created: now(), CreatedBy: caller.Name}, newSecret()}
+	if asked.AllTenants {
+		if t.Tenant = access.AllTenants; !caller.May(access.AdministerAll) {
+			return IssuedToken{}, caller.Check(access.AdministerAll)
+		}
+	}
+	if t.Name == "" || len(t.Name) > maxNameBytes || printable.String(t.Name) != t.Name {
+		return IssuedToken{}, refusal.Invalid("a token needs a name of up to %d printable characters that says what it is for", maxNameBytes)
+	}
+	if t.Role != access.Ingest && access.CheckRole(t.Role) != nil {
+		return IssuedToken{}, refusal.Invalid("the role %q is none of ingest, viewer, editor and admin", t.Role)
+	}
+	if asked.Lifetime != "" {
+		lifetime, err := timeparse.Parse(asked.Lifetime)
+		if err != nil || lifetime <= 0 {
+			return IssuedToken{}, refusal.Invalid("the lifetime %q is not a length of time such as 12h or 90d", asked.Lifetime)
+		}
+		t.Expires = t.Created.Add(lifetime)
+	}
+	return t, s.change(ctx, func(tx store.Tx) error {
+		if err := s.CheckTenant(t.Tenant); err != nil {
+			return err
+		}
+		_, err := tx.Do(ctx, "INSERT INTO token VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", t.ID, hashOf(t.Secret), t.Name, t.Tenant, t.Role, store.At(t.Created), t.CreatedBy, store.At(t.Expires))
+		if err != nil {
+			return err
+		}
+		return tx.Audit(ctx, t.Tenant, "token.create", fmt.Sprintf("%s (%s)", t.Name, t.Role))
+	})
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// Reach is the tenant whose tokens and audit log a context's caller sees: its own, or all.
+func Reach(ctx context.Context) string {
+	if access.From(ctx).May(access.AdministerAll) {
+		return access.AllTenants
+	}
+	return access.TenantOf(ctx)
+}
+
+// Tokens lists those within the caller's reach, oldest first.
+func (s *Service) Tokens(ctx context.Context) ([]Token, error) {
+	return store.Collect(ctx, s.store, (*Token).targets, selectTokens+" WHERE $1 IN ('*', tenant) ORDER BY id", Reach(ctx))
+}
+
+// RevokeToken ends one within the caller's reach.
+func (s *Service) RevokeToken(ctx context.Context, id string) error {
+	return s.change(ctx, func(tx store.Tx) error {
+		t, found, err := store.First(ctx, tx, (*Token).targets, selectTokens+" WHERE id = $1 AND $2 IN ('*', tenant)", id, Reach(ctx))
+		if !found {
+			return cmp.Or(err, refusal.NotFound("there is no token with the id %q", id))
+		}
+		if _, err := tx.Do(ctx, "DELETE FROM token WHERE id = $1", id); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, t.Tenant, "token.revoke", t.Name)
+	})
+}
+
+// ByAuthorization returns the caller of an Authorization header, with no tenant chosen yet.
+func (s *Service) ByAuthorization(header string) (access.Caller, error) {
+	scheme, secret, _ := strings.Cut(strings.TrimSpace(header), " ")
+	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") {
+		return access.Caller{}, refusal.Unknown("a token is needed, as `Authorization: Bearer TOKEN`")
+	}
+	if subtle.ConstantTimeCompare([]byte(secret), []byte(s.operatorKey)) == 1 {
+		return access.Local(), nil
+	}
+	t, found := s.known.Load().tokensByHash[hashOf(secret)]
+	if !found || !t.Expires.IsZero() && time.Now().After(t.Expires) {
+		return access.Caller{}, refusal.Unknown("the token is wrong, revoked or expired")
+	}
+	return access.Caller{ID: t.ID, Name: "token " + t.Name, Grants: access.Grants{t.Tenant: t.Role}}, nil
+}
+
+// ScopeOrgID is the tenant that the value of X-Scope-OrgID chooses for a caller, or empty if it does not count.
+func (s *Service) ScopeOrgID(caller access.Caller, value string) string {
+	if s.options.TrustScopeOrgID && caller.Grants[access.AllTenants] != "" {
+		return value
+	}
+	return ""
+}
+
+// Sender returns the caller of telemetry, with its tenant.
+func (s *Service) Sender(authorization, scopeOrgID string) (access.Caller, error) {
+	caller, err := s.ByAuthorization(authorization)
+	if err != nil {
+		return caller, err
+	}
+	if caller.Tenant = caller.HomeTenant(); caller.Grants.In(caller.Tenant) != access.Ingest {
+		return access.Caller{}, refusal.Forbidden("this token is for the API; sending telemetry needs one with the role ingest")
+	}
+	if caller.Grants[access.AllTenants] != "" {
+		if caller.Tenant = s.ScopeOrgID(caller, scopeOrgID); caller.Tenant == "" || caller.Tenant == access.AllTenants {
+			return access.Caller{}, refusal.Forbidden("a token for all tenants must name one in X-Scope-OrgID, and the control extension must have trust_scope_org_id: true")
+		}
+		err = s.CheckTenant(caller.Tenant)
+	}
+	return caller, err
+}

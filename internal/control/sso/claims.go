@@ -1,0 +1,71 @@
+package sso
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tarnhq/tarn/internal/control/access"
+)
+
+// Rule gives a role to those whose claim has a value.
+type Rule struct {
+	// Claim is a name, or names joined by dots. Value may have wildcards, as in *@example.com.
+	Claim, Value string
+	Tenant       string
+	Role         access.Role
+}
+
+type claims map[string]any
+
+// values are those of a list, or the one of anything else. An address that the provider has not verified is none.
+func (c claims) values(name string) (texts []string) {
+	if name == "email" && fmt.Sprint(c["email_verified"]) != "true" {
+		return nil
+	}
+	value, found := c[name]
+	if first, rest, nested := strings.Cut(name, "."); !found && nested {
+		inner, _ := c[first].(map[string]any)
+		return claims(inner).values(rest)
+	}
+	list, isList := value.([]any)
+	if !isList && value != nil {
+		list = []any{value}
+	}
+	for _, element := range list {
+		texts = append(texts, fmt.Sprint(element))
+	}
+	return texts
+}
+
+func (c claims) name(subject string) string {
+	email := cmp.Or(c.values("email")...)
+	preferred, _ := c["preferred_username"].(string)
+	return strings.NewReplacer(" ", ".", "|", ".", ":", ".", "/", ".").Replace(cmp.Or(email, preferred, subject))
+}
+
+func (c claims) roles(rules []Rule) access.Grants {
+	roles := access.Grants{}
+	for _, rule := range rules {
+		matches := slices.ContainsFunc(c.values(rule.Claim), func(value string) bool {
+			matched, _ := path.Match(rule.Value, value) // a value that is no pattern still equals itself
+			return matched || value == rule.Value || rule.Value == "*"
+		})
+		if matches && !roles[rule.Tenant].Includes(rule.Role) {
+			roles[rule.Tenant] = rule.Role
+		}
+	}
+	return roles
+}
+
+// Tenants names those that the rules do. A nil provider has none.
+func (p *Provider) Tenants() (names []string) {
+	for i := 0; p != nil && i < len(p.Rules); i++ {
+		if tenant := p.Rules[i].Tenant; tenant != access.AllTenants {
+			names = append(names, tenant)
+		}
+	}
+	return names
+}

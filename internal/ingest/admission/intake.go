@@ -1,0 +1,105 @@
+// Package admission bounds the memory and the time that OTLP requests take before they reach the write path.
+//
+// The Collector's receiver reads and decodes any number of requests at once, and two bytes of
+// protobuf can decode to hundreds. So each request pays from one budget: for its bytes as they
+// come, and then, before it is decoded, for what a scan of them says that it will take.
+package admission
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/retryable"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+)
+
+const retryAfter = time.Second
+
+// Limiter is the budget of all the receivers that use it.
+type Limiter struct {
+	maxBytes int64
+	timeout  time.Duration
+	used     atomic.Int64
+	refusals *prometheus.CounterVec
+}
+
+// New lets requests hold maxBytes together, and gives each the timeout to arrive.
+func New(maxBytes int64, timeout time.Duration, registry prometheus.Registerer) *Limiter {
+	l, metrics := &Limiter{maxBytes: maxBytes, timeout: timeout}, promauto.With(registry)
+	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "tarn_intake_bytes", Help: "Memory set aside for requests that are being read and decoded."},
+		func() float64 { return float64(l.used.Load()) })
+	l.refusals = metrics.NewCounterVec(prometheus.CounterOpts{Name: "tarn_intake_refused_requests_total", Help: "Requests refused before they were decoded."}, []string{"reason"})
+	return l
+}
+
+// claim is one request's part of the budget.
+type claim struct {
+	limiter *Limiter
+	bytes   int64
+}
+
+// growTo never waits, since requests that each hold a part could wait for each other for ever.
+// One that is refused gives up all that it has at once, so that another gets through.
+func (c *claim) growTo(bytes int64) error {
+	l := c.limiter
+	if bytes > l.maxBytes {
+		c.release()
+		return l.refuse("too_large", status.Errorf(codes.InvalidArgument, "the request would take %s of memory, and intake.max_bytes is %s; send smaller batches",
+			bytesize.Size(bytes), bytesize.Size(l.maxBytes)))
+	}
+	for more := bytes - c.bytes; more > 0; {
+		used := l.used.Load()
+		if used+more > l.maxBytes {
+			c.release()
+			return l.refuse("busy", retryable.Status(codes.ResourceExhausted, errors.New("too much is arriving at once; the request was not stored, so send it again"), retryAfter))
+		}
+		if l.used.CompareAndSwap(used, used+more) {
+			c.bytes, more = bytes, 0
+		}
+	}
+	return nil
+}
+
+// growWithin grows the claim only if all claims together then stay within one share of the budget.
+func (c *claim) growWithin(bytes, shares int64) (grown bool) {
+	l := c.limiter
+	if used := l.used.Load(); bytes > c.bytes && used+bytes <= l.maxBytes/shares && l.used.CompareAndSwap(used, used+bytes-c.bytes) {
+		c.bytes = bytes
+		return true
+	}
+	return false
+}
+
+// payFor spares the scan, which costs a twentieth of storing a request, while there is room for the worst that it could find.
+func (c *claim) payFor(body []byte, signals ...otlpdata.Signal) error {
+	if c.growWithin(worstCost(len(body)), 2) {
+		return nil
+	}
+	var cost int64
+	for _, signal := range signals {
+		cost = max(cost, protoCost(signal, body))
+	}
+	return c.growTo(cost)
+}
+
+func (c *claim) release() {
+	c.limiter.used.Add(-c.bytes)
+	c.bytes = 0
+}
+
+func (l *Limiter) refuse(reason string, err error) error {
+	l.refusals.WithLabelValues(reason).Inc()
+	return err
+}
+
+func (l *Limiter) tooSlow() error {
+	return l.refuse("too_slow", retryable.Status(codes.Unavailable, fmt.Errorf("the request did not arrive within %s", l.timeout), retryAfter))
+}

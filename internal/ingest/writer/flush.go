@@ -1,0 +1,190 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"runtime"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const (
+	// A part is what one goroutine encodes. Its bounds limit that goroutine's memory,
+	// and let a large flush use several cores.
+	partBytes = 48 << 20
+	partRows  = 250_000
+	// maxEncoders bounds a flush's memory on a machine with many cores.
+	maxEncoders = 8
+	// inlineBytes keeps a few huge rows out of the catalog.
+	inlineBytes = 512 << 10
+)
+
+// flush turns a run of one writer's requests into one snapshot.
+type flush struct {
+	requests   []*request
+	covers     datafile.Range
+	inlineRows int
+	commitID   string
+	// encoded survives a failed commit: that commit may have happened, so its files must
+	// stay, and the retry must be the same commit.
+	encoded []*part
+	inDoubt bool
+}
+
+// part is the requests for one tenant and table within a range, and what they encode to.
+type part struct {
+	requests []*request
+	covers   datafile.Range
+	load     float64 // as a share of the bounds
+
+	files     []catalog.NewFile
+	fileTimes []intervals.Set
+	slices    []catalog.NewSlice
+}
+
+func newFlush(requests []*request, inlineRows int) *flush {
+	first, last := requests[0], requests[len(requests)-1]
+	return &flush{
+		requests: requests, inlineRows: inlineRows, commitID: uuid.Must(uuid.NewV7()).String(),
+		covers: datafile.Range{Writer: first.writer, First: first.sequence, Last: last.sequence},
+	}
+}
+
+// acknowledged reports that the senders have been told, so the flush can never be given up.
+func (f *flush) acknowledged() bool { return f.requests[0].done == nil }
+
+func (f *flush) attempt(ctx context.Context, l *lake.Lake) error {
+	if f.encoded == nil {
+		if err := f.encode(ctx, l); err != nil {
+			return err
+		}
+	}
+	var ingestIDs intervals.Span
+	for _, r := range f.requests {
+		if last := r.lastIngestID(); last > 0 {
+			ingestIDs = intervals.Span{From: cmp.Or(ingestIDs.From, r.firstIngestID()), To: last}
+		}
+	}
+	_, err := l.Commit(ctx, lake.Flush, f.commitID, func(change *catalog.Change) error {
+		if err := change.AdvanceWriter(f.covers, ingestIDs.To); err != nil {
+			return err
+		}
+		for _, p := range f.encoded {
+			for i, file := range p.files {
+				change.InsertFile(file, p.fileTimes[i])
+			}
+			for _, slice := range p.slices {
+				change.InsertSlice(slice)
+			}
+		}
+		change.NoteArrival(ingestIDs)
+		return nil
+	})
+	switch {
+	case errors.Is(err, catalog.ErrCommitted) && f.inDoubt: // so long ago that its id is forgotten
+		return nil
+	case errors.Is(err, catalog.ErrEvicted):
+		f.discard(ctx, l)
+	case errors.Is(err, catalog.ErrUnknownOutcome):
+		f.inDoubt = true
+	case err != nil && l.IsShared() && !f.acknowledged():
+		f.discard(ctx, l) // or a rebuild would find rows that the sender is about to send again
+	}
+	return err
+}
+
+func (f *flush) discard(ctx context.Context, l *lake.Lake) {
+	for _, p := range f.encoded {
+		l.Discard(ctx, p.files...)
+	}
+	f.encoded = nil
+}
+
+func (f *flush) encode(ctx context.Context, l *lake.Lake) error {
+	parts := f.split()
+	var encoders errgroup.Group
+	encoders.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
+	for _, p := range parts {
+		encoders.Go(func() error { return p.encode(ctx, l, f.inlineRows) })
+	}
+	err := encoders.Wait()
+	if f.encoded = parts; err != nil {
+		f.discard(ctx, l)
+	}
+	return err
+}
+
+// split divides the requests so that the parts of each table cover the flush's range with no gap.
+func (f *flush) split() []*part {
+	type destination struct {
+		tenant string
+		table  *schema.Table
+	}
+	// Parts are even, since a small remainder would be encoded twice.
+	load := func(rows int, bytes int64) float64 { return max(float64(rows)/partRows, float64(bytes)/partBytes) }
+	totals := map[destination]float64{}
+	for _, r := range f.requests {
+		totals[destination{r.tenant, r.table}] += load(r.rows, r.size())
+	}
+	var parts []*part
+	open := map[destination]*part{}
+	for _, r := range f.requests {
+		to := destination{r.tenant, r.table}
+		p := open[to]
+		if p == nil || p.load >= totals[to]/math.Ceil(totals[to]) {
+			next := &part{covers: f.covers}
+			if p != nil {
+				p.covers.Last, next.covers.First = r.sequence-1, r.sequence
+			}
+			p, open[to], parts = next, next, append(parts, next)
+		}
+		p.requests = append(p.requests, r)
+		p.load += load(r.rows, r.size())
+	}
+	return parts
+}
+
+func (p *part) encode(ctx context.Context, l *lake.Lake, inlineRows int) error {
+	table, err := l.EnsureTable(ctx, lake.Flush, p.requests[0].tenant, p.requests[0].table)
+	if err != nil {
+		return err
+	}
+	batch := borrowBatch(table.Schema)
+	defer returnBatch(batch)
+	extent := datafile.Extent{FirstArrival: math.MaxInt64, Ranges: []datafile.Range{p.covers}}
+	for _, r := range p.requests {
+		if err := r.addTo(batch); err != nil {
+			return err
+		}
+		extent.FirstArrival, extent.LastArrival = min(extent.FirstArrival, r.arrival()), max(extent.LastArrival, r.arrival())
+	}
+	for _, day := range batch.ByDay() {
+		times := day.Times()
+		extent.MinTime, extent.MaxTime = times.Hull().From, times.Hull().To
+		if isSmall(day, inlineRows) {
+			p.slices = append(p.slices, catalog.PrepareSlice(table, day, extent))
+			continue
+		}
+		file, err := l.WriteFile(ctx, table, extent, func(w *layout.Writer) error { return w.Write(day) })
+		if err != nil {
+			return err
+		}
+		p.files, p.fileTimes = append(p.files, file), append(p.fileTimes, times)
+	}
+	return nil
+}
+
+func isSmall(day rows.Selection, inlineRows int) bool {
+	return len(day.Rows) < inlineRows && day.ExpandedSize() <= inlineBytes
+}

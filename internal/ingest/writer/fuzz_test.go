@@ -1,0 +1,36 @@
+package writer
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+)
+
+// FuzzRecord requires that a record which replay accepts can be divided for a flush, since one that cannot would stop every start.
+func FuzzRecord(f *testing.F) {
+	for _, signal := range telemetrytest.Signals {
+		batch := telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2))(new(rows.Builder), time.Now())
+		f.Add(newRequest("main", batch, telemetrytest.Epoch).record)
+	}
+	f.Fuzz(func(t *testing.T, record []byte) {
+		r, err := parseRequest(record)
+		if err != nil {
+			return
+		}
+		require.NoError(t, schema.CheckTenant(r.tenant))
+		batch, divided := rows.NewBatch(r.table), 0
+		require.NoError(t, r.addTo(batch))
+		for _, day := range batch.ByDay() {
+			hull := day.Times().Hull()
+			require.Equal(t, rows.DayOf(hull.From), rows.DayOf(hull.To))
+			require.Positive(t, day.ExpandedSize())
+			divided += len(day.Rows)
+		}
+		require.Equal(t, r.rows, divided)
+	})
+}

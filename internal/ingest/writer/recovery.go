@@ -1,0 +1,84 @@
+package writer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/wal"
+)
+
+// loadLeftovers makes pending every logged request that no snapshot holds.
+func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
+	if w.lastIngestID, err = w.lake.Catalog.LastIngestID(ctx); err != nil {
+		return err
+	}
+	if w.flusher.leftovers, err = wal.Leftovers(w.lake.Directory.WAL()); err != nil {
+		return err
+	}
+	for _, leftover := range w.flusher.leftovers {
+		committed, err := w.lake.Catalog.CommittedSequence(ctx, leftover.Writer)
+		if err != nil {
+			return err
+		}
+		contents, err := leftover.Read(committed)
+		if err != nil {
+			return err
+		}
+		for _, damage := range contents.Damage {
+			if err := w.setAside(damage, salvage); err != nil {
+				return err
+			}
+		}
+		for _, record := range contents.Records {
+			r, err := parseRequest(record.Payload)
+			if err != nil {
+				return fmt.Errorf("request %d in the write-ahead log of writer %s cannot be read: %w", record.Sequence, leftover.Writer, err)
+			}
+			r.writer, r.sequence = leftover.Writer, record.Sequence
+			w.lastIngestID = max(w.lastIngestID, r.lastIngestID())
+			w.buffered += r.size()
+			w.addPendingLocked(r)
+		}
+		w.logger.Info("Replaying the write-ahead log.", zap.String("writer", leftover.Writer),
+			zap.Int("requests", len(contents.Records)), zap.Int("torn_bytes_cut", contents.TornBytes))
+	}
+	return nil
+}
+
+// setAside keeps a copy of a damaged segment, if the operator has accepted the loss.
+func (w *Writer) setAside(damage wal.Damage, salvage bool) error {
+	if !salvage {
+		return fmt.Errorf("%w. Restore the file, or accept the loss and replay the rest by starting once with "+
+			"--set extensions.lake.salvage_wal=true", damage)
+	}
+	content, err := os.ReadFile(damage.Path)
+	if err != nil {
+		return err
+	}
+	kept := filepath.Join(w.lake.Directory.Quarantine(), filepath.Base(damage.Path))
+	if err := vfs.WriteFile(w.lake.Files, kept, content); err != nil {
+		return err
+	}
+	w.logger.Error("Acknowledged requests are lost.", zap.Error(damage), zap.String("copy", kept))
+	return nil
+}
+
+// retire removes an earlier writer's log. The catalog write comes first for its sync:
+// that writer may have died between making its last commit visible and making it durable.
+func (w *Writer) retire(ctx context.Context, leftover *wal.Leftover) error {
+	err := w.lake.Update(ctx, lake.Flush, func(tx *catalog.Tx) error {
+		tx.RetireWriter(leftover.Writer)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return leftover.Remove(w.lake.Files)
+}

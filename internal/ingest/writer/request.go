@@ -1,0 +1,142 @@
+package writer
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// A request's record is what the write-ahead log stores and also what the buffer
+// holds, so live and replayed rows take one path. docs/format.md specifies it.
+const (
+	recordVersion  = 1
+	arrivalAt      = 1
+	ingestIDAt     = arrivalAt + 8
+	recordFixedEnd = ingestIDAt + 8
+)
+
+// request is one export request, repaired and in columns.
+type request struct {
+	record  []byte
+	tenant  string
+	table   *schema.Table
+	rows    int
+	batchAt int // where the rows start in record
+
+	writer   string
+	sequence uint64
+	accepted time.Time
+	// done gets the sender's answer. It is nil once the sender has been acknowledged.
+	done chan error
+}
+
+func newRequest(tenant string, batch *rows.Batch, arrival time.Time) *request {
+	record := make([]byte, recordFixedEnd, 128)
+	record[0] = recordVersion
+	binary.LittleEndian.PutUint64(record[arrivalAt:], uint64(arrival.UnixMicro()))
+	for _, name := range []string{tenant, batch.Table.Name} {
+		record = append(append(record, byte(len(name))), name...)
+	}
+	return &request{
+		record: batch.AppendBinary(record), tenant: tenant, table: batch.Table, rows: batch.Len, batchAt: len(record),
+		done: make(chan error, 1),
+	}
+}
+
+// parseRequest checks a whole record, so that a flush never meets one that it cannot read.
+func parseRequest(record []byte) (*request, error) {
+	if len(record) > 0 && record[0] != recordVersion {
+		return nil, fmt.Errorf("it has version %d, which needs a newer Tarn", record[0])
+	}
+	r := &request{record: record, batchAt: recordFixedEnd}
+	var names [2]string
+	for i := range names {
+		if r.batchAt >= len(record) || r.batchAt+1+int(record[r.batchAt]) > len(record) {
+			return nil, errors.New("it is too short")
+		}
+		start := r.batchAt + 1
+		r.batchAt = start + int(record[r.batchAt])
+		names[i] = string(record[start:r.batchAt])
+	}
+	if r.tenant, r.table = names[0], schema.TableNamed(names[1]); r.table == nil {
+		return nil, fmt.Errorf("it is for the table %q, which needs a newer Tarn", names[1])
+	}
+	if err := schema.CheckTenant(r.tenant); err != nil {
+		return nil, err
+	}
+	batch := borrowBatch(r.table)
+	defer returnBatch(batch)
+	err := r.addTo(batch)
+	r.rows = batch.Len
+	return r, err
+}
+
+// size is the memory that the request holds.
+func (r *request) size() int64 {
+	const bookkeeping = 256
+	return int64(cap(r.record)) + bookkeeping
+}
+
+// arrival is in Unix microseconds.
+func (r *request) arrival() int64 { return int64(binary.LittleEndian.Uint64(r.record[arrivalAt:])) }
+
+func (r *request) firstIngestID() int64 {
+	return int64(binary.LittleEndian.Uint64(r.record[ingestIDAt:]))
+}
+
+// lastIngestID is 0 for anything but logs.
+func (r *request) lastIngestID() int64 {
+	if r.table != schema.Logs.Table {
+		return 0
+	}
+	return r.firstIngestID() + int64(r.rows) - 1
+}
+
+// numberAfter gives logs their ingest ids, and returns the highest id now in use.
+// Ids keep up with the clock in microseconds, so they stay unique if the catalog is rolled back.
+func (r *request) numberAfter(lastID, firstID int64) int64 {
+	if r.table == schema.Logs.Table {
+		binary.LittleEndian.PutUint64(r.record[ingestIDAt:], uint64(max(lastID+1, firstID+r.arrival())))
+	}
+	return max(lastID, r.lastIngestID())
+}
+
+func (r *request) addTo(batch *rows.Batch) error {
+	if err := batch.ReadBinary(r.record[r.batchAt:]); err != nil {
+		return err
+	}
+	if r.table == schema.Logs.Table {
+		batch.NumberLogs(r.firstIngestID())
+	}
+	return nil
+}
+
+// answer tells the sender the outcome, unless it has been told.
+func (r *request) answer(err error) {
+	if r.done != nil {
+		r.done <- err
+		r.done = nil
+	}
+}
+
+// Logged is a request from the write-ahead log.
+type Logged struct {
+	Tenant string
+	Table  *schema.Table
+	// Arrival is in Unix microseconds.
+	Arrival int64
+	AddTo   func(*rows.Batch) error
+}
+
+// ParseLogged reads a record.
+func ParseLogged(record []byte) (Logged, error) {
+	r, err := parseRequest(record)
+	if err != nil {
+		return Logged{}, err
+	}
+	return Logged{r.tenant, r.table, r.arrival(), r.addTo}, nil
+}

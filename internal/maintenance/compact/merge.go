@@ -1,0 +1,133 @@
+package compact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
+)
+
+// windowBytes is how many rows a merge holds and sorts at once. One more row group, which a
+// flush or an earlier window bounded, can come on top.
+const windowBytes = 48 << 20
+
+// merge writes a job's output. It reads one row group at a time, whatever the number of inputs.
+func (c *Compactor) merge(ctx context.Context, j job) (catalog.NewFile, error) {
+	slices.SortStableFunc(j.inputs.Files, func(a, b catalog.File) int { return cmp.Compare(a.MinTime, b.MinTime) })
+	// A new checksum must never vouch for damaged rows.
+	for _, file := range j.inputs.Files {
+		if err := c.noteDamage(file, c.Lake.CheckLocal(ctx, file)); err != nil {
+			return catalog.NewFile{}, err
+		}
+	}
+	quarantined, err := c.Lake.Catalog.Quarantined(ctx)
+	if err != nil {
+		return catalog.NewFile{}, err
+	}
+	return c.Lake.WriteFile(ctx, j.inputs.Table, j.outputExtent(quarantined), func(out *layout.Writer) error {
+		w := window{out: out, batch: rows.NewBatch(j.inputs.Table.Schema), pause: c.Pause}
+		if err := c.announce(ctx, j.inputs, out); err != nil {
+			return err
+		}
+		for _, slice := range j.inputs.Slices {
+			if err := c.Lake.Catalog.ReadSlice(ctx, j.inputs.Table, slice, w.batch); err != nil {
+				return err
+			}
+		}
+		for _, file := range j.inputs.Files {
+			if err := c.Lake.ReadFile(ctx, file, func(in *datafile.Reader) error { return w.addFile(ctx, in, c.filtersOf(ctx, file, in)) }); err != nil {
+				return c.noteDamage(file, err)
+			}
+		}
+		return w.write()
+	})
+}
+
+// announce tells the writer what is coming, so that it can copy what needs no change.
+func (c *Compactor) announce(ctx context.Context, parts catalog.Parts, out *layout.Writer) (err error) {
+	inputs := make([]layout.Input, len(parts.Files))
+	for i, file := range parts.Files {
+		inputs[i].Rows = file.Rows
+		if inputs[i].Layout, err = c.Lake.Catalog.Layout(ctx, file); err != nil {
+			return err
+		}
+	}
+	out.Expect(inputs)
+	return nil
+}
+
+// filtersOf is nil if the sidecar is missing or damaged. The file's rows are then read, and give new ones.
+func (c *Compactor) filtersOf(ctx context.Context, file catalog.File, in *datafile.Reader) (filters []sidecar.Filter) {
+	if in.Description.Arranged && file.SidecarSize > 0 {
+		_ = c.Lake.ReadSidecar(ctx, file, func(index *sidecar.Index) (err error) {
+			filters, err = index.Filters()
+			return err
+		})
+	}
+	return filters
+}
+
+func (c *Compactor) noteDamage(file catalog.File, err error) error {
+	if damage, found := errors.AsType[*lake.UnreadableFileError](err); found {
+		c.unreadable[file.ID] = damage
+	}
+	return err
+}
+
+func (j job) outputExtent(quarantined catalog.Quarantined) datafile.Extent {
+	extents, own := j.inputs.Extents(), j.inputs.Cover()
+	joined := extents[0]
+	for _, extent := range extents {
+		joined = joined.Join(extent)
+	}
+	others := j.day.Where(func(e datafile.Extent) bool { return !own.Contains(e.Ranges) }).Cover()
+	others.Add(quarantined.Beside(lake.DayDirectory(j.inputs.Table, joined.Day())))
+	joined.Ranges = own.RangesAround(others)
+	joined.MergedAt = max(time.Now().UnixMicro(), joined.Born()+1)
+	return joined
+}
+
+type window struct {
+	out   *layout.Writer
+	batch *rows.Batch
+	pause func(context.Context)
+}
+
+func (w *window) addFile(ctx context.Context, in *datafile.Reader, filters []sidecar.Filter) error {
+	for group := range in.RowGroups() {
+		copied, err := w.out.Copy(in, group, filters)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		} else if copied {
+			continue
+		}
+		if w.batch.MemorySize() >= windowBytes {
+			if err := w.write(); err != nil {
+				return err
+			}
+			if w.pause != nil {
+				w.pause(ctx)
+			}
+		}
+		if err := in.ReadRowGroup(group, w.batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *window) write() error {
+	if w.batch.Len == 0 {
+		return nil
+	}
+	defer w.batch.Reset()
+	return w.out.Write(w.batch.All())
+}

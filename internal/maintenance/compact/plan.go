@@ -1,0 +1,121 @@
+package compact
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+)
+
+const (
+	// targetBytes is the size that merges work towards. It bounds a step to some seconds.
+	targetBytes = 128 << 20
+	// minRowBytes does so too where rows compress to almost nothing, as metrics do.
+	minRowBytes = 16
+	// Retention by size drops whole files, so none may be much of max_bytes.
+	filesInMaxBytes = 16
+	minTargetBytes  = 256 << 10
+
+	// Ending an inlined row is an update in the catalog, made inside the gate.
+	inlinedRowsPerStep  = 5000
+	inlinedBytesPerStep = 8 << 20
+)
+
+// job is one merge to do.
+type job struct {
+	inputs catalog.Parts
+	// day is all that the table has of the inputs' day.
+	day *catalog.Parts
+}
+
+func weightOf(file catalog.File) int64 { return max(file.Size, file.Rows*minRowBytes) }
+
+// plan lists the merges that are due among the parts that had begun to arrive by a time.
+func (c *Compactor) plan(tables []catalog.Parts, task Task, arrivedBy int64) (jobs []job) {
+	target := int64(targetBytes)
+	if c.Retention.MaxBytes > 0 {
+		target = min(target, max(c.Retention.MaxBytes/filesInMaxBytes, minTargetBytes))
+	}
+	for _, table := range tables {
+		for _, day := range table.ByDay() {
+			eligible := day.Where(func(e datafile.Extent) bool { return e.FirstArrival <= arrivedBy })
+			eligible.Files = slices.DeleteFunc(eligible.Files, func(f catalog.File) bool { return c.unreadable[f.ID] != nil })
+			for _, peers := range mergeable(eligible, c.Retention.For(table.Table)) {
+				for _, inputs := range choose(peers, task, target) {
+					jobs = append(jobs, job{inputs, day})
+				}
+			}
+		}
+	}
+	// The merges that do most for queries go first, so that no table waits behind another's backlog.
+	slices.SortFunc(jobs, func(a, b job) int {
+		return cmp.Or(len(b.inputs.Files)+len(b.inputs.Slices)-len(a.inputs.Files)-len(a.inputs.Slices),
+			cmp.Compare(a.inputs.Extents()[0].FirstArrival, b.inputs.Extents()[0].FirstArrival))
+	})
+	return jobs
+}
+
+// mergeable divides a day's parts so that no merge within a group puts off a row's expiry for too long.
+func mergeable(day catalog.Parts, rule retention.Rule) (groups []catalog.Parts) {
+	type member struct {
+		datafile.Extent
+		join func(*catalog.Parts)
+	}
+	var members []member
+	for _, file := range day.Files {
+		members = append(members, member{file.Extent, func(p *catalog.Parts) { p.Files = append(p.Files, file) }})
+	}
+	for _, slice := range day.Slices {
+		members = append(members, member{slice.Extent, func(p *catalog.Parts) { p.Slices = append(p.Slices, slice) }})
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(rule.Due(a.Extent).From, rule.Due(b.Extent).From) })
+	var joined datafile.Extent
+	for i, m := range members {
+		if joined = joined.Join(m.Extent); i == 0 || !rule.AllowsMerge(joined) {
+			joined, groups = m.Extent, append(groups, catalog.Parts{Table: day.Table})
+		}
+		m.join(&groups[len(groups)-1])
+	}
+	return groups
+}
+
+func choose(peers catalog.Parts, task Task, target int64) (merges []catalog.Parts) {
+	apply := func(pick policy, files []catalog.File) {
+		weights := make([]int64, len(files))
+		for i, file := range files {
+			weights[i] = weightOf(file)
+		}
+		for _, group := range pick(weights, target) {
+			inputs := catalog.Parts{Table: peers.Table}
+			for _, i := range group {
+				inputs.Files = append(inputs.Files, files[i])
+			}
+			merges = append(merges, inputs)
+		}
+	}
+	if len(peers.Slices) > 0 {
+		merges = append(merges, catalog.Parts{Table: peers.Table, Slices: firstSlices(peers.Slices)})
+	}
+	// The cycle's larger merges wait for a step with no slices, when they can take in those rows too.
+	if task == Merge || len(merges) > 0 {
+		apply(tiered, peers.Files)
+		return merges
+	}
+	if apply(fewPerDay, peers.Files); len(merges) == 0 {
+		// What a flush wrote still needs its order, promoted columns and skip index.
+		apply(everything, peers.Where(func(e datafile.Extent) bool { return !e.IsMerged() }).Files)
+	}
+	return merges
+}
+
+func firstSlices(all []catalog.Slice) []catalog.Slice {
+	var rowCount, bytes int64
+	for i, slice := range all {
+		if rowCount, bytes = rowCount+slice.Rows, bytes+slice.Size; rowCount >= inlinedRowsPerStep || bytes >= inlinedBytesPerStep {
+			return all[:i+1]
+		}
+	}
+	return all
+}

@@ -1,0 +1,141 @@
+// Package health reports on the lake itself: its files, its growth, and its background work.
+package health
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+)
+
+// Work is the state of the write path and of the background work.
+type Work struct {
+	WALBytes         int64      `json:"wal_bytes"`
+	BufferBytes      int64      `json:"buffer_bytes" doc:"Acknowledged rows that no snapshot holds yet"`
+	Refusing         string     `json:"refusing" doc:"Why telemetry is being refused, if it is"`
+	MaxBytes         int64      `json:"max_bytes" doc:"Retention's size limit; 0 if there is none"`
+	MinFreeBytes     int64      `json:"min_free_bytes" doc:"The free-disk floor"`
+	RollupReach      *time.Time `json:"rollup_reach" nullable:"true" doc:"Rows before this are in the rollups"`
+	RollupFrom       *time.Time `json:"rollup_from" nullable:"true" doc:"Set while older rows are still being taken in"`
+	RollupLagSeconds float64    `json:"rollup_lag_seconds" doc:"From the reach, or else the start, until now"`
+	LastMerge        *time.Time `json:"last_merge" nullable:"true" doc:"When the frequent merge last ended without an error"`
+	LastCycle        *time.Time `json:"last_cycle" nullable:"true"`
+	UnreadableFiles  int64      `json:"unreadable_files" doc:"Damaged files that merges have met"`
+	LastError        string     `json:"last_error" doc:"Of the tasks whose latest run failed"`
+}
+
+// Status is the lake now.
+type Status struct {
+	Time              time.Time  `json:"time"`
+	OldestSnapshot    int64      `json:"oldest_snapshot"`
+	NewestSnapshot    int64      `json:"newest_snapshot"`
+	SnapshotsAMinute  float64    `json:"snapshots_per_minute" doc:"The mean of the last five whole minutes"`
+	LiveBytes         int64      `json:"live_bytes"`
+	FreeBytes         int64      `json:"disk_free_bytes"`
+	DiskBytes         int64      `json:"disk_bytes"`
+	GrowthBytesPerDay *float64   `json:"growth_bytes_per_day" nullable:"true" doc:"Over up to a day; null until there is an hour of history"`
+	FullAt            *time.Time `json:"full_at" nullable:"true" doc:"When that growth reaches the limit, if it does within ten years"`
+	Limit             string     `json:"nearest_limit" enum:"disk,max_bytes,none"`
+	Remote            bool       `json:"remote" doc:"The files are in a bucket, so they do not fill the disk"`
+	Work
+}
+
+// Monitor is safe for concurrent use.
+type Monitor struct {
+	Lake *lake.Lake
+	Work func() Work
+}
+
+// Status also returns the tables that it added up.
+func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableUsage, err error) {
+	s = Status{Time: time.Now().UTC(), Remote: m.Lake.IsRemote(), Work: m.Work()}
+	c := m.Lake.Catalog
+	if s.OldestSnapshot, s.NewestSnapshot, err = c.SnapshotRange(ctx); err != nil {
+		return s, nil, err
+	}
+	if s.FreeBytes, s.DiskBytes, err = m.Lake.Directory.Space(); err != nil {
+		return s, nil, err
+	}
+	if tables, err = c.Usage(ctx); err != nil {
+		return s, nil, err
+	}
+	for _, table := range tables {
+		s.LiveBytes += table.Bytes
+	}
+	rates, err := c.SnapshotRates(ctx)
+	if err != nil {
+		return s, nil, err
+	}
+	const minutes = 5
+	for _, rate := range rates {
+		if age := s.Time.Truncate(time.Minute).Sub(rate.Minute); age > 0 && age <= minutes*time.Minute {
+			s.SnapshotsAMinute += float64(rate.Snapshots) / minutes
+		}
+	}
+	samples, err := c.StorageSamples(ctx)
+	s.project(samples)
+	return s, tables, err
+}
+
+// project draws a line from the oldest sample of the last day through the present.
+func (s *Status) project(samples []catalog.StorageSample) {
+	const day, minHistory, horizonDays = 24 * time.Hour, time.Hour, 3650
+	room := s.FreeBytes - s.MinFreeBytes
+	if s.Limit = "disk"; s.Remote {
+		room, s.Limit = math.MaxInt64, "none"
+	}
+	if s.MaxBytes > 0 && s.MaxBytes-s.LiveBytes < room {
+		room, s.Limit = s.MaxBytes-s.LiveBytes, "max_bytes"
+	}
+	first := slices.IndexFunc(samples, func(sample catalog.StorageSample) bool { return s.Time.Sub(sample.Time) <= day })
+	if first < 0 || s.Time.Sub(samples[first].Time) < minHistory {
+		return
+	}
+	grown := s.LiveBytes
+	for _, sample := range samples {
+		if sample.Time.Equal(samples[first].Time) {
+			grown -= sample.Bytes
+		}
+	}
+	growth := float64(grown) * float64(day) / float64(s.Time.Sub(samples[first].Time))
+	s.GrowthBytesPerDay = &growth
+	if days := float64(max(room, 0)) / growth; growth > 0 && days < horizonDays {
+		s.FullAt = new(s.Time.Add(time.Duration(days * float64(day))))
+	}
+}
+
+// Sample records each tenant's size.
+func (m *Monitor) Sample(ctx context.Context, now time.Time) error {
+	bytes, err := m.Lake.Catalog.TenantSizes(ctx)
+	if err != nil {
+		return err
+	}
+	return m.Lake.Update(ctx, "health", func(tx *catalog.Tx) error {
+		tx.SampleStorage(now, bytes)
+		return nil
+	})
+}
+
+// GateTimes is the lake's, in the form of the other reports.
+func (m *Monitor) GateTimes(context.Context) ([]lake.GateTime, error) { return m.Lake.GateTimes(), nil }
+
+// Reports are the SQL tables. They speak of every tenant.
+func (m *Monitor) Reports() []session.Report {
+	c := m.Lake.Catalog
+	return []session.Report{
+		session.NewReport("lake_status", func(ctx context.Context) ([]Status, error) {
+			status, _, err := m.Status(ctx)
+			return []Status{status}, err
+		}),
+		session.NewReport("lake_tables", c.Usage),
+		session.NewReport("lake_snapshots", c.SnapshotRates),
+		session.NewReport("lake_storage", c.StorageSamples),
+		session.NewReport("lake_activity", c.Activity),
+		session.NewReport("lake_compactions", c.Compactions),
+		session.NewReport("lake_gate", m.GateTimes),
+	}
+}

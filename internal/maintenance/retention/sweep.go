@@ -1,0 +1,171 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+)
+
+// markAge is how long a mark stays at least. By then the deletion of what it hides is on disk.
+const markAge = time.Hour
+
+// Sweep removes the objects that the catalog does not know: what a crash left between writing a
+// file and committing it. One with rows that the lake does not have, as after an old catalog was
+// put back, is moved to quarantine instead. No merge and no retention may run beside it.
+func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) error {
+	// In this order, a file that is listed is unsettled, or known, or will never be committed.
+	directories := map[string][]string{}
+	for object, err := range l.Store.List(ctx) {
+		if err != nil {
+			return err
+		}
+		directories[path.Dir(object.Key)] = append(directories[path.Dir(object.Key)], object.Key)
+	}
+	s := sweeper{lake: l, known: l.Unsettled(), marksBefore: oldestLogged(l, now).Add(-markAge), result: result}
+	if err := l.Heartbeat(ctx); err != nil {
+		return err
+	}
+	// A commit that failed can come back after a crash, unless a later one has taken its place.
+	err := l.Update(ctx, cleanupCaller, func(tx *catalog.Tx) error {
+		tx.SetSwept(now)
+		for _, node := range tx.Evict() {
+			s.spareSince(node.WritingSince, directories)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	snapshot, err := l.Pin(ctx, lake.Newest)
+	if err != nil {
+		return err
+	}
+	defer snapshot.Release()
+	tables, err := snapshot.AllParts(ctx)
+	for _, table := range tables {
+		err = errors.Join(err, s.sweepTable(ctx, table, directories))
+	}
+	return errors.Join(err, l.AbortAbandoned(ctx, now))
+}
+
+// oldestLogged is a time before which no segment of the write-ahead log was last written.
+func oldestLogged(l *lake.Lake, now time.Time) time.Time {
+	segments, err := os.ReadDir(l.Directory.WAL())
+	if err != nil {
+		return time.Time{}
+	}
+	for _, segment := range segments {
+		if info, err := segment.Info(); err == nil && info.ModTime().Before(now) {
+			now = info.ModTime()
+		}
+	}
+	return now
+}
+
+type sweeper struct {
+	lake        *lake.Lake
+	known       map[string]bool
+	marksBefore time.Time
+	result      *Removed
+}
+
+// spareSince takes as known the files that another node may yet commit.
+func (s *sweeper) spareSince(since time.Time, directories map[string][]string) {
+	for _, keys := range directories {
+		for _, key := range keys {
+			if !lake.NameTime(key).Before(since) {
+				s.known[strings.TrimSuffix(strings.TrimSuffix(key, sidecar.Suffix), ".parquet")+".parquet"] = true
+			}
+		}
+	}
+}
+
+func (s *sweeper) sweepTable(ctx context.Context, table catalog.Parts, directories map[string][]string) error {
+	keys, err := s.lake.Catalog.KnownKeys(ctx, table.Table)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		s.known[key] = true
+	}
+	days := map[string]catalog.Parts{}
+	for day, parts := range table.ByDay() {
+		days[lake.DayDirectory(table.Table, day)] = *parts
+	}
+	for directory, keys := range directories {
+		if strings.HasPrefix(directory+"/", table.Table.Prefix()) {
+			err = errors.Join(err, s.sweepDay(ctx, days[directory], keys))
+		}
+	}
+	return err
+}
+
+func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []string) (err error) {
+	present := map[string]bool{}
+	for _, key := range keys {
+		present[key] = true
+	}
+	// accounted is the requests whose rows the lake has, or has removed on purpose.
+	accounted, isLive := catalog.Parts{Slices: live.Slices}.Cover(), map[string]bool{}
+	for _, file := range live.Files {
+		if isLive[file.Key] = true; present[file.Key] {
+			accounted.Add(file.Ranges)
+		}
+	}
+	var marks []string
+	for _, key := range keys {
+		if strings.HasSuffix(key, MarkSuffix) {
+			if mark, err := ReadMark(ctx, s.lake.Store, key); err == nil {
+				marks = append(marks, key)
+				accounted.Add(mark.Ranges)
+			}
+		}
+	}
+	oldestDead := "~" // after every name
+	for _, key := range keys {
+		switch fileKey, isSidecar := strings.CutSuffix(key, sidecar.Suffix); {
+		case isSidecar && !s.known[fileKey+".parquet"]:
+			err = errors.Join(err, s.lake.Store.Delete(ctx, key))
+		case strings.HasSuffix(key, ".parquet") && !isLive[key]:
+			oldestDead = min(oldestDead, path.Base(key))
+			if !s.known[key] {
+				err = errors.Join(err, s.removeOrphan(ctx, key, accounted))
+			}
+		}
+	}
+	for _, key := range marks {
+		if path.Base(key) < oldestDead && lake.NameTime(key).Before(s.marksBefore) {
+			err = errors.Join(err, s.lake.Store.Delete(ctx, key))
+		}
+	}
+	return err
+}
+
+func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafile.Cover) error {
+	redundant := false
+	err := lake.ReadObject(ctx, s.lake.Store, key, func(orphan *datafile.Reader) error {
+		redundant = accounted.Contains(orphan.Description.Ranges)
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // it was discarded since the listing
+	}
+	if redundant {
+		s.result.OrphansDeleted++
+		return s.lake.Store.Delete(ctx, key)
+	}
+	kept, err := s.lake.SetAside(ctx, key)
+	if err == nil {
+		s.result.OrphansSetAside = append(s.result.OrphansSetAside, kept)
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/db/lease"
+	"github.com/tarnhq/tarn/internal/maintenance/health"
+)
+
+// outcomes is how each task last ended.
+type outcomes struct {
+	mu        sync.Mutex
+	succeeded map[Task]time.Time
+	failures  map[Task]string
+}
+
+// record logs when a task begins and ceases to fail, and not each time.
+func (r *Runner) record(ctx context.Context, task Task, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	o := &r.outcomes
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.failures == nil {
+		o.succeeded, o.failures = map[Task]time.Time{}, map[Task]string{}
+	}
+	if errors.Is(err, lease.ErrNotHeld) {
+		delete(o.failures, task)
+		return
+	}
+	_, wasFailing := o.failures[task]
+	if err == nil {
+		o.succeeded[task] = time.Now().UTC()
+		if delete(o.failures, task); wasFailing {
+			r.logger.Info("A maintenance task works again.", zap.String("task", string(task)))
+		}
+		return
+	}
+	if o.failures[task] = string(task) + ": " + err.Error(); !wasFailing {
+		r.logger.Error("A maintenance task failed, and will be tried again.", zap.String("task", string(task)), zap.Error(err))
+	}
+}
+
+func (r *Runner) work() health.Work {
+	_, total, _ := r.lake.Directory.Space() // the status reports a failure
+	coverage := r.Rollups.Coverage()
+	w := health.Work{
+		WALBytes: r.writer.LogSize(), BufferBytes: r.writer.Backlog(), MaxBytes: r.settings.Retention.MaxBytes, MinFreeBytes: r.settings.floor(total),
+		RollupReach: ifSet(coverage.Reach), RollupFrom: ifSet(coverage.From), RollupLagSeconds: time.Since(r.started).Seconds(),
+	}
+	if w.RollupReach != nil {
+		w.RollupLagSeconds = time.Since(coverage.Reach).Seconds()
+	}
+	if err := r.writer.Accepting(); err != nil {
+		w.Refusing = err.Error()
+	}
+	own := r.ownOutcomes()
+	all := r.maintainersOutcomes(own)
+	if w.LastMerge, w.LastCycle, w.UnreadableFiles, w.LastError = all.LastMerge, all.LastCycle, all.UnreadableFiles, all.LastError; own.LastError != all.LastError {
+		w.LastError = strings.TrimSpace(all.LastError + "\n" + own.LastError)
+	}
+	return w
+}
+
+func (r *Runner) ownOutcomes() summary {
+	o := &r.outcomes
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return summary{ifSet(o.succeeded[Merge]), ifSet(o.succeeded[Cycle]), r.unreadable.Load(), strings.Join(slices.Sorted(maps.Values(o.failures)), "\n")}
+}
+
+func ifSet(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}

@@ -1,0 +1,64 @@
+package schedule
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+)
+
+// Settings say when maintenance runs, and what it keeps.
+type Settings struct {
+	MergeInterval time.Duration    `json:"merge_interval"`
+	CycleInterval time.Duration    `json:"cycle_interval"`
+	Retention     retention.Policy `json:"retention"`
+	// MinFreeBytes is the free-disk floor. If nil, it depends on the size of the disk.
+	MinFreeBytes   *int64        `json:"min_free_bytes"`
+	KeepSnapshots  time.Duration `json:"keep_snapshots"`
+	RollupInterval time.Duration `json:"rollup_interval"`
+	RollupLag      time.Duration `json:"rollup_lag"`
+	// RollupsOnly leaves the lake to other nodes, as a read replica does.
+	RollupsOnly bool `json:"-"`
+}
+
+// DefaultSettings are the maintenance extension's.
+var DefaultSettings = Settings{
+	MergeInterval: 10 * time.Second, CycleInterval: time.Hour,
+	Retention:     retention.Policy{MaxAge: 720 * time.Hour, Grace: 24 * time.Hour},
+	KeepSnapshots: 15 * time.Minute, RollupInterval: 5 * time.Second, RollupLag: 10 * time.Second,
+}
+
+// floor leaves room, by default, for a full buffer to be flushed and for a merge.
+// It is never so low that ingest could take what the reserve frees.
+func (s Settings) floor(diskBytes int64) int64 {
+	if s.MinFreeBytes != nil {
+		return max(*s.MinFreeBytes, lake.ReserveBytes)
+	}
+	return max(min(512<<20, diskBytes/5), lake.ReserveBytes)
+}
+
+func (s Settings) store(ctx context.Context, l *lake.Lake) error {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return l.Update(ctx, "health", func(tx *catalog.Tx) error {
+		tx.Set(catalog.MaintenanceKey, string(text))
+		return nil
+	})
+}
+
+// StoredSettings are those that the lake was last served with, for a command that runs while Tarn
+// is stopped. If it never was, they remove no rows: the defaults may not be what its owner wants.
+func StoredSettings(ctx context.Context, l *lake.Lake) (Settings, error) {
+	settings := DefaultSettings
+	settings.Retention = retention.Policy{}
+	text, err := l.Catalog.Get(ctx, catalog.MaintenanceKey)
+	if err == nil && text != "" {
+		err = json.Unmarshal([]byte(text), &settings)
+	}
+	return settings, err
+}

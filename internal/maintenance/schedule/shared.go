@@ -1,0 +1,60 @@
+package schedule
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/db/lease"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+)
+
+const outcomesKey = "maintenance_outcomes"
+
+var errNotMaintainer = refusal.Conflict("another node maintains this lake; ask the one that the catalog's tarn_lease table names")
+
+// summary is how maintenance is going, which nodes that do none report too.
+type summary struct {
+	LastMerge       *time.Time `json:"last_merge"`
+	LastCycle       *time.Time `json:"last_cycle"`
+	UnreadableFiles int64      `json:"unreadable_files"`
+	LastError       string     `json:"last_error"`
+}
+
+// onRequest takes the lease if it is free, and keeps it while work runs.
+func (r *Runner) onRequest(ctx context.Context, work func(context.Context) error) error {
+	if r.settings.RollupsOnly {
+		return lease.ErrNotHeld
+	}
+	if err := r.lease.Renew(ctx); err != nil {
+		return err
+	}
+	r.compete()
+	return r.lease.Do(ctx, work)
+}
+
+func (r *Runner) shareOutcomes() {
+	if !r.lake.IsShared() {
+		return
+	}
+	text, _ := json.Marshal(r.ownOutcomes()) // it has only times, a number and text
+	// If this fails, the others see maintenance as stalled, which it is.
+	_ = r.lease.Do(r.stopped, func(ctx context.Context) error {
+		return r.lake.Update(ctx, "health", func(tx *catalog.Tx) error {
+			tx.Set(outcomesKey, string(text))
+			return nil
+		})
+	})
+}
+
+func (r *Runner) maintainersOutcomes(own summary) (theirs summary) {
+	if r.lease.IsHeld() {
+		return own
+	}
+	ctx, cancel := context.WithTimeout(r.stopped, 5*time.Second)
+	defer cancel()
+	text, _ := r.lake.Catalog.Get(ctx, outcomesKey) // the status reports a failure
+	_ = json.Unmarshal([]byte(text), &theirs)       // there is none before the first merge
+	return theirs
+}

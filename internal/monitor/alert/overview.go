@@ -1,0 +1,98 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/monitor/notify"
+)
+
+// Situation is where a tenant's rules stand.
+type Situation struct {
+	Alerts []CurrentAlert `json:"alerts" doc:"Firing, then pending, then those resolved in the last hour; the most severe first"`
+	Rules  []RuleStatus   `json:"rules" doc:"By id"`
+}
+
+// CurrentAlert is an alert, and who knows of it. Its value is up to a minute old.
+type CurrentAlert struct {
+	Alert
+	Link       string   `json:"link" doc:"A path in the UI"`
+	Channels   []string `json:"channels,omitempty" doc:"Those for which it has been queued"`
+	SilencedBy []string `json:"silenced_by,omitempty"`
+}
+
+// RuleStatus is how a rule's evaluations are going.
+type RuleStatus struct {
+	ID              string   `json:"id"`
+	State           State    `json:"state" enum:"error,firing,pending,no_data,ok,waiting,disabled" doc:"The first of these that applies. A rule waits until its present version has been evaluated"`
+	Failure         string   `json:"failure,omitempty"`
+	Omitted         int      `json:"omitted,omitempty" doc:"Groups that meet the condition beyond the 100 that have an alert"`
+	MissingChannels []string `json:"missing_channels,omitempty" doc:"Those that the rule names, and that do not exist"`
+}
+
+// Situation describes the caller's tenant.
+func (s *Service) Situation(ctx context.Context) (Situation, error) {
+	tenant, now := access.TenantOf(ctx), time.Now()
+	rules, rulesErr := s.Rules.List(ctx)
+	states, statesErr := store.Collect(ctx, s.db, (*stored).targets, selectStates, tenant)
+	listeners, err := s.audience(ctx, tenant, now)
+	situation, byID := Situation{[]CurrentAlert{}, []RuleStatus{}}, map[string]standing{}
+	for _, state := range states {
+		if !seesServer(ctx) {
+			state.Alerts = slices.DeleteFunc(state.Alerts, func(i instance) bool { return i.Server })
+		}
+		for _, i := range state.Alerts {
+			situation.Alerts = append(situation.Alerts, i.current(tenant, listeners, now))
+		}
+		if !state.Server || seesServer(ctx) {
+			byID[state.id] = state.standing
+		}
+	}
+	for _, rule := range rules {
+		if rule.Spec.AboutServer() && !seesServer(ctx) {
+			continue
+		}
+		status := byID[rule.ID].status(rule.Spec)
+		status.ID = rule.ID
+		status.MissingChannels = slices.DeleteFunc(slices.Clone(rule.Spec.Channels), func(id string) bool { return listeners.channels[id].Type != "" })
+		situation.Rules = append(situation.Rules, status)
+	}
+	slices.SortFunc(situation.Alerts, mostUrgentFirst)
+	return situation, cmp.Or(rulesErr, statesErr, err)
+}
+
+func (i instance) current(tenant string, listeners audience, now time.Time) CurrentAlert {
+	if i.State == Resolved {
+		return CurrentAlert{Alert: i.Alert, Link: i.link(tenant, i.Since)}
+	}
+	return CurrentAlert{i.Alert, i.link(tenant, now.Truncate(time.Minute)), slices.Sorted(maps.Keys(i.Told)), listeners.silencing(i)}
+}
+
+func (s standing) status(rule Rule) RuleStatus {
+	switch {
+	case rule.Disabled:
+		return RuleStatus{State: Disabled}
+	case s.Rule != digest(rule):
+		return RuleStatus{State: Waiting}
+	}
+	status := RuleStatus{State: s.Health, Failure: s.Failure, Omitted: s.Omitted}
+	for _, state := range []State{Pending, Firing} {
+		if s.Health != Error && slices.ContainsFunc(s.Alerts, func(i instance) bool { return i.State == state }) {
+			status.State = state
+		}
+	}
+	return status
+}
+
+func mostUrgentFirst(a, b CurrentAlert) int {
+	states, severities := []State{Firing, Pending, Resolved}, []string{"critical", "warning", "info"}
+	return cmp.Or(
+		slices.Index(states, a.State)-slices.Index(states, b.State),
+		slices.Index(severities, a.Labels[notify.SeverityLabel])-slices.Index(severities, b.Labels[notify.SeverityLabel]),
+		b.Since.Compare(a.Since), cmp.Compare(a.ID, b.ID))
+}

@@ -1,0 +1,176 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/control/access"
+)
+
+const (
+	// A preview has at most this many evaluations, or the fewer where each needs a query.
+	previewSteps, previewQueries = 360, 60
+	previewSeries                = 20
+	previewEpisodes              = 200
+	longestPreview               = 31 * 24 * time.Hour
+)
+
+// PreviewRequest asks when a rule would have fired.
+type PreviewRequest struct {
+	Rule Rule   `json:"rule"`
+	From string `json:"from,omitempty" doc:"RFC 3339, or as in now-6h. By default an hour before the end"`
+	To   string `json:"to,omitempty" doc:"By default now"`
+}
+
+// Preview is a rule's past, by the data as it is now.
+type Preview struct {
+	Times       []time.Time     `json:"times" doc:"Of the evaluations. A rule about the lake, or SQL without $__from or $__to, has only the present"`
+	StepSeconds float64         `json:"step_seconds"`
+	Coarse      bool            `json:"coarse" doc:"The step is longer than the rule's interval, so short episodes may be missing"`
+	Unit        Unit            `json:"unit" enum:"number,ratio,per_second,nanoseconds"`
+	Threshold   *float64        `json:"threshold,omitempty"`
+	Series      []PreviewSeries `json:"series" doc:"The 20 groups with the worst values"`
+	Groups      int             `json:"groups"`
+	Episodes    []Episode       `json:"episodes" doc:"The first 200"`
+	Fired       int             `json:"fired" doc:"How many episodes there are"`
+}
+
+// PreviewSeries is one group's values.
+type PreviewSeries struct {
+	Labels map[string]string `json:"labels"`
+	Values []*float64        `json:"values"`
+
+	worst float64
+}
+
+// Episode is a time during which an alert would have fired.
+type Episode struct {
+	Labels  map[string]string `json:"labels"`
+	From    time.Time         `json:"from"`
+	To      time.Time         `json:"to,omitzero" required:"false" doc:"Absent if it would still be firing"`
+	Summary string            `json:"summary" doc:"When it began"`
+}
+
+// Preview runs the state machine of the evaluations over the past. It stores and sends nothing.
+func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview, error) {
+	p, err := request.Rule.plan(access.TenantOf(ctx), "preview")
+	if err != nil {
+		return Preview{}, refusal.Invalid("%v", err)
+	}
+	if p.AboutServer() && !seesServer(ctx) {
+		return Preview{}, access.From(ctx).Check(access.ViewAll)
+	}
+	times, step, err := p.previewTimes(request, time.Now().Add(-s.options.Delay))
+	if err != nil {
+		return Preview{}, err
+	}
+	if len(times) == 1 {
+		p.holdFor = 0
+	}
+	readings, err := p.source.read(ctx, s.data, p, times)
+	if err != nil {
+		failure, isOwn := explain(err, s.options.Timeout)
+		if !isOwn && ctx.Err() == nil {
+			(&watcher{Service: s, plan: p}).log(ctx, "A rule could not be previewed.", err)
+			err = errors.New(failure)
+		}
+		return Preview{}, err
+	}
+	preview, err := p.replay(slices.CompactFunc(readings, func(a, b reading) bool { return a.at.Equal(b.at) }))
+	preview.StepSeconds, preview.Coarse = step.Seconds(), len(times) > 1 && step > p.shortestStep()
+	return preview, err
+}
+
+func (p *plan) shortestStep() time.Duration {
+	if p.Query.Type == "service" {
+		return max(p.every, time.Minute)
+	}
+	return p.every
+}
+
+func (p *plan) previewTimes(request PreviewRequest, latest time.Time) (times []time.Time, step time.Duration, err error) {
+	now := time.Now()
+	to, err := timeparse.ParseMoment(cmp.Or(request.To, "now"), now)
+	if err != nil {
+		return nil, 0, refusal.Invalid("to: %v", err)
+	}
+	from, err := timeparse.ParseMoment(cmp.Or(request.From, to.Add(-time.Hour).Format(time.RFC3339)), now)
+	switch {
+	case err != nil:
+		return nil, 0, refusal.Invalid("from: %v", err)
+	case !from.Before(to) || !from.Before(now) || from.Unix() < 0 || to.Sub(from) > longestPreview:
+		return nil, 0, refusal.Invalid("from: it must be in the past, and before the end by at most %s", spellDuration(longestPreview))
+	case p.Query.Type == "lake" || p.Query.Type == "sql" && p.sqlAt(to) == p.Query.Expression:
+		return []time.Time{now.UTC().Truncate(time.Second)}, p.every, nil
+	}
+	to, most := slices.MinFunc([]time.Time{to, latest}, time.Time.Compare), time.Duration(previewQueries)
+	if p.counts() || p.Query.Type == "service" || p.Query.Type == "promql" {
+		most = previewSteps
+	}
+	step = p.shortestStep() * max(1, (to.Sub(from)/most+p.shortestStep()-1)/p.shortestStep())
+	for at := floor(to, step); len(times) == 0 || at.After(from); at = at.Add(-step) {
+		times = append(times, at)
+	}
+	slices.Reverse(times)
+	return times, step, nil
+}
+
+func (p *plan) replay(readings []reading) (Preview, error) {
+	preview := Preview{Unit: p.unit, Episodes: []Episode{}}
+	if p.Op != Exists {
+		preview.Threshold = &p.threshold
+	}
+	var state standing
+	open := map[string]int{}
+	for _, r := range readings {
+		var changes []change
+		if state, changes = p.advance(state, r); state.Health == Error {
+			return preview, refusal.Invalid("%s", state.Failure)
+		}
+		preview.Times = append(preview.Times, r.at)
+		for _, c := range changes {
+			if c.State == Firing {
+				if preview.Fired++; preview.Fired <= previewEpisodes {
+					open[c.ID] = len(preview.Episodes)
+					preview.Episodes = append(preview.Episodes, Episode{Labels: c.Labels, From: c.Since, Summary: c.Summary})
+				}
+			} else if index, listed := open[c.ID]; listed && c.State == Resolved {
+				preview.Episodes[index].To = c.Since
+				delete(open, c.ID)
+			}
+		}
+	}
+	preview.Series, preview.Groups = p.worstSeries(readings)
+	return preview, nil
+}
+
+func (p *plan) worstSeries(readings []reading) (worst []PreviewSeries, groups int) {
+	all := map[string]PreviewSeries{}
+	for _, r := range readings {
+		for _, s := range r.samples {
+			id, badness := digest(s.labels), p.Op.badness(s.value)
+			if known, found := all[id]; !found || badness > known.worst {
+				all[id] = PreviewSeries{Labels: s.labels, worst: badness}
+			}
+		}
+	}
+	ids := slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(cmp.Compare(all[b].worst, all[a].worst), cmp.Compare(a, b)) })
+	ids, worst = ids[:min(len(ids), previewSeries)], []PreviewSeries{}
+	for _, id := range ids {
+		worst = append(worst, PreviewSeries{Labels: p.labelsOf(all[id].Labels), Values: make([]*float64, len(readings))})
+	}
+	for i, r := range readings {
+		for _, s := range r.samples {
+			if rank := slices.Index(ids, digest(s.labels)); rank >= 0 {
+				worst[rank].Values[i] = &s.value
+			}
+		}
+	}
+	return worst, len(all)
+}

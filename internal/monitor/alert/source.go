@@ -1,0 +1,107 @@
+package alert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/query/metrics"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+)
+
+// Data is what rules read.
+type Data struct {
+	Lake     *lake.Lake
+	Writer   *writer.Writer
+	Engine   *session.Engine
+	Explorer *explore.Explorer
+	PromQL   *metrics.Store
+	Quotas   *quota.Registry
+	// Maintenance fails if that extension is absent.
+	Maintenance func() (*schedule.Runner, error)
+
+	facts factsCache
+}
+
+// maxGroups bounds the results of one evaluation.
+const maxGroups = 1000
+
+// sample is one group's number.
+type sample struct {
+	labels map[string]string
+	value  float64
+	// evidence is the page that shows it, with no times or tenant.
+	evidence string
+}
+
+// reading is a rule's result at one time.
+type reading struct {
+	// at is where the data that was read ends. It is the clock of the states.
+	at      time.Time
+	samples []sample
+	// failure is safe to show to the rule's tenant.
+	failure string
+}
+
+// source is a type of query.
+type source struct {
+	// fields are those of the rule that only some types have.
+	fields []string
+	// prepare checks the query, and sets the plan's unit and subject.
+	prepare func(*plan) error
+	// read gives a reading for each of some evenly spaced times.
+	read func(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error)
+}
+
+var sources = map[string]source{
+	"service": {[]string{"measure", "service", "operation", "min_requests", "window"}, prepareServices, readServices},
+	"spans":   {[]string{"measure", "filter", "group_by", "window"}, prepareRecords, readRecords},
+	"logs":    {[]string{"measure", "filter", "group_by", "window"}, prepareRecords, readRecords},
+	"promql":  {[]string{"expression"}, preparePromQL, readPromQL},
+	"sql":     {[]string{"expression", "window"}, prepareSQL, readSQL},
+	"lake":    {[]string{"measure"}, prepareLake, readLake},
+}
+
+func emptyReadings(times []time.Time) []reading {
+	readings := make([]reading, len(times))
+	for i, at := range times {
+		readings[i].at = at
+	}
+	return readings
+}
+
+// readEach is read for a source that needs a query for each time.
+func readEach(times []time.Time, read func(at time.Time) ([]sample, error)) (readings []reading, err error) {
+	readings = emptyReadings(times)
+	for i := 0; i < len(times) && err == nil; i++ {
+		readings[i].samples, err = read(times[i])
+	}
+	return readings, err
+}
+
+// errNotReady is a state that passes by itself, as after a start.
+var errNotReady = refusal.Conflict("the rollups have not yet taken in the rule's window")
+
+func tooManyGroups() error {
+	return refusal.Invalid("the query has more than %d groups; narrow it, or group by fewer keys", maxGroups)
+}
+
+// explain words an error for a rule's tenant. One that is not the rule's own may speak of other tenants' files.
+func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
+	_, ofParameter := errors.AsType[*explore.ParamError](err)
+	_, ofQuery := errors.AsType[*session.QueryError](err)
+	switch {
+	case ofParameter, ofQuery, refusal.Status(err) != 0:
+		return clip(err.Error(), longestFailure), true
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Sprintf("the query did not end within %s", spellDuration(timeout)), true
+	}
+	return "the lake could not be read; Tarn's log says why", false
+}

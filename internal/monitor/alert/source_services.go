@@ -1,0 +1,168 @@
+package alert
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	queryplan "github.com/tarnhq/tarn/internal/query/plan"
+	"github.com/tarnhq/tarn/internal/query/rollup"
+)
+
+// The measures of a service, besides the percentiles.
+const (
+	errorRate  = "error_rate"
+	throughput = "throughput"
+	silence    = "silence"
+)
+
+var percentiles = map[string]float64{"p50": 0.5, "p95": 0.95, "p99": 0.99}
+
+const (
+	// remembered is how long a service that sends nothing still counts as one.
+	remembered = 24 * time.Hour
+	// staleRollups is how far behind they may be before a rule fails, rather than go on judging the past.
+	staleRollups = 10 * time.Minute
+)
+
+func prepareServices(p *plan) error {
+	q, over := p.Query, " over "+spellDuration(p.window)
+	switch {
+	case q.Measure == errorRate:
+		p.unit, p.subject = Ratio, "The error rate"+over
+	case q.Measure == throughput:
+		p.unit, p.subject = PerSecond, "The throughput"+over
+	case percentiles[q.Measure] > 0:
+		p.unit, p.subject = Nanoseconds, "The "+q.Measure+" latency"+over
+	case q.Measure == silence:
+		if p.unit, p.subject = Nanoseconds, "The time since anything arrived"; p.Window == "" {
+			p.window = remembered
+		}
+	default:
+		return documents.At("query.measure", "%q is none of error_rate, p50, p95, p99, throughput and silence", q.Measure)
+	}
+	switch {
+	case p.window%time.Minute != 0:
+		return documents.At("window", "%s must be whole minutes, as the rollups are; the type spans takes any window", p.Window)
+	case q.MinRequests > 0 && (q.Measure == throughput || q.Measure == silence):
+		return documents.At("query.min_requests", "it would hide the fall that %s is meant to show", q.Measure)
+	}
+	return nil
+}
+
+// readServices reads whole minutes, and none past the rollups' reach: a minute that is not all there would look like a fall.
+func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+	runner, err := d.Maintenance()
+	if err != nil {
+		return nil, refusal.Conflict("%v", err)
+	}
+	coverage := runner.Rollups.Coverage()
+	if coverage.Reach.IsZero() {
+		return nil, errNotReady
+	}
+	if behind := times[len(times)-1].Sub(coverage.Reach); behind > staleRollups {
+		settings, err := schedule.StoredSettings(ctx, d.Lake)
+		if err != nil || behind > staleRollups+settings.RollupLag+settings.RollupInterval {
+			return nil, cmp.Or(err, refusal.Conflict("the rollups have reached no further than %s", coverage.Reach.Format(time.RFC3339)))
+		}
+	}
+	readings := emptyReadings(times)
+	for i, at := range times {
+		readings[i].at = slices.MinFunc([]time.Time{at, coverage.Reach}, time.Time.Compare).Truncate(time.Minute)
+	}
+	coverage, err = runner.Rollups.Read(ctx, func(conn *sql.Conn) error { return p.scanServices(ctx, conn, readings) })
+	if errors.Is(err, rollup.ErrUnavailable) || err == nil && coverage.From.After(readings[0].at.Add(-p.window)) {
+		return nil, errNotReady
+	}
+	return readings, err
+}
+
+func (p *plan) scanServices(ctx context.Context, conn *sql.Conn, readings []reading) error {
+	result, err := conn.QueryContext(ctx, p.servicesSQL(readings))
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	for result.Next() {
+		var index int
+		var service string
+		var value float64
+		if err := result.Scan(&index, &service, &value); err != nil {
+			return err
+		}
+		if percentiles[p.Query.Measure] > 0 {
+			value = rollup.BucketValue(int16(value))
+		}
+		if readings[index].samples = append(readings[index].samples, p.serviceSample(service, value)); len(readings[index].samples) > maxGroups {
+			return tooManyGroups()
+		}
+	}
+	// A service that the rule names is expected, even if it has never been seen.
+	absent, hasValue := map[string]float64{throughput: 0, silence: float64(p.window)}[p.Query.Measure]
+	for i := range readings {
+		if hasValue && p.Query.Service != "" && len(readings[i].samples) == 0 {
+			readings[i].samples = []sample{p.serviceSample(p.Query.Service, absent)}
+		}
+	}
+	return result.Err()
+}
+
+func (p *plan) serviceSample(service string, value float64) sample {
+	labels := map[string]string{"service": service}
+	if p.Query.Operation != "" {
+		labels["operation"] = p.Query.Operation
+	}
+	return sample{labels, value, "/services/" + url.PathEscape(service)}
+}
+
+// servicesSQL gives a reading's index, a service, and its value or, for a percentile, its bucket.
+func (p *plan) servicesSQL(readings []reading) string {
+	q, window, lookback := p.Query, p.window.Microseconds(), p.window.Microseconds()
+	ends := make([]string, len(readings))
+	for i, r := range readings {
+		ends[i] = fmt.Sprintf("(%d, %d::BIGINT)", i, r.at.UnixMicro())
+	}
+	bucket, enough := "0", "HAVING sum(requests) >= "+strconv.FormatInt(q.MinRequests, 10)
+	var value string
+	switch q.Measure {
+	case errorRate:
+		value = "sum(failures) / sum(requests)"
+	case throughput:
+		value = fmt.Sprintf("coalesce(sum(requests) FILTER (began >= ending - %d), 0) / %v", window, p.window.Seconds())
+		lookback = max(window, remembered.Microseconds())
+	case silence:
+		value = fmt.Sprintf("(ending - max(began) - %d) * 1000.0", time.Minute.Microseconds())
+	default:
+		bucket, value = "bucket", fmt.Sprintf("min(bucket) FILTER (running >= %v * total - 1e-9)", percentiles[q.Measure])
+	}
+	where := fmt.Sprintf("tenant = %s AND time >= make_timestamptz(%d) AND time < make_timestamptz(%d)",
+		queryplan.Literal(p.tenant), readings[0].at.UnixMicro()-lookback, readings[len(readings)-1].at.UnixMicro())
+	if q.Service != "" {
+		where += " AND service = " + queryplan.Literal(q.Service)
+	}
+	spans, logs := "entry", ""
+	if q.Operation != "" {
+		spans = "name = " + queryplan.Literal(q.Operation)
+	} else if q.Measure == silence {
+		spans, logs = "true", fmt.Sprintf("UNION ALL SELECT epoch_us(time), service, 0, sum(count), 0 FROM %s WHERE %s GROUP BY time, service", rollup.Logs.Minutes(), where)
+	}
+	from := "windows"
+	if bucket != "0" {
+		from = `(SELECT *, sum(requests) OVER (PARTITION BY place, service ORDER BY bucket) AS running, sum(requests) OVER (PARTITION BY place, service) AS total FROM windows)`
+	}
+	return fmt.Sprintf(`WITH minutes (began, service, bucket, requests, failures) AS (
+			SELECT epoch_us(time), service, %s AS b, sum(count), sum(errors) FROM %s WHERE %s AND %s GROUP BY time, service, b %s),
+		windows AS (FROM minutes JOIN (VALUES %s) ends (place, ending) ON began >= ending - %d AND began < ending)
+		SELECT place, service, (%s)::DOUBLE FROM %s GROUP BY place, ending, service %s`,
+		bucket, rollup.Spans.Minutes(), where, spans, logs, strings.Join(ends, ", "), lookback, value, from, enough)
+}

@@ -1,0 +1,225 @@
+package notify
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.uber.org/zap"
+
+	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/control/store"
+)
+
+const (
+	// A failed notice waits twice as long each time, up to longestBackOff, and is given up at giveUpAge.
+	longestBackOff = 2 * time.Minute
+	giveUpAge      = 24 * time.Hour
+	// longestRetryAfter bounds what a receiver can ask for.
+	longestRetryAfter = 15 * time.Minute
+	// lookInterval is how soon a channel that was mended on another node is tried again.
+	lookInterval = 5 * time.Second
+)
+
+// Sender empties the outbox. Each channel has a goroutine while it has notices, so a dead one delays no other.
+// An alert's notices reach a channel in order, at least once: a crash between a send and its record repeats it.
+type Sender struct {
+	db       *store.Store
+	channels *documents.Collection[Channel]
+	logger   *zap.Logger
+	attempts *prometheus.CounterVec
+	wake     chan struct{}
+	// firstBackOff is shorter in tests.
+	firstBackOff time.Duration
+}
+
+// NewSender returns a sender that does nothing until Run.
+func NewSender(db *store.Store, channels *documents.Collection[Channel], logger *zap.Logger, metrics prometheus.Registerer) *Sender {
+	return &Sender{
+		db: db, channels: channels, logger: logger, wake: make(chan struct{}, 1), firstBackOff: time.Second,
+		attempts: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
+			Name: "tarn_alert_notices_total", Help: "Attempts to send a notice, by channel type and result: sent, waiting (for a retry) or failed.",
+		}, []string{"type", "result"}),
+	}
+}
+
+// Wake says that a notice has been enqueued, or a channel changed.
+func (s *Sender) Wake() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// queue names one channel's notices.
+type queue struct{ tenant, channel string }
+
+// pace holds back a whole queue after a failure, so that a dead channel costs the same however many notices wait.
+type pace struct {
+	busy     bool
+	failures int
+	version  int64
+	// until is when the queue may be tried again, and due when its next notice may.
+	until, due time.Time
+}
+
+// Run sends until ctx ends. Of the processes that share a database, one at a time may run it.
+func (s *Sender) Run(ctx context.Context) {
+	type report struct {
+		queue
+		pace
+	}
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	paces, reports := map[queue]pace{}, make(chan report)
+	for {
+		queues, err := store.Collect(ctx, s.db, func(q *queue) []any { return []any{&q.tenant, &q.channel} },
+			"SELECT DISTINCT tenant, channel_id FROM alert_outbox WHERE status = $1", waiting)
+		s.complain(ctx, err)
+		wait := lookInterval
+		for _, q := range queues {
+			if p := paces[q]; time.Now().Before(p.due) {
+				wait = min(wait, time.Until(p.due))
+			} else if !p.busy {
+				paces[q] = pace{busy: true}
+				workers.Go(func() {
+					if err := s.drain(ctx, q, &p); err != nil {
+						s.complain(ctx, err)
+						p.due = time.Now().Add(lookInterval)
+					}
+					select {
+					case reports <- report{q, p}:
+					case <-ctx.Done():
+					}
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case r := <-reports:
+			if paces[r.queue] = r.pace; r.failures == 0 && r.due.IsZero() {
+				delete(paces, r.queue)
+			}
+		case <-s.wake:
+			for q, p := range paces {
+				p.due = time.Time{}
+				paces[q] = p
+			}
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (s *Sender) complain(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.logger.Warn("The outbox of alerts could not be read or written. It will be tried again.", zap.Error(err))
+	}
+}
+
+// drain sends what is due until one attempt fails, and notes in p when to come back.
+func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
+	p.due = time.Time{}
+	channel, err := s.channels.Get(access.With(ctx, access.Caller{Tenant: q.tenant}), q.channel)
+	if refusal.Status(err) == http.StatusNotFound {
+		*p = pace{}
+		return s.db.Change(ctx, func(tx store.Tx) error {
+			_, err := tx.Do(ctx, "DELETE FROM alert_outbox"+ofChannel, q.tenant, q.channel)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if channel.Version != p.version {
+		*p = pace{version: channel.Version}
+	}
+	comeBack := func(at time.Time) {
+		if at = earlier(at, time.Now().Add(lookInterval)); p.due.IsZero() || at.Before(p.due) {
+			p.due = at
+		}
+	}
+	if time.Now().Before(p.until) {
+		comeBack(p.until)
+		return nil
+	}
+	// Only each alert's first notice may go. Those tried least come first, so one that always fails holds up no other.
+	heads, err := store.Collect(ctx, s.db, (*Delivery).targets, selectDeliveries+waitingOfChannel+
+		" AND (alert_id, place) IN (SELECT alert_id, min(place) FROM alert_outbox"+waitingOfChannel+" GROUP BY alert_id) ORDER BY attempts, place", q.tenant, q.channel)
+	if err != nil {
+		return err
+	}
+	for _, d := range heads {
+		if d.channelVersion == channel.Version && time.Now().Before(d.NextAttempt) {
+			comeBack(d.NextAttempt)
+			continue
+		}
+		failure, err := s.attempt(ctx, channel, d)
+		if err != nil {
+			return err
+		}
+		if failure != nil && !failure.Final {
+			p.failures++
+			p.until = time.Now().Add(s.backOff(min(p.failures, 5), failure))
+			p.due = time.Time{}
+			comeBack(p.until)
+			return nil
+		}
+		// Coming back at once finds the alert's next notice, and any change to the channel.
+		p.failures, p.due = 0, time.Now()
+	}
+	if !time.Now().Before(p.due) {
+		p.due = time.Time{}
+	}
+	return nil
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func (s *Sender) backOff(failures int, last *Failure) time.Duration {
+	return max(min(s.firstBackOff<<min(failures-1, 20), longestBackOff), min(last.RetryAfter, longestRetryAfter))
+}
+
+// attempt sends a notice once, and records how that went.
+func (s *Sender) attempt(ctx context.Context, channel documents.Entry[Channel], d Delivery) (*Failure, error) {
+	var failure *Failure
+	if d.Notice.Server && !channel.Spec.ServerAlerts {
+		failure = &Failure{Message: "the channel no longer takes alerts about the server", Final: true}
+	} else if failure = channel.Spec.send(ctx, d.ID, d.Notice); failure != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	now := time.Now()
+	d.Status, d.Failure, d.NextAttempt = sent, "", time.Time{}
+	if d.Attempts++; failure != nil {
+		d.Status, d.Failure = failed, failure.Message
+		if !failure.Final && now.Sub(d.Created) < giveUpAge {
+			d.Status, d.NextAttempt = waiting, now.Add(s.backOff(d.Attempts, failure))
+		}
+		if d.Status == failed || d.Attempts == 1 {
+			s.logger.Warn("A notice was not delivered.", zap.String("tenant", channel.Tenant), zap.String("channel", channel.ID),
+				zap.String("cause", d.Failure), zap.Bool("will_retry", d.Status == waiting))
+		}
+	}
+	s.attempts.WithLabelValues(string(channel.Spec.Type), d.Status).Inc()
+	// A notice that went out is recorded even while Tarn stops, or it would go out again.
+	ctx = context.WithoutCancel(ctx)
+	return failure, s.db.Change(ctx, func(tx store.Tx) (err error) {
+		if d.Status == sent && d.Notice.Refresh {
+			_, err = tx.Do(ctx, "DELETE FROM alert_outbox WHERE id = $1", d.ID)
+			return err
+		}
+		_, err = tx.Do(ctx, "UPDATE alert_outbox SET status = $2, attempts = $3, failure = $4, last_attempt = $5, next_attempt = $6, channel_version = $7 WHERE id = $1",
+			d.ID, d.Status, d.Attempts, d.Failure, store.At(now), store.At(d.NextAttempt), channel.Version)
+		return err
+	})
+}

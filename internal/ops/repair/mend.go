@@ -1,0 +1,100 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+)
+
+const caller lake.Caller = "repair"
+
+// Mended is a file that a repair acted on, or would in a dry run.
+type Mended struct {
+	Path    string    `json:"path"`
+	Detail  string    `json:"detail" doc:"What was wrong with it"`
+	Table   string    `json:"table"`
+	Rows    int64     `json:"rows"`
+	From    time.Time `json:"from" doc:"The time of its earliest row"`
+	To      time.Time `json:"to"`
+	MovedTo string    `json:"moved_to,omitempty"`
+}
+
+// Mending is what a repair did.
+type Mending struct {
+	DryRun       bool     `json:"dry_run"`
+	FilesChecked int64    `json:"files_checked"`
+	Files        []Mended `json:"files"`
+}
+
+// mendEach offers every live file to mend, which fills in Detail if it acts.
+func mendEach(ctx context.Context, l *lake.Lake, dryRun bool, mend func(catalog.Table, catalog.File, *Mended) error) (Mending, error) {
+	result := Mending{DryRun: dryRun, Files: []Mended{}}
+	snapshot, err := l.Pin(ctx, lake.Newest)
+	if err != nil {
+		return result, err
+	}
+	defer snapshot.Release()
+	tables, listErr := snapshot.AllParts(ctx)
+	for _, table := range tables {
+		for _, file := range table.Files {
+			result.FilesChecked++
+			mended := Mended{
+				Path: l.Store.Root() + file.Key, Table: table.Table.String(), Rows: file.Rows,
+				From: time.UnixMicro(file.MinTime).UTC(), To: time.UnixMicro(file.MaxTime).UTC(),
+			}
+			if err := mend(table.Table, file, &mended); err != nil {
+				return result, err
+			}
+			if mended.Detail != "" {
+				result.Files = append(result.Files, mended)
+			}
+		}
+	}
+	return result, listErr
+}
+
+// Quarantine takes unreadable files out of the lake, and keeps what is left of them.
+func Quarantine(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error) {
+	return mendEach(ctx, l, dryRun, func(table catalog.Table, file catalog.File, mended *Mended) error {
+		err := l.CheckFile(ctx, file)
+		damage, found := errors.AsType[*lake.UnreadableFileError](err)
+		if !found {
+			return err
+		}
+		if mended.Detail = damage.Cause.Error(); dryRun {
+			return nil
+		}
+		// First the move: after a crash the file is missing, and a second run finishes the work.
+		if kept, err := l.SetAside(ctx, file.Key); err == nil {
+			mended.MovedTo = kept
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		_, err = l.Commit(ctx, caller, uuid.NewString(), func(c *catalog.Change) error { return c.Quarantine(table, file) })
+		if errors.Is(err, catalog.ErrNotLive) {
+			return nil // retention came first
+		}
+		return err
+	})
+}
+
+// Reindex writes again each sidecar that is missing or does not match its file's rows.
+func Reindex(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error) {
+	return mendEach(ctx, l, dryRun, func(_ catalog.Table, file catalog.File, mended *Mended) error {
+		found, err := inspect(ctx, l, file)
+		if err != nil || found.sidecarFault == "" {
+			return err
+		}
+		if mended.Path, mended.Detail = sidecar.KeyFor(mended.Path), found.sidecarFault; dryRun {
+			return nil
+		}
+		return l.WriteSidecar(ctx, file.Key, found.sidecar)
+	})
+}

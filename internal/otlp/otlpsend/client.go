@@ -1,0 +1,182 @@
+// Package otlpsend sends export requests over OTLP/HTTP, waiting out back-pressure.
+package otlpsend
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/dustin/go-humanize"
+
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+)
+
+const (
+	// maxBodyBytes is the largest body that Tarn's built-in configuration accepts.
+	maxBodyBytes = 64 << 20
+	// patience bounds the retries of one request. It outlasts a slow flush, but not a disk that stays full.
+	patience = 5 * time.Minute
+	// attemptTimeout is reached only by a server that has stopped answering.
+	attemptTimeout = 2 * time.Minute
+
+	protobufType = "application/x-protobuf"
+)
+
+// Client sends to one endpoint. It is safe for concurrent use.
+type Client struct {
+	// OnRetry, if set before the first Send, is told why and for how long the client is about to wait.
+	OnRetry func(cause error, wait time.Duration)
+
+	endpoint     string
+	token        string
+	http         *http.Client
+	maxBodyBytes int
+	patience     time.Duration
+}
+
+// New makes a client for host:port, or for the URL under which /v1/traces and its siblings lie.
+// The token may be empty.
+func New(endpoint, token string) *Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	// Shorter than the Collector's minute, so that no request races with the server closing its connection.
+	transport.IdleConnTimeout = 30 * time.Second
+	return &Client{
+		endpoint: endpoint,
+		token:    token,
+		http: &http.Client{
+			Transport: transport,
+			Timeout:   attemptTimeout,
+			// Following a redirect can turn the POST into a GET, whose success would mean nothing.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		maxBodyBytes: maxBodyBytes,
+		patience:     patience,
+	}
+}
+
+// PartialError reports that the server took some of a request's records but not all.
+type PartialError struct {
+	Accepted int
+	Err      error
+}
+
+func (e *PartialError) Error() string { return e.Err.Error() }
+
+func (e *PartialError) Unwrap() error { return e.Err }
+
+// Accepted is how many of its records a request delivered although Send returned err.
+func Accepted(err error) int {
+	if partial, ok := errors.AsType[*PartialError](err); ok {
+		return partial.Accepted
+	}
+	return 0
+}
+
+// Send returns nil once the server has acknowledged every record. A request that is too large goes
+// in parts. The request is not changed.
+func (c *Client) Send(ctx context.Context, request otlpdata.Request) error {
+	body, err := request.MarshalProto()
+	if err != nil {
+		return err
+	}
+	divisible := request.Records() > 1
+	if len(body) > c.maxBodyBytes && divisible {
+		return c.sendHalves(ctx, request)
+	}
+	err = c.postWithRetries(ctx, request, body)
+	if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.tooLarge() {
+		if divisible {
+			return c.sendHalves(ctx, request)
+		}
+		return fmt.Errorf("a single record of %s is too large: %w", humanize.IBytes(uint64(len(body))), err)
+	}
+	return err
+}
+
+func (c *Client) sendHalves(ctx context.Context, request otlpdata.Request) error {
+	records := request.Records()
+	half := records / 2
+	if err := c.Send(ctx, request.Slice(0, half)); err != nil {
+		return err
+	}
+	if err := c.Send(ctx, request.Slice(half, records)); err != nil {
+		return &PartialError{Accepted: half + Accepted(err), Err: err}
+	}
+	return nil
+}
+
+// postWithRetries repeats a request only after an answer that asks for it. After a lost connection
+// the server may hold the records already, and a repeat would store them twice.
+func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, body []byte) error {
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval = 100 * time.Millisecond
+	delays.MaxInterval = 10 * time.Second
+
+	var last error
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		last = c.post(ctx, request, body)
+		refusal, ok := errors.AsType[*StatusError](last)
+		switch {
+		case !ok || !refusal.retryable():
+			return struct{}{}, backoff.Permanent(last)
+		case refusal.RetryAfter > 0:
+			return struct{}{}, &backoff.RetryAfterError{Duration: refusal.RetryAfter}
+		}
+		return struct{}{}, last
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(c.patience), backoff.WithNotify(func(_ error, wait time.Duration) {
+		if c.OnRetry != nil {
+			c.OnRetry(last, wait)
+		}
+	}))
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if refusal, ok := errors.AsType[*StatusError](last); ok && refusal.retryable() {
+		return fmt.Errorf("not accepted within %s: %w", c.patience, last)
+	}
+	return last
+}
+
+func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte) error {
+	target, err := signalURL(c.endpoint, request.Signal)
+	if err != nil {
+		return err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	post.Header.Set("Content-Type", protobufType)
+	if c.token != "" {
+		post.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(post)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return fmt.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
+	}
+	if err != nil {
+		return fmt.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	return checkResponse(response, request)
+}
+
+func signalURL(endpoint string, signal otlpdata.Signal) (*url.URL, error) {
+	withScheme := endpoint
+	if !strings.Contains(endpoint, "://") {
+		withScheme = "http://" + endpoint
+	}
+	base, err := url.Parse(withScheme)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, fmt.Errorf("the endpoint %q is neither host:port nor an http or https URL", endpoint)
+	}
+	return base.JoinPath("v1", signal.String()), nil
+}

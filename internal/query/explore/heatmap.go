@@ -1,0 +1,80 @@
+package explore
+
+import (
+	"context"
+	"math/bits"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/query/plan"
+)
+
+// HeatmapRequest asks how long spans took, over time.
+type HeatmapRequest struct {
+	Selection
+	Step string `query:"step" json:"step,omitempty" doc:"The length of a bucket of time; by default one that makes about a hundred"`
+}
+
+// Heatmap is its answer.
+type Heatmap struct {
+	Period
+	Steps
+	Bands []HeatmapBand `json:"bands" doc:"From the shortest durations to the longest, with no gap"`
+	Cost  Cost          `json:"stats"`
+}
+
+// HeatmapBand counts the spans in a range of durations, in each bucket of time.
+type HeatmapBand struct {
+	FromNs int64   `json:"from_ns" doc:"Included"`
+	ToNs   uint64  `json:"to_ns" doc:"Excluded"`
+	Counts []int64 `json:"counts"`
+	Errors []int64 `json:"errors"`
+}
+
+// Bands start at 1, 1.5, 2, 3, 4, 6 and so on times 1,024 ns, after one for all below. The bounds are whole
+// numbers, so a box drawn on the map is an exact filter.
+const firstBandBits = 10
+
+func bandStart(band int) uint64 {
+	if band == 0 {
+		return 0
+	}
+	return uint64(2+(band-1)%2) << (firstBandBits - 1 + (band-1)/2)
+}
+
+func bandOf(duration uint64) int {
+	if exponent := bits.Len64(duration) - 1; exponent >= firstBandBits {
+		return 2*(exponent-firstBandBits) + int(duration>>(exponent-1)) - 1
+	}
+	return 0
+}
+
+// Heatmap counts spans by time and duration.
+func (e *Explorer) Heatmap(ctx context.Context, q HeatmapRequest) (h Heatmap, err error) {
+	scan, period, err := q.scan(spans.Table)
+	if err != nil {
+		return h, err
+	}
+	if h.Steps, err = period.steps(q.Step, time.Millisecond); err != nil {
+		return h, err
+	}
+	h.Period, h.Bands = period, []HeatmapBand{}
+	// Groups need only be no wider than a band: these keep a duration's top two or three bits.
+	scan.Columns = plan.Fixed(h.indexSQL() + ` AS step, status = 'error' AS failed, duration_ns, greatest(floor(log2(duration_ns::DOUBLE + 1))::INTEGER - 2, 0) AS shift`)
+	err = e.read(ctx, &h.Cost, func(r reader) error {
+		var duration uint64
+		var step, first int
+		var count, failed int64
+		const query = "SELECT duration_ns >> shift << shift, step, count(*), count(*) FILTER (failed) FROM scanned GROUP BY 1, 2 ORDER BY 1"
+		return r.over(ctx, scan, query, []any{&duration, &step, &count, &failed}, func() {
+			if len(h.Bands) == 0 {
+				first = bandOf(duration)
+			}
+			for band := first + len(h.Bands); band <= bandOf(duration); band++ {
+				h.Bands = append(h.Bands, HeatmapBand{int64(bandStart(band)), bandStart(band + 1), make([]int64, len(h.Times)), make([]int64, len(h.Times))})
+			}
+			last := h.Bands[len(h.Bands)-1]
+			last.Counts[step], last.Errors[step] = last.Counts[step]+count, last.Errors[step]+failed
+		})
+	})
+	return h, err
+}

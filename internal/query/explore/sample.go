@@ -1,0 +1,109 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/plan"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// sampled is the fields of one row that have few values.
+type sampled struct {
+	table                         *schema.Table
+	traceID, attributes, resource string
+	columns                       []string // by categorical
+}
+
+// maxSampledBytes keeps a row with a huge attribute out of a sample, where a few would exhaust memory.
+const maxSampledBytes = 16 << 10
+
+var categorical = map[*schema.Table][]*schema.Column{
+	spans.Table:       {spans.Service, spans.Name, spans.Kind, spans.Status, spans.ScopeName},
+	schema.Logs.Table: {schema.Logs.Service, schema.Logs.Level, schema.Logs.EventName, schema.Logs.ScopeName},
+}
+
+func sampledColumns(table *schema.Table) string {
+	list := []string{"coalesce(trace_id, '') AS trace_id"}
+	for _, c := range []*schema.Column{table.Attributes, table.Resource} {
+		list = append(list, fmt.Sprintf("if(strlen(%s) <= %d, %[1]s::VARCHAR, '{}')", c.Name, maxSampledBytes))
+	}
+	for _, c := range categorical[table] {
+		list = append(list, "coalesce("+c.Name+", '')")
+	}
+	return strings.Join(list, ", ")
+}
+
+func newSampled(table *schema.Table) (*sampled, []any) {
+	s := &sampled{table: table, columns: make([]string, len(categorical[table]))}
+	targets := []any{&s.traceID, &s.attributes, &s.resource}
+	for i := range s.columns {
+		targets = append(targets, &s.columns[i])
+	}
+	return s, targets
+}
+
+// lotSQL is a row's random number, which depends on its content and not on the files.
+func lotSQL(table *schema.Table) string {
+	if table == schema.Logs.Table {
+		return "hash(ingest_id)"
+	}
+	return "hash(trace_id, span_id, time, time_nanos, name)"
+}
+
+// thin counts a scan's rows, and narrows it to about size of them.
+func (r reader) thin(ctx context.Context, scan plan.Scan, size int) (_ plan.Scan, total int64, err error) {
+	scan.Columns = plan.Fixed("1")
+	err = r.over(ctx, scan, "SELECT count(*) FROM scanned", []any{&total}, func() {})
+	if total > int64(size) {
+		scan.Where = plan.All(plan.Raw(fmt.Sprintf("%s < %d", lotSQL(scan.Table), math.MaxUint64/uint64(total)*uint64(size))), scan.Where)
+	}
+	return scan, total, err
+}
+
+// sample visits up to size rows of a scan, and counts them all.
+func (r reader) sample(ctx context.Context, scan plan.Scan, size int, visit func(*sampled)) (total int64, err error) {
+	if scan, total, err = r.thin(ctx, scan, 2*size); err != nil || total == 0 {
+		return total, err
+	}
+	scan.Columns = plan.Fixed(lotSQL(scan.Table) + " AS lot, " + sampledColumns(scan.Table))
+	row, targets := newSampled(scan.Table)
+	return total, r.over(ctx, scan, fmt.Sprint("SELECT * EXCLUDE (lot) FROM (FROM scanned ORDER BY ALL LIMIT ", size, ")"), targets, func() { visit(row) })
+}
+
+// fields yields each key with its value as text. A key of the record hides the resource's.
+func (s *sampled) fields() iter.Seq2[filter.Key, string] {
+	return func(yield func(filter.Key, string) bool) {
+		for i, c := range categorical[s.table] {
+			if s.columns[i] != "" && !yield(filter.Key{Name: c.Name}, s.columns[i]) {
+				return
+			}
+		}
+		own := map[string]bool{"service.name": true} // the column says the same
+		for _, object := range []string{s.attributes, s.resource} {
+			for key, value := range rows.Members(object) {
+				if own[key] {
+					continue
+				}
+				own[key] = true
+				if value != "null" && !yield(plan.AttributeKey(s.table, unquote(`"`+key+`"`)), unquote(value)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func unquote(value string) string {
+	if value[0] != '"' {
+		return value
+	}
+	return gjson.Parse(value).Str
+}

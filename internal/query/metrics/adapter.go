@@ -1,0 +1,124 @@
+package metrics
+
+import (
+	"context"
+	"sort"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/storage"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
+	"github.com/prometheus/prometheus/util/annotations"
+)
+
+// querier is the storage that the PromQL engine sees.
+type querier struct {
+	storage.Querier // the engine asks for no labels
+	reading         *reading
+	// failure is the first error, before the engine wraps it.
+	failure error
+	// prepared has what was loaded before the engine asked, by its selector's first matcher.
+	prepared map[*labels.Matcher]*seriesSet
+}
+
+func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+	var set *seriesSet
+	if len(matchers) > 0 {
+		set = q.prepared[matchers[0]]
+		delete(q.prepared, matchers[0])
+	}
+	if set == nil {
+		set = q.load(ctx, hints.Start, hints.End, matchers)
+	}
+	if q.failure != nil {
+		return storage.ErrSeriesSet(q.failure)
+	}
+	return set
+}
+
+func (q *querier) load(ctx context.Context, from, to int64, matchers []*labels.Matcher) *seriesSet {
+	set := &seriesSet{}
+	if q.failure == nil {
+		set.rest, set.warnings, q.failure = q.reading.load(ctx, millis(from, to), newSelector(matchers))
+	}
+	return set
+}
+
+type seriesSet struct {
+	current  *track
+	rest     []*track
+	warnings annotations.Annotations
+}
+
+func (s *seriesSet) Next() bool {
+	if len(s.rest) == 0 {
+		return false
+	}
+	s.current, s.rest = s.rest[0], s.rest[1:]
+	return true
+}
+
+func (s *seriesSet) At() storage.Series                { return s.current }
+func (s *seriesSet) Err() error                        { return nil }
+func (s *seriesSet) Warnings() annotations.Annotations { return s.warnings }
+
+func (t *track) Labels() labels.Labels { return t.labels }
+
+func (t *track) Iterator(chunkenc.Iterator) chunkenc.Iterator { return &cursor{t, -1} }
+
+type cursor struct {
+	*track
+	index int
+}
+
+func (c *cursor) kind() chunkenc.ValueType {
+	switch {
+	case c.index >= len(c.samples):
+		return chunkenc.ValNone
+	case c.histograms != nil && c.histograms[c.index] != nil:
+		return chunkenc.ValFloatHistogram
+	default:
+		return chunkenc.ValFloat
+	}
+}
+
+func (c *cursor) Next() chunkenc.ValueType {
+	c.index++
+	return c.kind()
+}
+
+func (c *cursor) Seek(at int64) chunkenc.ValueType { //nolint:govet // Prometheus's interface fixes the signature
+	c.index = min(max(c.index, 0), len(c.samples))
+	rest := c.samples[c.index:]
+	if len(rest) > 1 && rest[0].time < at && at <= rest[1].time { // as it is for most steps
+		c.index++
+		return c.kind()
+	}
+	c.index += sort.Search(len(rest), func(i int) bool { return rest[i].time >= at })
+	return c.kind()
+}
+
+func (c *cursor) At() (int64, float64) { return c.samples[c.index].time, c.samples[c.index].value }
+
+func (c *cursor) AtT() int64 { return c.samples[c.index].time }
+
+func (c *cursor) AtST() int64 {
+	if c.starts == nil {
+		return 0
+	}
+	return c.starts[c.index]
+}
+
+// AtHistogram is never called, since no sample is of its kind.
+func (c *cursor) AtHistogram(*histogram.Histogram) (int64, *histogram.Histogram) { return c.AtT(), nil }
+
+// AtFloatHistogram copies, because the engine changes what it is given.
+func (c *cursor) AtFloatHistogram(into *histogram.FloatHistogram) (int64, *histogram.FloatHistogram) {
+	if into == nil {
+		into = &histogram.FloatHistogram{}
+	}
+	c.histograms[c.index].CopyTo(into)
+	return c.AtT(), into
+}
+
+func (c *cursor) Err() error { return nil }

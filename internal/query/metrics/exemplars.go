@@ -1,0 +1,108 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/prometheus/prometheus/model/exemplar"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/tidwall/gjson"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// An exemplar is sent with the next point, which may lie this far after the range.
+const exemplarDelay = 5 * rows.MicrosPerMinute
+
+// exemplarCost is what an exemplar counts against the limit on samples.
+const exemplarCost = 20
+
+// Exemplars lists the exemplars of the series that an expression selects.
+func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]exemplar.QueryResult, error) {
+	if err := CheckSize(promQL); err != nil {
+		return nil, err
+	}
+	expr, err := syntax.ParseExpr(promQL)
+	if err != nil {
+		return nil, mistake(`invalid parameter "query": %v`, err)
+	}
+	r, err := s.begin(ctx, scope.Tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	within, points := scope.within(), scope.within()
+	points.To = min(points.To, math.MaxInt64-exemplarDelay) + exemplarDelay
+	columns := func(*source) []*schema.Column { return []*schema.Column{table.Exemplars, table.Bounds} }
+	bySeries := map[string][]exemplar.Exemplar{}
+	var results []exemplar.QueryResult
+	for _, matchers := range parser.ExtractSelectors(expr) {
+		sel := newSelector(matchers)
+		err := r.scanSources(ctx, points, sel, columns, func(from *source, row rows.Row) {
+			if row.View(table.Exemplars) == "[]" {
+				return
+			}
+			for _, stored := range gjson.Parse(row.Text(table.Exemplars)).Array() {
+				e := exemplarOf(stored, row)
+				f, exists := from.facetOfExemplar(e.Value, row)
+				if !exists || e.Ts*1000 < within.From || e.Ts*1000 > within.To {
+					continue
+				}
+				if t := from.trackOf(f, sel, func(*track) {}); t != nil {
+					key := t.labels.String()
+					if bySeries[key] == nil {
+						results = append(results, exemplar.QueryResult{SeriesLabels: t.labels})
+						r.series++
+					}
+					bySeries[key] = append(bySeries[key], e)
+					r.samples += exemplarCost
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for i := range results {
+		found := bySeries[results[i].SeriesLabels.String()]
+		slices.SortFunc(found, compareExemplars)
+		results[i].Exemplars = slices.CompactFunc(found, func(a, b exemplar.Exemplar) bool { return compareExemplars(a, b) == 0 })
+	}
+	slices.SortFunc(results, func(a, b exemplar.QueryResult) int { return labels.Compare(a.SeriesLabels, b.SeriesLabels) })
+	return results, nil
+}
+
+func compareExemplars(a, b exemplar.Exemplar) int {
+	return cmp.Or(cmp.Compare(a.Ts, b.Ts), cmp.Compare(a.Value, b.Value), labels.Compare(a.Labels, b.Labels))
+}
+
+func exemplarOf(stored gjson.Result, row rows.Row) exemplar.Exemplar {
+	b := labels.NewBuilder(labels.EmptyLabels())
+	for _, attribute := range textAttributes(stored.Get("attributes").Raw) {
+		b.Set(attribute.Name, attribute.Value)
+	}
+	for _, name := range []string{"trace_id", "span_id"} {
+		if id := stored.Get(name).Str; id != "" {
+			b.Set(name, id)
+		}
+	}
+	at := cmp.Or(int64(stored.Get("time_unix_nano").Uint()/1e6), row.Word(table.Time)/1000)
+	return exemplar.Exemplar{Labels: b.Labels(), Value: stored.Get("value").Float(), Ts: at, HasTs: true}
+}
+
+// facetOfExemplar puts that of an explicit histogram in its bucket.
+func (s *source) facetOfExemplar(value float64, row rows.Row) (facet, bool) {
+	switch {
+	case s.roles.has(bucketRole):
+		bounds := append(row.Floats(table.Bounds), math.Inf(1))
+		return facetAt(bucketRole, bounds[slices.IndexFunc(bounds, func(bound float64) bool { return value <= bound || math.IsInf(bound, 1) })]), true
+	case s.roles.has(nativeRole):
+		return facet{role: nativeRole}, true
+	default:
+		return facet{role: numberRole}, s.roles.has(numberRole)
+	}
+}

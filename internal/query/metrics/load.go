@@ -1,0 +1,163 @@
+package metrics
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/util/annotations"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarnhq/tarn/internal/base/panics"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/table/rows"
+)
+
+// sampleBytes is the memory of a float sample, and the unit in which other things count against the limit.
+const sampleBytes = 16
+
+// sourceBytes is about the memory of a source with its labels.
+const sourceBytes = 512
+
+// longestDelta is how far back a delta with no start time looks for the point before it.
+const longestDelta = 5 * time.Minute
+
+// targetSource stands for the sources of every target_info.
+var targetSource = &source{family: &Family{}}
+
+// trackOf returns nil if the selector rules the facet out. Otherwise it calls begin with a new track.
+func (s *source) trackOf(f facet, sel selector, begin func(*track)) *track {
+	if s.tracks != nil && f == s.lastFacet {
+		return s.lastTrack
+	}
+	t, known := s.tracks[f]
+	if !known {
+		if set := s.labelsOf(f); sel.matchesLabels(set) {
+			t = &track{labels: set, source: s}
+			begin(t)
+		}
+		if s.tracks == nil {
+			s.tracks = map[facet]*track{}
+		}
+		s.tracks[f] = t
+	}
+	s.lastFacet, s.lastTrack = f, t
+	return t
+}
+
+// load returns the series that match, in the order of their labels.
+func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel selector) (series []*track, warnings annotations.Annotations, err error) {
+	var tracks []*track
+	begin := func(t *track) {
+		tracks = append(tracks, t)
+		r.series++
+	}
+	seriesBefore, samplesBefore := r.series, r.samples
+	if err := r.loadPoints(ctx, within, sel, begin); err != nil {
+		return nil, nil, err
+	}
+	if slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) }) {
+		tracks, r.series, r.samples = nil, seriesBefore, samplesBefore
+		earlier := catalog.TimeRange{From: within.From - longestDelta.Microseconds(), To: within.To}
+		if err := r.loadPoints(ctx, earlier, sel, begin); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := r.loadTargets(ctx, within, sel, begin); err != nil {
+		return nil, nil, err
+	}
+	for _, t := range tracks {
+		r.samples += len(t.source.gaps)
+	}
+	if err := r.checkLimits(); err != nil {
+		return nil, nil, err
+	}
+	slices.SortFunc(tracks, func(a, b *track) int { return labels.Compare(a.labels, b.labels) })
+	var alike [][]*track
+	for len(tracks) > 0 {
+		n := 1
+		for n < len(tracks) && labels.Equal(tracks[n].labels, tracks[0].labels) {
+			n++
+		}
+		if warnings == nil && interleaves(tracks[:n]) {
+			warnings.Add(fmt.Errorf("%d senders report %s at the same time, and their samples alternate in one series; "+
+				"give each its own service.instance.id", n, tracks[0].labels))
+		}
+		alike, tracks = append(alike, tracks[:n]), tracks[n:]
+	}
+	series = make([]*track, len(alike))
+	return series, warnings, inShares(len(alike), r.session.Threads(), func(from, to int) error {
+		for i := from; i < to && ctx.Err() == nil; i++ {
+			series[i] = merge(alike[i])
+		}
+		return ctx.Err()
+	})
+}
+
+// inShares divides so many series among threads.
+func inShares(count, threads int, work func(from, to int) error) error {
+	const seriesPerTask = 64
+	var workers errgroup.Group
+	workers.SetLimit(threads)
+	for from := 0; from < count; from += seriesPerTask {
+		workers.Go(panics.Guard(func() error { return work(from, min(from+seriesPerTask, count)) }))
+	}
+	return workers.Wait()
+}
+
+func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {
+	loadPoint := func(s *source, row rows.Row) {
+		at := row.Word(table.Time)
+		if isGap(row) {
+			r.addGap(s, at)
+			return
+		}
+		s.spread(row, func(f facet, value float64, h *histogram.FloatHistogram) {
+			t := s.trackOf(f, sel, begin)
+			if t == nil {
+				return
+			}
+			t.samples, s.kept = append(t.samples, sample{at, value}), true
+			r.samples++
+			if s.family.isDelta() {
+				t.starts = append(t.starts, row.Word(table.StartTime))
+			}
+			if h != nil {
+				t.histograms = append(t.histograms, h)
+				r.samples += h.Size() / sampleBytes
+			}
+		})
+	}
+	numbers := numberLoader{reading: r, finder: newSourceFinder(sel), begin: begin}
+	return numbers.finish(ctx, r.scan(ctx, within, sel.wants, func(c *chunk) error {
+		if c.holdsPlainNumbers() && r.lake.IsLocal(*c.file) { // one that the cache has no room for would be fetched for each chunk
+			return numbers.start(ctx, c)
+		}
+		return r.visitSources(c, numbers.finder, (*source).valueColumns, loadPoint)
+	}))
+}
+
+func (r *reading) addGap(s *source, at int64) {
+	if !s.kept { // it may never have a track, which would count as a series
+		r.samples += sourceBytes / sampleBytes
+	}
+	s.gaps, s.kept = append(s.gaps, at), true
+	r.samples++
+}
+
+// loadTargets gives target_info a sample wherever its resource has a point.
+func (r *reading) loadTargets(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {
+	return r.scanTargets(ctx, within, sel, func(set labels.Labels) func(int64) {
+		t, seen := &track{labels: set, source: targetSource}, map[int64]struct{}{}
+		begin(t)
+		return func(at int64) {
+			if _, repeated := seen[at/1000]; !repeated {
+				seen[at/1000], t.samples = struct{}{}, append(t.samples, sample{at, 1})
+				r.samples += 2 // one is for its place in seen
+			}
+		}
+	})
+}

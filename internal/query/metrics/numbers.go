@@ -1,0 +1,213 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/tarnhq/tarn/internal/base/panics"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// numberLoader loads gauges and cumulative sums, which are most of what is asked for, a column at a time.
+// It decodes a few chunks at once, and adds them to their tracks in the order in which they came.
+type numberLoader struct {
+	*reading
+	finder *sourceFinder
+	begin  func(*track)
+	// pending are being decoded, and spare has memory for the next.
+	pending []*numbers
+	spare   *numbers
+	// reserved is how many samples withRoom has guessed at.
+	reserved int
+	// recent has the series at each place among a chunk's stretches. The next chunk mostly has the same ones there.
+	recent []placed
+}
+
+type placed struct {
+	id    int64
+	track *track
+}
+
+func (c *chunk) holdsPlainNumbers() bool {
+	return c.file != nil && !slices.ContainsFunc(c.wanted, func(r run) bool {
+		family := c.families[r.family]
+		return family.isDelta() || family.Type != gaugeType && family.Type != sumType
+	})
+}
+
+// numbers is the wanted points of a chunk that lie in its range.
+type numbers struct {
+	*chunk
+	samples   []sample
+	stretches []stretch
+	outcome   chan error
+
+	selected                  []int32
+	times, ids, flags, values []int64
+}
+
+// stretch is samples, or else gaps, of one series that follow each other.
+type stretch struct {
+	id          int64
+	row, length int32
+	isGap       bool
+}
+
+func (l *numberLoader) start(ctx context.Context, c *chunk) error {
+	n := l.spare
+	if l.spare = nil; n == nil {
+		n = &numbers{}
+	}
+	n.chunk, n.outcome = c, make(chan error, 1)
+	read := panics.Guard(func() error { return l.readGroup(ctx, c, n.decode) })
+	go func() { n.outcome <- read() }()
+	if l.pending = append(l.pending, n); len(l.pending) <= l.session.Threads() {
+		return nil
+	}
+	return l.addNext(ctx)
+}
+
+func (l *numberLoader) readGroup(ctx context.Context, c *chunk, read func(pages.Group) error) error {
+	return l.session.ReadPages(ctx, *c.file, lake.WholeFile, func(file *pages.File) error { return read(file.Group(c.index)) })
+}
+
+// finish must be called, with the scan's error.
+func (l *numberLoader) finish(ctx context.Context, err error) error {
+	for len(l.pending) > 0 && err == nil {
+		if err = l.addNext(ctx); err == nil {
+			err = l.checkLimits()
+		}
+	}
+	for _, n := range l.pending {
+		err = cmp.Or(err, <-n.outcome)
+	}
+	return err
+}
+
+// nullWord is a NaN that is never stored.
+const nullWord = -1
+
+func (n *numbers) decode(group pages.Group) (err error) {
+	n.selected, n.stretches = n.selected[:0], n.stretches[:0]
+	for _, r := range n.wanted {
+		n.selected = append(n.selected, pages.FirstRows(group.Rows)[r.start:r.end]...)
+	}
+	for column, words := range map[*schema.Column]*[]int64{table.Time: &n.times, table.SeriesID: &n.ids, table.Flags: &n.flags, table.Value: &n.values} {
+		*words = slices.Grow((*words)[:0], len(n.selected))[:len(n.selected)]
+		if err := group.ReadWords(column, n.selected, *words, nullWord); err != nil {
+			return err
+		}
+	}
+	samples, kept := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)], 0
+	within, last := n.within, &stretch{}
+	for i, at := range n.times {
+		isGap := pmetric.DataPointFlags(n.flags[i]).NoRecordedValue()
+		if at < within.From || within.To < at || n.values[i] == nullWord && !isGap {
+			continue
+		}
+		if last.length == 0 || last.id != n.ids[i] || last.isGap != isGap {
+			n.stretches = append(n.stretches, stretch{id: n.ids[i], row: n.selected[i], isGap: isGap})
+			last = &n.stretches[len(n.stretches)-1]
+		}
+		last.length++
+		samples[kept] = sample{at, rows.WordFloat(n.values[i])}
+		kept++
+	}
+	n.samples = samples[:kept]
+	return nil
+}
+
+// addNext does for the oldest pending chunk what loadPoints does for a row.
+func (l *numberLoader) addNext(ctx context.Context) error {
+	n := l.pending[0]
+	l.pending, l.spare = l.pending[1:], n
+	if err := <-n.outcome; err != nil {
+		return err
+	}
+	l.finder.makeRoom()
+	rest := n.samples
+	for i, next := range n.stretches {
+		samples := rest[:next.length]
+		if rest = rest[next.length:]; i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
+			l.extend(l.recent[i].track, samples, n.within.To)
+			continue
+		}
+		s, known := l.finder.sources[next.id]
+		if !known {
+			if err := l.meet(ctx, n.chunk, n.stretches[i:]); err != nil {
+				return err
+			}
+			s = l.finder.sources[next.id]
+		}
+		switch {
+		case s == nil:
+		case next.isGap:
+			for _, gap := range samples {
+				l.addGap(s, gap.time)
+			}
+		default:
+			if t := s.trackOf(facet{role: numberRole}, l.finder.selector, l.begin); t != nil {
+				s.kept = true
+				l.extend(t, samples, n.within.To)
+				l.remember(i, placed{next.id, t})
+			}
+		}
+	}
+	return nil
+}
+
+func (l *numberLoader) extend(t *track, samples []sample, end int64) {
+	t.samples = append(l.withRoom(t.samples, samples, end), samples...)
+	l.samples += len(samples)
+}
+
+// remember fills the places before this one too, since any true pair is harmless there.
+func (l *numberLoader) remember(place int, p placed) {
+	for len(l.recent) <= place {
+		l.recent = append(l.recent, p)
+	}
+	l.recent[place] = p
+}
+
+// withRoom guesses from a series' first samples how many it has until the end, which saves growing it many times.
+func (l *numberLoader) withRoom(own, next []sample, end int64) []sample {
+	const mostReserved, mostAtOnce = 4 << 20, 4 << 10
+	if len(own) == 0 || len(own)+len(next) <= cap(own) {
+		return own
+	}
+	interval := max((next[0].time-own[0].time)/int64(len(own)), 1)
+	more := max(len(next), int(min((end-next[0].time)/interval+2, mostAtOnce)))
+	if l.reserved += more; l.reserved > mostReserved {
+		return own
+	}
+	return slices.Grow(own, more)
+}
+
+// meet reads the labels of all the stretches' series that are not known yet.
+func (l *numberLoader) meet(ctx context.Context, c *chunk, stretches []stretch) error {
+	var selected []int32
+	var families []*Family
+	awaited, runs := map[int64]bool{}, c.wanted
+	for _, s := range stretches {
+		if _, known := l.finder.sources[s.id]; !known && !awaited[s.id] {
+			for runs[0].end <= s.row {
+				runs = runs[1:]
+			}
+			awaited[s.id], selected, families = true, append(selected, s.row), append(families, c.families[runs[0].family])
+		}
+	}
+	batch := rows.NewBatch(table.Table)
+	err := l.readGroup(ctx, c, func(group pages.Group) error {
+		return group.AppendTo(batch, []*schema.Column{table.SeriesID, table.Attributes, table.Resource}, selected)
+	})
+	for i := 0; i < len(families) && err == nil; i++ {
+		l.finder.add(families[i], rows.Row{Batch: batch, Index: int32(i)})
+	}
+	return err
+}

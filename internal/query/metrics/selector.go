@@ -1,0 +1,117 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// selector is the matchers of one PromQL selector, with label names translated.
+type selector struct{ names, others []*labels.Matcher }
+
+func newSelector(matchers []*labels.Matcher) (s selector) {
+	for _, m := range matchers {
+		if m.Name == model.MetricNameLabel {
+			s.names = append(s.names, m)
+		} else {
+			translated := *m
+			translated.Name = labelName(m.Name)
+			s.others = append(s.others, &translated)
+		}
+	}
+	return s
+}
+
+// matchesName also takes the original name, where a matcher spells one out that cannot be a PromQL
+// name. So a selector that means something to Prometheus means the same here.
+func (s selector) matchesName(translated, original string) bool {
+	return !slices.ContainsFunc(s.names, func(m *labels.Matcher) bool {
+		if (m.Type == labels.MatchEqual || m.Type == labels.MatchNotEqual) && isDotted(m.Value) {
+			return !m.Matches(original)
+		}
+		return !m.Matches(translated)
+	})
+}
+
+// rolesIn is the roles of a family whose names match.
+func (s selector) rolesIn(f *Family) (set roles) {
+	if f.PromQLName == "" {
+		return 0
+	}
+	for _, r := range rolesOfType[f.Type] {
+		// An explicit histogram is a native one only to a selector that asks for it by its original name.
+		if r == nativeRole && f.Type == histogramType && !s.asksFor(f.Name) {
+			continue
+		}
+		if s.matchesName(f.PromQLName+roleSuffixes[r], f.Name+roleSuffixes[r]) {
+			set |= 1 << r
+		}
+	}
+	return set
+}
+
+func (s selector) wants(f *Family) bool { return s.rolesIn(f) != 0 }
+
+func (s selector) asksFor(original string) bool {
+	return isDotted(original) && slices.ContainsFunc(s.names, func(m *labels.Matcher) bool { return m.Type == labels.MatchEqual && m.Value == original })
+}
+
+// matchesLabels tests all but the name and the labels that are not known yet.
+func (s selector) matchesLabels(set labels.Labels, unknown ...string) bool {
+	return !slices.ContainsFunc(s.others, func(m *labels.Matcher) bool {
+		return !slices.Contains(unknown, m.Name) && !m.Matches(set.Get(m.Name))
+	})
+}
+
+// translateLabelNames rewrites the label names that an expression spells as they were sent. It returns
+// the spelling of those that the expression puts into its result, by their translation.
+func translateLabelNames(expr parser.Node) map[string]string {
+	spellings := map[string]string{}
+	translate := func(name *string, inResult bool) {
+		if translated := labelName(*name); translated != *name {
+			if inResult {
+				spellings[translated] = *name
+			}
+			*name = translated
+		}
+	}
+	translateAll := func(names []string, inResult bool) {
+		for i := range names {
+			translate(&names[i], inResult)
+		}
+	}
+	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		switch n := node.(type) {
+		case *parser.AggregateExpr:
+			translateAll(n.Grouping, !n.Without)
+		case *parser.BinaryExpr:
+			if n.VectorMatching != nil {
+				translateAll(n.VectorMatching.MatchingLabels, false)
+				translateAll(n.VectorMatching.Include, true)
+			}
+		case *parser.Call:
+			for i, arg := range n.Args {
+				// Both take the label to set second, and labels to read from the fourth on.
+				isName := n.Func.Name == "label_join" && i != 2 || n.Func.Name == "label_replace" && (i == 1 || i == 3)
+				if text, isText := arg.(*parser.StringLiteral); isText && isName {
+					translate(&text.Val, i == 1)
+				}
+			}
+		}
+		return nil
+	})
+	return spellings
+}
+
+func respell(set labels.Labels, spellings map[string]string) labels.Labels {
+	if len(spellings) == 0 {
+		return set
+	}
+	b := labels.NewBuilder(set)
+	for name, spelt := range spellings {
+		b.Del(name).Set(spelt, set.Get(name))
+	}
+	return b.Labels()
+}

@@ -1,0 +1,104 @@
+package metrics
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/histogram"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/table/rows"
+)
+
+// Scope is a tenant's points in a range of times, with both ends included. A zero time is no bound.
+type Scope struct {
+	Tenant     string
+	Start, End time.Time
+}
+
+func (s Scope) within() catalog.TimeRange {
+	from, to := catalog.AllTime.From, catalog.AllTime.To
+	if !s.Start.IsZero() {
+		from = s.Start.UnixMilli()
+	}
+	if !s.End.IsZero() {
+		to = s.End.UnixMilli()
+	}
+	return millis(from, to)
+}
+
+// distinct gathers a value for each series that has a sample and matches any of the
+// selectors, or for every series if there are none. Only distinct keys count as series.
+func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []string, gather func(set labels.Labels, add func(key string, value V))) (map[string]V, error) {
+	parsed, err := syntax.ParseMetricSelectors(selectors)
+	if err != nil {
+		return nil, mistake(`invalid parameter "match[]": %v`, err)
+	}
+	if len(parsed) == 0 {
+		parsed = append(parsed, nil)
+	}
+	r, err := s.begin(ctx, scope.Tenant)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	found := map[string]V{}
+	add := func(key string, value V) {
+		if _, known := found[key]; !known {
+			found[strings.Clone(key)] = value
+			r.series++
+		}
+	}
+	for _, matchers := range parsed {
+		if err := r.scanSeries(ctx, scope.within(), newSelector(matchers), func(set labels.Labels) { gather(set, add) }); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// scanSeries visits each series that matches, once or more.
+func (r *reading) scanSeries(ctx context.Context, within catalog.TimeRange, sel selector, visit func(labels.Labels)) error {
+	begin := func(t *track) { visit(t.labels) }
+	err := r.scanSources(ctx, within, sel, (*source).valueColumns, func(s *source, row rows.Row) {
+		if complete := s.tracks != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole); !complete && !isGap(row) {
+			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, sel, begin) })
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return r.scanTargets(ctx, within, sel, func(set labels.Labels) func(int64) {
+		visit(set)
+		return nil
+	})
+}
+
+// Series lists the series that match any of the selectors, in order.
+func (s *Store) Series(ctx context.Context, scope Scope, selectors []string) ([]labels.Labels, error) {
+	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, labels.Labels)) { add(string(set.Bytes(nil)), set) })
+	return slices.SortedFunc(maps.Values(found), labels.Compare), err
+}
+
+// LabelNames lists the labels of the series that match any of the selectors, or of all if there are none.
+func (s *Store) LabelNames(ctx context.Context, scope Scope, selectors []string) ([]string, error) {
+	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, struct{})) {
+		set.Range(func(l labels.Label) { add(l.Name, struct{}{}) })
+	})
+	return slices.Sorted(maps.Keys(found)), err
+}
+
+// LabelValues is LabelNames for the values of one label.
+func (s *Store) LabelValues(ctx context.Context, scope Scope, name string, selectors []string) ([]string, error) {
+	name = labelName(name)
+	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, struct{})) {
+		if value := set.Get(name); value != "" {
+			add(value, struct{}{})
+		}
+	})
+	return slices.Sorted(maps.Keys(found)), err
+}

@@ -1,0 +1,165 @@
+package metrics
+
+import (
+	"context"
+	"maps"
+	"math"
+	"strconv"
+
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// source is one series_id, whose labels are computed once. Its points feed one PromQL series for each facet.
+type source struct {
+	id     int64
+	family *Family
+	roles  roles
+	// base lacks the name, le and quantile.
+	base labels.Labels
+	// tracks has nil for a facet that the selector rules out. The last one used is kept at hand.
+	tracks    map[facet]*track
+	lastFacet facet
+	lastTrack *track
+	// gaps is the times of the points with no recorded value.
+	gaps []int64
+	// kept says that the source holds something for the answer, and is not just cached.
+	kept bool
+}
+
+// facet is a role, with the bits of the bound or quantile if it has one.
+type facet struct {
+	role role
+	bits uint64
+}
+
+func facetAt(r role, bound float64) facet { return facet{r, math.Float64bits(bound)} }
+
+func (s *source) labelsOf(f facet) labels.Labels {
+	b := labels.NewBuilder(s.base).Set(model.MetricNameLabel, s.family.PromQLName+roleSuffixes[f.role])
+	if name := roleLabels[f.role]; name != "" {
+		b.Set(name, strconv.FormatFloat(math.Float64frombits(f.bits), 'f', -1, 64))
+	}
+	return b.Labels()
+}
+
+// cachedSources is how many sources that hold nothing, and how many resources, a scan remembers.
+const cachedSources = 200_000
+
+// sourceFinder has nil for a series_id that its selector rules out.
+type sourceFinder struct {
+	selector
+	sources map[int64]*source
+	evictAt int
+	targets map[string]*target
+}
+
+func (f *sourceFinder) find(c *chunk, family *Family, row rows.Row) (*source, error) {
+	if s, known := f.sources[row.Word(table.SeriesID)]; known {
+		return s, nil
+	}
+	if err := c.decode(table.Attributes, table.Resource); err != nil {
+		return nil, err
+	}
+	f.makeRoom()
+	return f.add(family, row), nil
+}
+
+func (f *sourceFinder) makeRoom() {
+	if len(f.sources) >= f.evictAt {
+		maps.DeleteFunc(f.sources, func(_ int64, s *source) bool { return s == nil || !s.kept })
+		f.evictAt, f.targets = len(f.sources)+cachedSources, map[string]*target{}
+	}
+}
+
+func (f *sourceFinder) add(family *Family, row rows.Row) *source {
+	id := row.Word(table.SeriesID)
+	origin := f.targets[row.View(table.Resource)]
+	if origin == nil {
+		resource := row.Text(table.Resource)
+		origin = targetOf(resource)
+		f.targets[resource] = origin
+	}
+	var s *source
+	if base := origin.labels(textAttributes(row.Text(table.Attributes))).Labels(); f.matchesLabels(base, model.BucketLabel, model.QuantileLabel) {
+		s = &source{id: id, family: family, roles: f.rolesIn(family), base: base}
+	}
+	f.sources[id] = s
+	return s
+}
+
+func newSourceFinder(sel selector) *sourceFinder {
+	return &sourceFinder{selector: sel, sources: map[int64]*source{}}
+}
+
+// scanSources visits the points of the sources that may match.
+func (r *reading) scanSources(ctx context.Context, within catalog.TimeRange, sel selector, columns func(*source) []*schema.Column, visit func(*source, rows.Row)) error {
+	finder := newSourceFinder(sel)
+	return r.scan(ctx, within, sel.wants, func(c *chunk) error { return r.visitSources(c, finder, columns, visit) })
+}
+
+// visitSources decodes the columns that a source needs only if the chunk has one.
+func (r *reading) visitSources(c *chunk, finder *sourceFinder, columns func(*source) []*schema.Column, visit func(*source, rows.Row)) (err error) {
+	if err := c.decode(table.SeriesID); err != nil {
+		return err
+	}
+	ids, lastRef := c.batch.Vector(table.SeriesID), rows.Null
+	var s *source
+	var decodedFor *Family
+	for family, row := range c.points() {
+		if ref := ids.Ref(row.Index); ref != lastRef {
+			if s, err = finder.find(c, family, row); err == nil && s != nil && family != decodedFor {
+				decodedFor, err = family, c.decode(columns(s)...)
+			}
+			if lastRef = ref; err != nil {
+				return err
+			}
+		}
+		if s != nil {
+			if visit(s, row); r.overLimit() {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// scanTargets visits the time of every point whose resource has a target_info that matches.
+// The function that it visits them with is made once for each resource.
+func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel selector, begin func(labels.Labels) func(at int64)) error {
+	if !sel.matchesName(targetInfo, targetInfo) {
+		return nil
+	}
+	visitors := map[string]func(int64){}
+	return r.scan(ctx, within, everyFamily, func(c *chunk) error {
+		if err := c.decode(table.Resource); err != nil {
+			return err
+		}
+		if len(visitors) > cachedSources+r.series {
+			clear(visitors)
+		}
+		resources, lastRef := c.batch.Vector(table.Resource), rows.Null
+		var visit func(int64)
+		for _, row := range c.points() {
+			if ref := resources.Ref(row.Index); ref != lastRef {
+				lastRef = ref
+				var known bool
+				if visit, known = visitors[row.View(table.Resource)]; !known {
+					resource := row.Text(table.Resource)
+					if set, exists := targetOf(resource).info(); exists && sel.matchesLabels(set) {
+						visit = begin(set)
+					}
+					visitors[resource] = visit
+				}
+			}
+			if visit != nil {
+				visit(row.Word(table.Time))
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,37 @@
+package metrics
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// maxStructure bounds a query's depth. The parser's time grows with the square of that, and it cannot be stopped.
+const maxStructure = 8 << 10
+
+// filling is what adds no depth: strings, comments and spaces.
+var filling = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `|#[^\r\n]*|\s+`)
+
+// CheckSize comes before PromQL is parsed.
+func CheckSize(promQL string) error {
+	if len(promQL) > maxStructure && len(filling.ReplaceAllString(promQL, "")) > maxStructure {
+		return mistake("the query has more than %d characters outside its strings; simplify it", maxStructure)
+	}
+	return nil
+}
+
+// CheckInstant says why PromQL would not give one number for each series.
+func CheckInstant(promQL string) error {
+	if err := CheckSize(promQL); err != nil {
+		return err
+	}
+	expression, err := syntax.ParseExpr(promQL)
+	if err != nil {
+		return err
+	}
+	if kind := expression.Type(); kind != parser.ValueTypeVector && kind != parser.ValueTypeScalar {
+		return fmt.Errorf("it gives a %s, and not one number for each series", parser.DocumentedType(kind))
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/value"
+	"github.com/prometheus/prometheus/promql"
+	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/schema"
+)
+
+// The engine passes each sample of a range selector through an iterator and a ring, on one processor, which is most of what
+// sum(rate(...)) costs. Where the series are plain floats, the engine's own function is instead called here, on slices of
+// them and on all processors, and the engine aggregates the results as if they were stored.
+
+// windowFunctions take one range, and have nothing to say of floats. The value says that one is meant for counters.
+var windowFunctions = map[string]bool{
+	"rate": true, "increase": true, "irate": false, "delta": false,
+	"avg_over_time": false, "sum_over_time": false, "min_over_time": false, "max_over_time": false, "count_over_time": false, "last_over_time": false,
+}
+
+// evaluateWindows does that for each such call that a range query aggregates.
+func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStmt) {
+	if statement.LookbackDelta < time.Millisecond { // the results are read back by a selector, which would find none
+		return
+	}
+	room := q.reading.limits.Samples / 4 // for the results of all the calls, which are held together
+	parser.Inspect(statement.Expr, func(node parser.Node, path []parser.Node) error {
+		aggregate, isAggregate := node.(*parser.AggregateExpr)
+		if !isAggregate || statement.Interval == 0 || slices.ContainsFunc(path, hasOtherSteps) {
+			return nil
+		}
+		if w, fits := windowsOf(aggregate.Expr, statement); fits {
+			set := q.load(ctx, w.start-w.offset-w.length+1, w.end-w.offset, w.selector.LabelMatchers)
+			if q.prepared[w.selector.LabelMatchers[0]] = set; w.suits(set.rest, room) {
+				room -= len(set.rest) * w.steps()
+				q.failure = cmp.Or(q.failure, w.evaluate(ctx, set.rest, q.reading.session.Threads()))
+				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
+			}
+		}
+		return nil
+	})
+}
+
+// hasOtherSteps includes info, which looks at the selectors in its argument.
+func hasOtherSteps(node parser.Node) bool {
+	switch node := node.(type) {
+	case *parser.SubqueryExpr, *parser.StepInvariantExpr:
+		return true
+	case *parser.Call:
+		return node.Func.Name == "info"
+	}
+	return false
+}
+
+// windows is a function of a range selector at every step. Times are in milliseconds.
+type windows struct {
+	call                             *parser.Call
+	selector                         *parser.VectorSelector
+	start, end, step, length, offset int64
+}
+
+func windowsOf(expr parser.Expr, statement *parser.EvalStmt) (w windows, fits bool) {
+	if w.call, fits = expr.(*parser.Call); !fits {
+		return w, false
+	}
+	if _, fits = windowFunctions[w.call.Func.Name]; !fits {
+		return w, false
+	}
+	ranged, fits := w.call.Args[0].(*parser.MatrixSelector)
+	if !fits {
+		return w, false
+	}
+	w.selector = ranged.VectorSelector.(*parser.VectorSelector)
+	w.start, w.end, w.step = statement.Start.UnixMilli(), statement.End.UnixMilli(), statement.Interval.Milliseconds()
+	w.length, w.offset = ranged.Range.Milliseconds(), w.selector.OriginalOffset.Milliseconds()
+	w.selector.Offset = w.selector.OriginalOffset // as the engine would set it
+	return w, w.selector.Timestamp == nil && !w.selector.Anchored && !w.selector.Smoothed && w.start <= w.end
+}
+
+func (w windows) steps() int { return int((w.end-w.start)/w.step) + 1 }
+
+// suits leaves to the engine all that it would merge, warn of or refuse.
+func (w windows) suits(series []*track, room int) bool {
+	if len(series) == 0 || len(series)*w.steps() > room {
+		return false
+	}
+	name := schema.NewMetadataFromLabels(series[0].labels).Name
+	if windowFunctions[w.call.Func.Name] && !slices.ContainsFunc([]string{"_total", "_sum", "_count", "_bucket"}, func(suffix string) bool { return strings.HasSuffix(name, suffix) }) {
+		return false
+	}
+	return !slices.ContainsFunc(series, func(t *track) bool {
+		return t.starts != nil || t.histograms != nil || schema.NewMetadataFromLabels(t.labels) != schema.NewMetadataFromLabels(series[0].labels)
+	})
+}
+
+// evaluate replaces the samples of each series with one at every step, which is a gap where the function has no result.
+func (w windows) evaluate(ctx context.Context, series []*track, threads int) error {
+	function := promql.FunctionCalls[w.call.Func.Name]
+	return inShares(len(series), threads, func(from, to int) error {
+		var points []promql.FPoint
+		input, helper := make(promql.Matrix, 1), &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
+		for _, t := range series[from:to] {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			points = t.recordedPoints(points)
+			if input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps()); w.call.Func.Name != "last_over_time" {
+				t.labels = t.labels.DropReserved(schema.IsMetadataLabel)
+			}
+			first, last := 0, 0
+			for helper.Ts = w.start; helper.Ts <= w.end; helper.Ts += w.step {
+				last = firstAfter(points, last, helper.Ts-w.offset)
+				first = firstAfter(points[:last], first, helper.Ts-w.offset-w.length)
+				result := sample{helper.Ts, gapValue}
+				if input[0].Floats = points[first:last]; first < last {
+					if out, _ := function(nil, input, w.call.Args, helper); len(out) > 0 {
+						result.value = out[0].F
+					}
+				}
+				t.samples = append(t.samples, result)
+			}
+		}
+		return nil
+	})
+}
+
+// recordedPoints writes the samples that are not gaps over points.
+func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
+	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
+	kept := 0
+	for _, s := range t.samples {
+		if points[kept] = (promql.FPoint{T: s.time, F: s.value}); math.Float64bits(s.value) != value.StaleNaN {
+			kept++
+		}
+	}
+	return points[:kept]
+}
+
+func firstAfter(points []promql.FPoint, from int, at int64) int {
+	for from < len(points) && points[from].T <= at {
+		from++
+	}
+	return from
+}

@@ -1,0 +1,287 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// MaxCountKeys is how many keys Count can group by.
+const MaxCountKeys = 5
+
+// Cell is the rows that agree on some keys and on a bucket of time.
+type Cell struct {
+	Keys [MaxCountKeys]Text
+	// Bucket is the time divided by the step.
+	Bucket int64
+}
+
+func (c *Cell) keyBytes() (bytes int) {
+	for _, key := range c.Keys {
+		bytes += len(key.Value)
+	}
+	return bytes
+}
+
+// Text is a Field's Text.
+type Text struct {
+	Value string
+	Valid bool
+}
+
+// Tally is the rows of a cell.
+type Tally struct {
+	Count int64
+	// Words are their values in one column, in any order.
+	Words []int64
+}
+
+// Add joins two tallies.
+func (t Tally) Add(other Tally) Tally {
+	return Tally{t.Count + other.Count, append(t.Words, other.Words...)}
+}
+
+// maxCells, maxWords and maxKeyBytes bound what Count holds. DuckDB can spill.
+const (
+	maxCells    = 50_000
+	maxWords    = 2 << 20
+	maxKeyBytes = 16 << 20
+)
+
+// Count tallies the rows of a scan by some keys, and by a step in microseconds unless that is zero. It gathers the
+// words of a column that is never NULL, unless that is nil. It may fail with ErrNeedsSQL.
+func (r *Reader) Count(ctx context.Context, scan Scan, keys []filter.Key, step int64, gathered *schema.Column) (map[Cell]Tally, error) {
+	s, tallies, words, keyBytes := r.newBlockScan(scan, true), map[Cell]Tally{}, 0, 0
+	return tallies, s.run(ctx, func(b *block, selected []int32) {
+		var cells []Cell
+		var own []Tally
+		if len(keys) == 1 && step == 0 && gathered == nil && len(b.origins(keys[0])) == 1 {
+			cells, own = b.countBy(b.origins(keys[0])[0], selected)
+		} else {
+			cells, own = b.groupBy(keys, selected).tally(b, selected, step, gathered)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for i, tally := range own {
+			if words += len(tally.Words); tally.Count > 0 {
+				before, known := tallies[cells[i]]
+				if tallies[cells[i]] = before.Add(tally); !known {
+					keyBytes += cells[i].keyBytes()
+				}
+			}
+		}
+		if len(tallies) > maxCells || words > maxWords || keyBytes > maxKeyBytes {
+			b.fail(ErrNeedsSQL)
+		}
+	})
+}
+
+// spelling numbers the distinct texts of a key in a block.
+type spelling struct {
+	block *block
+	texts []Text
+	known map[string]int32
+}
+
+const absentClass, nullClass = 0, 1
+
+func (b *block) newSpelling() *spelling {
+	return &spelling{b, []Text{absentClass: {}, nullClass: {}}, map[string]int32{}}
+}
+
+func (s *spelling) classifier(o origin, selected []int32) classifier {
+	return classifier{null: absentClass, selected: len(selected), class: func(values *pages.Values, ref int32) int32 {
+		v := o.valueAt(values, ref)
+		switch v.kind {
+		case absentValue:
+			return absentClass
+		case nullValue:
+			return nullClass
+		case integerValue:
+			v.text = strconv.FormatInt(v.word, 10)
+		case doubleValue, compoundValue:
+			s.block.fail(ErrNeedsSQL) // DuckDB spells these anew
+		}
+		class, seen := s.known[v.text]
+		if !seen {
+			class, s.texts = int32(len(s.texts)), append(s.texts, Text{strings.Clone(v.text), true})
+			s.known[s.texts[class].Value] = class
+		}
+		return class
+	}}
+}
+
+// countBy is groupBy and tally for the commonest case, and takes a page whose rows agree at one step.
+func (b *block) countBy(o origin, selected []int32) (cells []Cell, tallies []Tally) {
+	s := b.newSpelling()
+	c, classes := s.classifier(o, selected), b.numbers.take(len(selected))
+	b.each(o.column, selected, func(page *pages.Page, part []int32) {
+		weight := 1
+		if page.Refs == nil {
+			weight, part = len(part), part[:1]
+		}
+		c.fill(classes, page, part)
+		tallies = append(tallies, make([]Tally, len(s.texts)-len(tallies))...)
+		for _, class := range classes[:len(part)] {
+			tallies[class].Count += int64(weight)
+		}
+	})
+	cells = make([]Cell, len(tallies))
+	for class := range cells {
+		cells[class].Keys[0] = s.texts[class]
+	}
+	return cells, tallies
+}
+
+// grouping divides the selected rows of a block among cells.
+type grouping struct {
+	cells []Cell
+	// of has each row's cell. It is nil while all are in the first.
+	of []int32
+}
+
+func (b *block) groupBy(keys []filter.Key, selected []int32) *grouping {
+	g := &grouping{cells: []Cell{{}}}
+	for place, key := range keys {
+		s := b.newSpelling()
+		var classes []int32
+		for _, o := range b.origins(key) {
+			own := b.classify(o.column, selected, s.classifier(o, selected))
+			for i, earlier := range classes {
+				if earlier != absentClass {
+					own[i] = earlier
+				}
+			}
+			classes = own
+		}
+		if classes != nil && g.canDivide(b, len(s.texts)) {
+			g.divide(b, classes, place, s.texts)
+		}
+	}
+	return g
+}
+
+// canDivide bounds the cells of a block.
+func (g *grouping) canDivide(b *block, ways int) bool {
+	const mostPairs = 1 << 18
+	if len(g.cells)*ways > mostPairs {
+		b.fail(ErrNeedsSQL)
+	}
+	return b.err == nil
+}
+
+// divide splits the cells by each row's text for the key at a place.
+func (g *grouping) divide(b *block, classes []int32, place int, texts []Text) {
+	var cells []Cell
+	add := func(from, class int32) int32 {
+		cells = append(cells, g.cells[from])
+		cells[len(cells)-1].Keys[place] = texts[class]
+		return int32(len(cells))
+	}
+	if g.of == nil {
+		for class := range texts {
+			add(0, int32(class))
+		}
+		g.cells, g.of = cells, classes
+		return
+	}
+	pairs := b.numbers.take(len(g.cells) * len(texts)) // one more than each pair's new cell
+	clear(pairs)
+	for i, class := range classes {
+		pair := &pairs[int(g.of[i])*len(texts)+int(class)]
+		if *pair == 0 {
+			*pair = add(g.of[i], class)
+		}
+		g.of[i] = *pair - 1
+	}
+	g.cells = cells
+}
+
+// stretch is selected rows that follow each other, and share a bucket.
+type stretch struct {
+	bucket int64
+	rows   int
+}
+
+func (b *block) stretches(selected []int32, step int64) (found []stretch) {
+	if step == 0 {
+		return []stretch{{0, len(selected)}}
+	}
+	if bounds, known := b.Bounds(b.table.Time); known && bounds.From/step == bounds.To/step {
+		return []stretch{{bounds.From / step, len(selected)}}
+	}
+	times := b.words.take(len(selected))
+	b.each(b.table.Time.Name, selected, func(page *pages.Page, part []int32) {
+		if page.IsBounded && page.Hull.From/step == page.Hull.To/step {
+			found = append(found, stretch{page.Hull.From / step, len(part)})
+			return
+		}
+		page.ReadWords(part, times, 0)
+		for rest := times[:len(part)]; len(rest) > 0; {
+			start, n := rest[0]-rest[0]%step, 1
+			for n < len(rest) && start <= rest[n] && rest[n] < start+step {
+				n++
+			}
+			found, rest = append(found, stretch{start / step, n}), rest[n:]
+		}
+	})
+	return found
+}
+
+// tally divides the cells by time too. The words last as long as the block.
+func (g *grouping) tally(b *block, selected []int32, step int64, gathered *schema.Column) (cells []Cell, tallies []Tally) {
+	stretches := b.stretches(selected, step)
+	if b.err != nil {
+		return nil, nil
+	}
+	byBucket := func(x, y stretch) int { return cmp.Compare(x.bucket, y.bucket) }
+	first, last := slices.MinFunc(stretches, byBucket).bucket, slices.MaxFunc(stretches, byBucket).bucket
+	if !g.canDivide(b, int(last-first+1)) {
+		return nil, nil
+	}
+	all := make([]Tally, len(g.cells)*int(last-first+1))
+	// each visits the stretches with their buckets' tallies, and where they start.
+	each := func(visit func(own []Tally, start, end int)) {
+		start := 0
+		for _, s := range stretches {
+			visit(all[int(s.bucket-first)*len(g.cells):], start, start+s.rows)
+			start += s.rows
+		}
+	}
+	each(func(own []Tally, start, end int) {
+		if g.of == nil {
+			own[0].Count += int64(end - start)
+			return
+		}
+		for _, cell := range g.of[start:end] {
+			own[cell].Count++
+		}
+	})
+	if gathered != nil {
+		words := b.wordsOf(gathered, selected)
+		for i := range all {
+			all[i].Words = b.words.take(int(all[i].Count))[:0]
+		}
+		each(func(own []Tally, start, end int) {
+			if g.of == nil {
+				own[0].Words = append(own[0].Words, words[start:end]...)
+				return
+			}
+			for i, cell := range g.of[start:end] {
+				own[cell].Words = append(own[cell].Words, words[start+i])
+			}
+		})
+	}
+	for i, tally := range all {
+		if tally.Count > 0 {
+			cells, tallies = append(cells, Cell{g.cells[i%len(g.cells)].Keys, first + int64(i/len(g.cells))}), append(tallies, tally)
+		}
+	}
+	return cells, tallies
+}

@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const (
+	// MaxTraceBytes and maxTraceRows bound what ReadTraces holds.
+	MaxTraceBytes = 64 << 20
+	maxTraceRows  = 200_000
+)
+
+// ErrTraceTooLarge is a refusal, since which spans a cut kept would depend on the files.
+var ErrTraceTooLarge = &session.QueryError{OverLimit: true, Message: "that is over 200,000 spans or 64 MiB of them; ask for fewer traces, or read the spans with SQL"}
+
+// ReadTraces fetches some columns of the spans of some traces. It reads only the pages that the sidecars name.
+func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {
+	t := traceReader{wanted: OneOf(spans.TraceID, ids...), columns: columns, times: times, found: rows.NewBatch(spans.Table)}
+	parts, err := r.find(ctx, spans.Table, times)
+	if err != nil || len(ids) == 0 {
+		return t.found.All(), err
+	}
+	r.prepareTraceMaps(ctx, parts.Files, len(ids))
+	hashes := sidecar.HashTraces(ids...)
+	inFiles := r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.traceRows(ctx, file, ids, hashes) })
+	for i, p := range partsOf(&parts) {
+		candidates := intervals.Set{{To: math.MaxInt64}}
+		if p.file != nil {
+			if candidates = inFiles[i]; len(candidates) == 0 {
+				continue
+			}
+			r.read[p.file.ID] = true
+		}
+		err := r.open(ctx, p, func(groups []pages.Group) (err error) {
+			for i := 0; i < len(groups) && err == nil; i++ {
+				err = cmp.Or(ctx.Err(), t.readGroup(groups[i], candidates))
+			}
+			return err
+		})
+		if err != nil {
+			return rows.Selection{}, err
+		}
+	}
+	return t.found.All(), nil
+}
+
+type traceReader struct {
+	wanted  Condition
+	columns []*schema.Column
+	times   catalog.TimeRange
+	found   *rows.Batch
+	bytes   int
+}
+
+// readGroup can pass the limits by no more than a row group, which is bounded in bytes.
+func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) error {
+	candidates = candidates.Within(intervals.Span{From: group.First, To: group.First + int64(group.Rows) - 1})
+	if len(candidates) == 0 {
+		return nil
+	}
+	b := &block{Group: group}
+	b.begin()
+	defer b.end()
+	selected := b.numbers.take(int(candidates.Len()))[:0]
+	for _, span := range candidates {
+		selected = append(selected, pages.FirstRows(group.Rows)[span.From-group.First:span.To-group.First+1]...)
+	}
+	selected = b.within(spans.Time, t.times, t.wanted.selectFrom(b, selected))
+	if b.err != nil || len(selected) == 0 {
+		return b.err
+	}
+	if t.found.Len+len(selected) > maxTraceRows {
+		return ErrTraceTooLarge
+	}
+	if err := group.AppendTo(t.found, t.columns, selected); err != nil {
+		return err
+	}
+	for index := t.found.Len - len(selected); index < t.found.Len; index++ {
+		for _, column := range t.columns {
+			if t.bytes += 8; column.HoldsBytes() && column != spans.Resource { // spans share their resources
+				t.bytes += len(rows.Row{Batch: t.found, Index: int32(index)}.View(column))
+			}
+		}
+	}
+	if t.bytes > MaxTraceBytes {
+		return ErrTraceTooLarge
+	}
+	return nil
+}

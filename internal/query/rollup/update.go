@@ -1,0 +1,184 @@
+package rollup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// Pass says how much an Update does.
+type Pass struct {
+	// Reach is the time before which the pass vouches for the counts.
+	Reach time.Time
+	// Ahead also computes the minutes that begin after it.
+	Ahead bool
+	// Budget, if set, is the time after which the pass leaves older minutes to the next.
+	Budget time.Duration
+}
+
+// Update replaces the minutes that have changed, newest first, and reports whether its budget ended it.
+func (s *Store) Update(ctx context.Context, pass Pass) (unfinished bool, err error) {
+	unfinished, err = s.update(ctx, pass)
+	if err != nil && s.suspect.Load() {
+		return s.update(ctx, pass)
+	}
+	return unfinished, err
+}
+
+func (s *Store) update(ctx context.Context, pass Pass) (unfinished bool, err error) {
+	started := time.Now()
+	if err := s.ensureOpen(ctx); err != nil {
+		return false, fmt.Errorf("opening the rollups: %w", err)
+	}
+	// The snapshot is pinned after the entries are read, so it has all that they speak of.
+	entries, err := s.lake.Catalog.DirtyAfter(ctx, s.state.Cursor)
+	if err != nil {
+		return false, err
+	}
+	upTo := intervals.Set{{To: pass.Reach.UnixMicro()}}.Widen(rows.MicrosPerMinute).Hull()
+	if pass.Ahead {
+		upTo = catalog.AllTime
+	}
+	if len(entries) > 0 || len(s.pendingWithin(upTo)) > 0 {
+		sess, err := s.engine.Begin(ctx, lake.Newest)
+		if err != nil {
+			return false, err
+		}
+		defer sess.Close()
+		tables, err := s.lake.Catalog.Tables(ctx)
+		if err == nil {
+			err = s.absorb(ctx, sess, tables, entries)
+		}
+		if err != nil {
+			return false, err
+		}
+		defer s.publishCoverage(pass.Reach)
+		return s.work(ctx, sess, tables, upTo, func() bool { return pass.Budget > 0 && time.Since(started) > pass.Budget })
+	}
+	s.publishCoverage(pass.Reach)
+	return false, nil
+}
+
+func (s *Store) pendingWithin(span intervals.Span) (all intervals.Set) {
+	for _, pending := range s.state.Pending {
+		all = all.With(pending.Within(span)...)
+	}
+	return all
+}
+
+func (s *Store) publishCoverage(reach time.Time) {
+	coverage := Coverage{Reach: reach.UTC().Truncate(time.Second), Cursor: s.state.Cursor}
+	if behind := s.pendingWithin(intervals.Span{To: reach.UnixMicro()}); len(behind) > 0 {
+		coverage.From = time.UnixMicro(behind.Hull().To + 1).UTC()
+	}
+	s.coverage.Store(&coverage)
+}
+
+// absorb makes the times of dirty entries pending.
+func (s *Store) absorb(ctx context.Context, sess *session.Session, tables []catalog.Table, entries []catalog.Dirty) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	byID, added := map[int64]catalog.Table{}, map[int64][]intervals.Span{}
+	for _, table := range tables {
+		byID[table.ID] = table
+	}
+	next := s.state
+	var statements []string
+	for _, entry := range entries {
+		next.Cursor = max(next.Cursor, entry.Snapshot)
+		for _, span := range entry.Times {
+			switch table := byID[entry.TableID]; {
+			case table.Schema == schema.Spans.Table: // these can be the parents of others
+				span = intervals.Span{From: max(0, span.From-parentAfter), To: span.To + parentBefore}
+			case table.Schema == schema.Metrics.Table && entry.Removed:
+				span = intervals.Set{span}.Widen(rows.MicrosPerDay).Hull()
+				statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE tenant = %s AND %s", Series, session.QuoteText(table.Tenant), between("day", span)))
+			}
+			added[entry.TableID] = append(added[entry.TableID], span)
+		}
+	}
+	var err error
+	if next.Commit, err = s.lake.Catalog.CommitID(ctx, next.Cursor); err != nil {
+		return err
+	}
+	next.Pending = maps.Clone(next.Pending)
+	for id, spans := range added {
+		next.Pending[id] = next.Pending[id].With(spans...).Widen(rows.MicrosPerMinute)
+	}
+	return s.commit(ctx, sess, next, slices.Compact(statements)...)
+}
+
+// backlog is what a pass has left to do for one table.
+type backlog struct {
+	parts catalog.Parts
+	due   intervals.Set
+}
+
+// work gives each table a chunk in turn, so that all have their newest minutes before the budget ends.
+// A chunk that fails stays pending, and does not hold up the others.
+func (s *Store) work(ctx context.Context, sess *session.Session, tables []catalog.Table, upTo intervals.Span, spent func() bool) (unfinished bool, err error) {
+	var backlogs []*backlog
+	for _, table := range tables {
+		if due := s.state.Pending[table.ID].Within(upTo); len(due) > 0 {
+			parts, _, findErr := sess.Find(ctx, table.Tenant, table.Schema, withParents(due.Hull()))
+			if err = errors.Join(err, findErr); findErr == nil {
+				backlogs = append(backlogs, &backlog{parts, due})
+			}
+		}
+	}
+	for len(backlogs) > 0 {
+		for _, b := range backlogs {
+			chunk := nextChunk(b.due, b.parts)
+			b.due = b.due.Without(chunk)
+			if chunkErr := s.replace(ctx, sess, b.parts, chunk); chunkErr != nil {
+				if err = chunkErr; s.suspect.Load() || ctx.Err() != nil {
+					return false, err
+				}
+			}
+		}
+		if backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.due) == 0 }); spent() {
+			break
+		}
+	}
+	return len(backlogs) > 0, err
+}
+
+func withParents(span intervals.Span) intervals.Span {
+	return intervals.Span{From: span.From - parentBefore, To: span.To + parentAfter}
+}
+
+func (s *Store) replace(ctx context.Context, sess *session.Session, parts catalog.Parts, chunk intervals.Span) error {
+	table, hasRows, around := parts.Table, !parts.Within(chunk).Empty(), chunk
+	if table.Schema == schema.Spans.Table {
+		around = withParents(chunk)
+	}
+	var statements []string
+	if hasRows {
+		from, err := s.selectRows(ctx, sess, parts.Within(around), between("time", around))
+		if err != nil {
+			return sess.Explain(ctx, err)
+		}
+		statements = append(statements, "CREATE OR REPLACE TEMP VIEW around AS "+from, "CREATE OR REPLACE TEMP VIEW raw AS FROM around WHERE "+between("time", chunk))
+	}
+	for _, sum := range sumsOf[table.Schema] {
+		statements = append(statements, sum.replace(session.QuoteText(table.Tenant), chunk, hasRows)...)
+	}
+	next := s.state
+	next.Pending = maps.Clone(next.Pending)
+	next.Pending[table.ID] = next.Pending[table.ID].Without(chunk)
+	if table.Schema == schema.Metrics.Table && hasRows {
+		return s.listSeries(ctx, sess, statements, session.QuoteText(table.Tenant), rows.DayOf(chunk.From), next)
+	}
+	return s.commit(ctx, sess, next, statements...)
+}

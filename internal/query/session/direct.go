@@ -1,0 +1,64 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
+)
+
+// Cache is shared by all sessions.
+func (s *Session) Cache() *pages.Cache { return s.engine.pages }
+
+// ReadPages opens a file for reading without DuckDB. Several may run at once.
+func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lake.Fetching, read func(*pages.File) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var refusal error // is kept from ReadBytes, which would read the whole file to look for damage
+	err := s.engine.lake.ReadBytes(ctx, file, fetching, func(from io.ReaderAt) error {
+		opened, err := s.engine.pages.Open(file.Key, from, file.Size, &s.allowance)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		err = read(opened)
+		if _, refused := errors.AsType[*QueryError](err); refused {
+			refusal, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(err, refusal)
+}
+
+// ReadSidecar is the lake's, with a cache of directories.
+func (s *Session) ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error {
+	known := s.engine.pages.SidecarDirectory(file.Key)
+	err := s.engine.lake.ReadKnownSidecar(ctx, file, known, func(index *sidecar.Index) error {
+		if known == nil {
+			s.engine.pages.KeepSidecarDirectory(file.Key, index.Directory)
+		}
+		return read(index)
+	})
+	if err != nil {
+		s.engine.pages.ForgetSidecarDirectory(file.Key)
+	}
+	return err
+}
+
+// ReadInlined is ReadPages for a slice.
+func (s *Session) ReadInlined(ctx context.Context, table catalog.Table, slice catalog.Slice) (pages.Group, error) {
+	// A catalog that is restored gives a slice's id to another.
+	group, err := s.engine.pages.Inlined(fmt.Sprint(table.ID, slice.ID, slice.FirstArrival), &s.allowance, func() (*rows.Batch, error) {
+		batch := rows.NewBatch(table.Schema)
+		return batch, s.engine.lake.Catalog.ReadSlice(ctx, table, slice, batch)
+	})
+	return group, cmp.Or(ctx.Err(), err)
+}

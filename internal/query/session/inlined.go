@@ -1,0 +1,221 @@
+package session
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const (
+	inlinedSchema = "tarn_inlined"
+	// staleBytes is how much that a query does not need a copy may hold before it is replaced.
+	staleBytes = 8 << 20
+)
+
+// inlinedCache keeps copies of inlined slices in DuckDB tables. A slice never changes,
+// so each is read from the catalog once, and a query picks its own by id.
+type inlinedCache struct {
+	db      *sql.DB
+	catalog *catalog.Catalog
+
+	mu      sync.Mutex
+	current map[int64]*inlinedCopy // by table id
+	made    int
+}
+
+// inlinedCopy only grows. DuckDB frees memory when a table is dropped, and not when rows are deleted.
+type inlinedCopy struct {
+	name string
+	// slices has the first arrival of each, since a catalog that is restored gives their ids to others.
+	slices map[int64]int64
+	bytes  int64
+	users  int // the queries that read it, and the cache while it is current
+}
+
+func newInlinedCache(db *sql.DB, c *catalog.Catalog) *inlinedCache {
+	return &inlinedCache{db: db, catalog: c, current: map[int64]*inlinedCopy{}}
+}
+
+// load returns a SELECT of the slices' rows, which is valid until release.
+func (c *inlinedCache) load(ctx context.Context, table catalog.Table, slices []catalog.Slice) (query string, release func(), err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var needed int64
+	for _, slice := range slices {
+		needed += slice.Size
+	}
+	if held := c.current[table.ID]; held != nil && (held.bytes > 2*needed+staleBytes || held.contradicts(slices)) {
+		c.retireLocked(table)
+	}
+	if c.current[table.ID] == nil {
+		if err := c.createLocked(ctx, table); err != nil {
+			return "", nil, err
+		}
+	}
+	held := c.current[table.ID]
+	if err := c.fill(ctx, held, table, slices); err != nil {
+		c.retireLocked(table) // it may hold part of a slice
+		return "", nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return "", nil, err // what was loaded serves the next query
+	}
+	held.users++
+	return held.selectSlices(table.Schema, slices), func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.releaseLocked(held)
+	}, nil
+}
+
+func (c *inlinedCache) createLocked(ctx context.Context, table catalog.Table) error {
+	c.made++
+	held := &inlinedCopy{name: "rows_" + strconv.Itoa(c.made), slices: map[int64]int64{}, users: 1}
+	columns := columnList(table.Schema, func(column *schema.Column) string {
+		if column.Type == schema.JSON { // the appender would encode the text as a JSON string
+			return QuoteName(column.Name) + " VARCHAR"
+		}
+		return QuoteName(column.Name) + " " + column.SQLType()
+	})
+	_, err := c.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns))
+	if err == nil {
+		c.current[table.ID] = held
+	}
+	return err
+}
+
+func (c *inlinedCache) retireLocked(table catalog.Table) {
+	c.releaseLocked(c.current[table.ID])
+	delete(c.current, table.ID)
+}
+
+func (c *inlinedCache) releaseLocked(held *inlinedCopy) {
+	if held.users--; held.users == 0 {
+		_, _ = c.db.Exec("DROP TABLE " + inlinedSchema + "." + held.name) // a failure costs only memory
+	}
+}
+
+func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalog.Table, slices []catalog.Slice) error {
+	var missing []catalog.Slice
+	for _, slice := range slices {
+		if _, loaded := held.slices[slice.ID]; !loaded {
+			missing = append(missing, slice)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	// ctx stops the loading between slices only.
+	uncancelled := context.WithoutCancel(ctx)
+	conn, err := c.db.Conn(uncancelled)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return conn.Raw(func(raw any) error {
+		appender, err := duckdb.NewAppenderFromConn(raw.(driver.Conn), inlinedSchema, held.name)
+		if err != nil {
+			return err
+		}
+		batch := rows.NewBatch(table.Schema)
+		for i := 0; i < len(missing) && err == nil && ctx.Err() == nil; i++ {
+			batch.Reset()
+			if err = c.readSlice(uncancelled, table, missing[i], batch); err == nil {
+				err = appendBatch(appender, missing[i].ID, batch)
+			}
+			held.slices[missing[i].ID] = missing[i].FirstArrival
+			held.bytes += missing[i].Size
+		}
+		return errors.Join(err, appender.Close())
+	})
+}
+
+func (c *inlinedCache) readSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
+	defer cancel()
+	return c.catalog.ReadSlice(ctx, table, slice, batch)
+}
+
+func (held *inlinedCopy) contradicts(slices []catalog.Slice) bool {
+	for _, slice := range slices {
+		if arrival, loaded := held.slices[slice.ID]; loaded && arrival != slice.FirstArrival {
+			return true
+		}
+	}
+	return false
+}
+
+func (held *inlinedCopy) selectSlices(table *schema.Table, slices []catalog.Slice) string {
+	ids := make([]string, len(slices))
+	for i, slice := range slices {
+		ids[i] = strconv.FormatInt(slice.ID, 10)
+	}
+	columns := columnList(table, func(c *schema.Column) string {
+		return QuoteName(c.Name) + "::" + c.SQLType() + " AS " + QuoteName(c.Name)
+	})
+	// One literal, where an IN list would be an expression to bind for every slice.
+	return fmt.Sprintf("SELECT %s FROM %s.%s WHERE slice_id IN (SELECT unnest('[%s]'::BIGINT[]))",
+		columns, inlinedSchema, held.name, strings.Join(ids, ","))
+}
+
+func appendBatch(appender *duckdb.Appender, sliceID int64, batch *rows.Batch) error {
+	values := make([]driver.Value, 1+len(batch.Table.Columns))
+	values[0] = sliceID
+	for row := range int32(batch.Len) {
+		for i, c := range batch.Table.Columns {
+			values[1+i] = driverValue(c, batch.Vector(c), row)
+		}
+		if err := appender.AppendRow(values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func driverValue(c *schema.Column, v *rows.Vector, row int32) driver.Value {
+	switch ref := v.Ref(row); {
+	case ref == rows.Null:
+		return nil
+	case c.Is(schema.List):
+		list := []any{}
+		for word := range rows.Elements(v.Bytes(ref)) {
+			list = append(list, wordValue(c.Type, word))
+		}
+		return list
+	case c.HoldsBytes():
+		return string(v.Bytes(ref))
+	default:
+		return wordValue(c.Type, v.Word(ref))
+	}
+}
+
+func wordValue(t schema.Type, word int64) driver.Value {
+	switch t {
+	case schema.Boolean:
+		return word != 0
+	case schema.Int16:
+		return int16(word)
+	case schema.Int32:
+		return int32(word)
+	case schema.Uint64:
+		return uint64(word)
+	case schema.Float64:
+		return rows.WordFloat(word)
+	case schema.Timestamp:
+		return time.UnixMicro(word).UTC()
+	default:
+		return word
+	}
+}

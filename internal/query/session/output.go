@@ -1,0 +1,170 @@
+package session
+
+import (
+	"bufio"
+	"context"
+	"database/sql"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/tarnhq/tarn/internal/base/vfs"
+)
+
+// Format is how a result's rows are written.
+type Format uint8
+
+// The formats.
+const (
+	// JSON is an array with an array for each row.
+	JSON Format = iota
+	// CSV is RFC 4180 with a header. NULL is an empty field, and the empty string is quoted.
+	CSV
+	// SpreadsheetCSV also puts an apostrophe before text that a spreadsheet would run as a formula.
+	SpreadsheetCSV
+	// Parquet is a file with DuckDB's own types.
+	Parquet
+)
+
+// WriteRows streams the rows in the query's format.
+func (r *Result) WriteRows(ctx context.Context, to io.Writer) error {
+	out := bufio.NewWriterSize(to, 64<<10)
+	var err error
+	switch r.format {
+	case JSON:
+		err = r.writeJSON(ctx, out)
+	case Parquet:
+		err = r.writeParquet(out)
+	default:
+		err = r.writeCSV(ctx, out)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (r *Result) writeJSON(ctx context.Context, out *bufio.Writer) error {
+	_ = out.WriteByte('[') // a bufio.Writer keeps its error for the next call
+	separator := "["
+	err := r.eachRow(ctx, func(cells []sql.NullString, kinds []cellKind) error {
+		line := append(out.AvailableBuffer(), separator...)
+		separator = ",\n["
+		for i, cell := range cells {
+			if i > 0 {
+				line = append(line, ',')
+			}
+			if cell.Valid {
+				line = kinds[i].appendJSON(line, cell.String)
+			} else {
+				line = append(line, "null"...)
+			}
+		}
+		_, err := out.Write(append(line, ']'))
+		return err
+	})
+	_ = out.WriteByte(']')
+	return err
+}
+
+func (r *Result) writeCSV(ctx context.Context, out *bufio.Writer) error {
+	writeLine := func(cells []sql.NullString, kinds []cellKind) error {
+		line := out.AvailableBuffer()
+		for i, cell := range cells {
+			if i > 0 {
+				line = append(line, ',')
+			}
+			if cell.Valid {
+				line = appendCSVField(line, cell.String, r.format == SpreadsheetCSV && kinds[i] != literalCell)
+			}
+		}
+		_, err := out.Write(append(line, '\n'))
+		return err
+	}
+	header := make([]sql.NullString, len(r.Columns))
+	for i, c := range r.Columns {
+		header[i] = sql.NullString{String: c.Name, Valid: true}
+	}
+	if err := writeLine(header, make([]cellKind, len(header))); err != nil {
+		return err
+	}
+	return r.eachRow(ctx, writeLine)
+}
+
+// appendCSVField stands in for encoding/csv, which cannot tell NULL from the empty string.
+func appendCSVField(line []byte, field string, defuseFormula bool) []byte {
+	if start := strings.TrimLeft(field, " "); defuseFormula && start != "" && strings.ContainsRune("=+-@\t\r", rune(start[0])) {
+		field = "'" + field
+	}
+	if field != "" && !strings.ContainsAny(field, ",\"\r\n;\t") {
+		return append(line, field...)
+	}
+	return append(append(append(line, '"'), strings.ReplaceAll(field, `"`, `""`)...), '"')
+}
+
+// The driver copies a whole result out of DuckDB's memory limit, so rows are
+// fetched in pages, each sized from the one before.
+const (
+	firstPageRows = 128
+	maxPageRows   = 32 << 10
+	pageBytes     = 8 << 20
+)
+
+func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cellKind) error) error {
+	cells, targets, kinds := make([]sql.NullString, len(r.Columns)), make([]any, len(r.Columns)), make([]cellKind, len(r.Columns))
+	for i, c := range r.Columns {
+		targets[i], kinds[i] = &cells[i], kindOf(c.Type)
+	}
+	readPage := func(from, to int64) (size int64, err error) {
+		page, err := r.session.Conn.QueryContext(ctx, fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d", resultTable, from, to))
+		if err != nil {
+			return 0, err
+		}
+		defer page.Close()
+		for page.Next() {
+			if err := page.Scan(targets...); err != nil {
+				return 0, err
+			}
+			for i := range cells {
+				cells[i].String = kinds[i].text(cells[i].String)
+				size += int64(len(cells[i].String)) + 16
+			}
+			if err := visit(cells, kinds); err != nil {
+				return 0, err
+			}
+		}
+		return size, page.Err()
+	}
+	for from, count := int64(0), int64(firstPageRows); from < r.Rows; {
+		size, err := readPage(from, min(from+count, r.Rows))
+		if err != nil {
+			return err
+		}
+		from, count = from+count, max(1, min(count*pageBytes/max(size, 1), maxPageRows))
+	}
+	return nil
+}
+
+func (r *Result) exportParquet(ctx context.Context) error {
+	dir := r.session.engine.lake.Directory.Spill()
+	if err := os.MkdirAll(dir, vfs.DirMode); err != nil {
+		return err
+	}
+	r.file = filepath.Join(dir, "result-"+uuid.NewString()+".parquet")
+	r.session.onClose(func() { _ = os.Remove(r.file) }) // the directory is also swept at start
+	return r.session.Exec(ctx, fmt.Sprintf("COPY (FROM %s LIMIT %d) TO %s (FORMAT parquet, COMPRESSION zstd)", resultTable, r.Rows, QuoteText(r.file)))
+}
+
+func (r *Result) writeParquet(out io.Writer) error {
+	file, err := os.Open(r.file)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(out, file)
+	return err
+}

@@ -1,0 +1,37 @@
+package session_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+)
+
+func TestFootersDoNotPileUp(t *testing.T) {
+	const days, daysAtOnce = 360, 10
+	f, request := newFixture(t), named("a", 0, 0)
+	for day := range days {
+		named("a", 30, day-days).Logs.ResourceLogs().MoveAndAppendTo(request.Logs.ResourceLogs())
+	}
+	f.Add(otlpdata.FromLogs(request.Logs))
+	f.Add(named("inlined", 2, 0))
+	footerBytes := func() (bytes int64) {
+		session, err := f.engine.Begin(t.Context(), lake.Newest)
+		require.NoError(t, err)
+		defer session.Close()
+		require.NoError(t, session.Conn.QueryRowContext(t.Context(), "SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'OBJECT_CACHE'").Scan(&bytes))
+		return bytes
+	}
+	var most int64
+	for day := -days; day < 0; day += daysAtOnce {
+		from := telemetrytest.Epoch.AddDate(0, 0, day).Format("2006-01-02")
+		f.answers(fmt.Sprintf("SELECT count(body) FROM logs WHERE time BETWEEN '%s' AND DATE '%[1]s' + %d", from, daysAtOnce-1), fmt.Sprintf("[[%d]]", 30*daysAtOnce))
+		f.answers("SELECT count(*) FROM logs WHERE time >= '2026-03-01'", "[[2]]")
+		most = max(most, footerBytes())
+	}
+	require.Less(t, footerBytes(), most/4)
+}

@@ -1,0 +1,51 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+)
+
+// Report is a small table that Go computes when a query names it.
+type Report struct {
+	name    string
+	columns string
+	load    func(context.Context) (any, error)
+}
+
+// NewReport makes a table with a column for each field of a flat struct, named as in JSON.
+func NewReport[Row any](name string, load func(context.Context) ([]Row, error)) Report {
+	var columns []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Row]()) {
+		if column, _, _ := strings.Cut(field.Tag.Get("json"), ","); column != "" {
+			columns = append(columns, fmt.Sprintf("%q: %q", column, sqlTypeOf(field.Type)))
+		}
+	}
+	return Report{name, strings.Join(columns, ", "), func(ctx context.Context) (any, error) { return load(ctx) }}
+}
+
+func sqlTypeOf(t reflect.Type) string {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return sqlTypeOf(t.Elem())
+	case t == reflect.TypeFor[time.Time]():
+		return "TIMESTAMPTZ"
+	default:
+		return map[reflect.Kind]string{reflect.Bool: "BOOLEAN", reflect.Int64: "BIGINT", reflect.Float64: "DOUBLE", reflect.String: "VARCHAR"}[t.Kind()]
+	}
+}
+
+func (r Report) createView(ctx context.Context, s *Session) error {
+	rows, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(rows)
+	if err != nil {
+		return err
+	}
+	return s.Exec(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT unnest(from_json(%s, '[{%s}]'), recursive := true)", r.name, QuoteText(string(text)), r.columns))
+}

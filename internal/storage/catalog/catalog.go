@@ -1,0 +1,211 @@
+// Package catalog reads and writes a DuckLake 1.0 catalog, and Tarn's own tables beside it.
+//
+// It is in SQLite, for one process, or in PostgreSQL, for many.
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const (
+	duckLakeVersion = "1.0"
+	// Format is the version of everything that Tarn stores.
+	Format = 1
+	// author marks the snapshots that Tarn made.
+	author = "tarn"
+)
+
+// Catalog is safe for concurrent use. Its one writing connection serialises transactions.
+type Catalog struct {
+	// Location is for messages, and holds no password.
+	Location string
+
+	writer, reader *sql.DB
+	// shared means PostgreSQL.
+	shared bool
+	// watcher is nil but for SQLite on the real file system.
+	watcher   *watcher
+	lastRange atomic.Pointer[snapshotRange]
+}
+
+// Close releases the connections. The writer goes last, so that it folds the journal into the file.
+func (c *Catalog) Close() error {
+	return errors.Join(c.watcher.close(), c.reader.Close(), c.writer.Close())
+}
+
+// Exists reports whether the catalog has been created.
+func (c *Catalog) Exists(ctx context.Context) (bool, error) {
+	return c.hasTable(ctx, "ducklake_metadata")
+}
+
+func hasTableSQL(shared bool) string {
+	if shared {
+		return "SELECT EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1)"
+	}
+	return "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1)"
+}
+
+func (c *Catalog) hasTable(ctx context.Context, name string) (has bool, err error) {
+	err = c.reader.QueryRowContext(ctx, hasTableSQL(c.shared), name).Scan(&has)
+	return has, err
+}
+
+// Create writes an empty catalog that has the default tenant, unless another process just has.
+func (c *Catalog) Create(ctx context.Context, dataPath string) error {
+	return c.Update(ctx, func(tx *Tx) error {
+		var exists bool
+		if tx.get(hasTableSQL(c.shared), []any{"ducklake_metadata"}, &exists); exists {
+			return nil
+		}
+		for _, statement := range creationStatements(c.shared) {
+			tx.exec(statement)
+		}
+		for _, entry := range [][2]string{
+			{"version", duckLakeVersion}, {"created_by", "Tarn"}, {"data_path", dataPath}, {"encrypted", "false"},
+		} {
+			tx.insert("ducklake_metadata", entry[0], entry[1], nil, nil)
+		}
+		tx.insert("tarn_metadata", "format", strconv.Itoa(Format))
+		tx.Set(lakeIDKey, uuid.NewString())
+		tx.NewEpoch()
+		tx.SetSwept(time.Now())
+
+		// As in DuckDB's own catalogs, snapshot 0 holds only the schema main.
+		first := &Change{Tx: tx}
+		schemaID := first.createSchema(schema.DefaultTenant)
+		first.writeSnapshot()
+		second := first.following()
+		second.createTables(schema.DefaultTenant, schemaID)
+		second.writeSnapshot()
+		return nil
+	})
+}
+
+// CheckFormat checks that this release can use the catalog.
+func (c *Catalog) CheckFormat(ctx context.Context) error {
+	if err := c.checkVersion(ctx); err != nil {
+		return err
+	}
+	if ours, err := c.hasTable(ctx, "tarn_metadata"); err != nil {
+		return err
+	} else if !ours {
+		return errors.New("the catalog is a DuckLake that Tarn did not create; give Tarn a directory of its own")
+	}
+	var format int
+	if err := c.reader.QueryRowContext(ctx, `SELECT "value" FROM tarn_metadata WHERE "key" = 'format'`).Scan(&format); err != nil {
+		return fmt.Errorf("reading the catalog's format: %w", err)
+	}
+	if format != Format {
+		return fmt.Errorf("the catalog has format %d and this Tarn reads format %d; upgrade Tarn", format, Format)
+	}
+	return nil
+}
+
+// Adopt checks the format, and points the catalog at dataPath, which changes when the directory is moved.
+func (c *Catalog) Adopt(ctx context.Context, dataPath string) error {
+	if err := c.CheckFormat(ctx); err != nil {
+		return err
+	}
+	oldPath, err := c.setting(ctx, "data_path")
+	if err != nil {
+		return err
+	}
+	if c.shared || isRemote(oldPath) || isRemote(dataPath) {
+		if oldPath != dataPath {
+			return fmt.Errorf("the catalog %s has its files in %s, and the configuration names %s; `tarn migrate` moves a lake", c.Location, oldPath, dataPath)
+		}
+		if c.shared {
+			return nil
+		}
+	}
+	// Every start writes, for the sync: a process that was killed may have left a commit visible but not durable.
+	err = c.Update(ctx, func(tx *Tx) error {
+		tx.setDataPath(dataPath)
+		tx.Set("opened", time.Now().UTC().Format(time.RFC3339Nano))
+		return nil
+	})
+	if oldPath == dataPath {
+		return nil // a full disk must not prevent the start that can clean it
+	}
+	return err
+}
+
+func isRemote(dataPath string) bool { return strings.Contains(dataPath, "://") }
+
+func (tx *Tx) setDataPath(dataPath string) {
+	tx.exec(`UPDATE ducklake_metadata SET "value" = $1 WHERE "key" = 'data_path' AND "scope" IS NULL`, dataPath)
+}
+
+// DataPath is where the files are.
+func (c *Catalog) DataPath(ctx context.Context) (string, error) { return c.setting(ctx, "data_path") }
+
+// Relocate says that the files have been copied to another place.
+func (c *Catalog) Relocate(ctx context.Context, dataPath string) error {
+	if err := c.CheckFormat(ctx); err != nil {
+		return err
+	}
+	return c.Update(ctx, func(tx *Tx) error {
+		tx.setDataPath(dataPath)
+		tx.NewEpoch()
+		return nil
+	})
+}
+
+func (c *Catalog) setting(ctx context.Context, key string) (value string, err error) {
+	err = c.reader.QueryRowContext(ctx, `SELECT "value" FROM ducklake_metadata WHERE "key" = $1 AND "scope" IS NULL`, key).Scan(&value)
+	if err != nil {
+		return "", fmt.Errorf("reading the catalog's %s: %w", key, err)
+	}
+	return value, nil
+}
+
+// snapshotRange is kept since every query begins by asking for it.
+type snapshotRange struct{ version, oldest, newest int64 }
+
+// SnapshotRange returns the oldest and newest snapshot.
+func (c *Catalog) SnapshotRange(ctx context.Context) (oldest, newest int64, err error) {
+	version, known := c.Version(ctx)
+	if last := c.lastRange.Load(); known && last != nil && last.version == version {
+		return last.oldest, last.newest, ctx.Err()
+	}
+	err = c.reader.QueryRowContext(ctx, `SELECT (SELECT min(snapshot_id) FROM ducklake_snapshot),
+		(SELECT max(snapshot_id) FROM ducklake_snapshot)`).Scan(&oldest, &newest)
+	if err == nil && known {
+		c.lastRange.Store(&snapshotRange{version, oldest, newest})
+	}
+	return oldest, newest, err
+}
+
+// HasSnapshot reports whether a snapshot exists and has not expired.
+func (c *Catalog) HasSnapshot(ctx context.Context, id int64) (bool, error) {
+	var n int
+	err := c.reader.QueryRowContext(ctx, "SELECT count(*) FROM ducklake_snapshot WHERE snapshot_id = $1", id).Scan(&n)
+	return n > 0, err
+}
+
+// timeLayout is how DuckLake spells a time. Its fixed width makes text order time order.
+const timeLayout = "2006-01-02 15:04:05.000000-07"
+
+func formatTime(t time.Time) string { return t.UTC().Format(timeLayout) }
+
+// asTimeText reads a time into DuckLake's spelling, which SQLite stores and PostgreSQL does not.
+type asTimeText struct{ text *string }
+
+func (t asTimeText) Scan(stored any) error {
+	if at, isTime := stored.(time.Time); isTime {
+		stored = formatTime(at)
+	}
+	*t.text = fmt.Sprint(stored)
+	return nil
+}

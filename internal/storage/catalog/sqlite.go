@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	driver "modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/tarnhq/tarn/internal/db/sqlite"
+)
+
+// OpenSQLite opens or creates a catalog file. sqliteVFS is as in sqlite.Open.
+func OpenSQLite(ctx context.Context, path, sqliteVFS string) (*Catalog, error) {
+	writer, reader, err := sqlite.Open(ctx, path, sqliteVFS)
+	if err != nil {
+		return nil, fmt.Errorf("opening the catalog %s: %w", path, err)
+	}
+	c := &Catalog{Location: path, writer: writer, reader: reader}
+	if sqliteVFS == "" {
+		c.watcher = newWatcher(path)
+	}
+	return c, nil
+}
+
+// Shrink returns some free pages to the disk and empties the journal, and reports whether
+// more pages are free. A reader that holds the journal makes it wait for the next time.
+func (c *Catalog) Shrink(ctx context.Context) (more bool, err error) {
+	const pagesPerStep = 2000
+	if c.shared {
+		return false, nil // autovacuum does it
+	}
+	conn, err := c.writer.Conn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	var free int
+	if err := conn.QueryRowContext(ctx, "PRAGMA freelist_count").Scan(&free); err != nil {
+		return false, err
+	}
+	// It frees a page for each row that is fetched.
+	_, err = collect(context.WithoutCancel(ctx), conn, func(*struct{}) []any { return nil }, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", pagesPerStep))
+	_, checkpointErr := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)")
+	_, restoreErr := conn.ExecContext(context.WithoutCancel(ctx), "PRAGMA busy_timeout = 10000")
+	return free > pagesPerStep && err == nil, errors.Join(err, checkpointErr, restoreErr)
+}
+
+// CopyTo writes the catalog as it is at one moment to a new file, while commits go on.
+func (c *Catalog) CopyTo(ctx context.Context, path string) error {
+	return sqlite.Copy(ctx, c.reader, path)
+}
+
+// CheckIntegrity has SQLite check its own structure.
+func (c *Catalog) CheckIntegrity(ctx context.Context) error {
+	if c.shared {
+		return nil
+	}
+	var verdict string
+	if err := c.reader.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+		return err
+	}
+	return errors.New(verdict)
+}
+
+// IsCorrupt reports that an error came from a damaged catalog file.
+func IsCorrupt(err error) bool {
+	failure, fromSQLite := errors.AsType[*driver.Error](err)
+	return fromSQLite && (failure.Code()&0xff == sqlite3.SQLITE_CORRUPT || failure.Code() == sqlite3.SQLITE_NOTADB)
+}
+
+// IsStorageFault reports that SQLite could not make or write a file, which is how a full disk shows.
+func IsStorageFault(err error) bool {
+	failure, fromSQLite := errors.AsType[*driver.Error](err)
+	return fromSQLite && slices.Contains([]int{sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}, failure.Code()&0xff)
+}

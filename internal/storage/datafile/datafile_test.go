@@ -1,0 +1,181 @@
+package datafile_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+)
+
+var extent = datafile.Extent{MinTime: 1, MaxTime: 2, FirstArrival: 3, LastArrival: 4, Ranges: []datafile.Range{{Writer: "w", First: 5, Last: 6}}}
+
+// write makes a file with a row group for each request.
+func write(t *testing.T, requests ...otlpdata.Request) ([]byte, datafile.Summary) {
+	t.Helper()
+	var file bytes.Buffer
+	writer := datafile.NewWriter(&file, telemetrytest.TableOf(requests[0].Signal), datafile.Options{})
+	for _, request := range requests {
+		require.NoError(t, writer.WriteRowGroup(telemetrytest.BatchOf(request).All()))
+	}
+	summary, err := writer.Finish(datafile.Description{Tenant: "team", Table: telemetrytest.TableOf(requests[0].Signal).Name, Extent: extent})
+	require.NoError(t, err)
+	return file.Bytes(), summary
+}
+
+func TestRowsAndDescriptionComeBack(t *testing.T) {
+	for seed := range uint64(12) {
+		g, signal := telemetrytest.NewGenerator(seed), telemetrytest.Signals[seed%3]
+		requests := []otlpdata.Request{g.Request(signal, 1), g.Request(signal, 700), g.Request(signal, 9)}
+		content, summary := write(t, requests...)
+		require.Equal(t, []any{int64(710), int64(len(content)), xxhash.Sum64(content)}, []any{summary.Rows, summary.Size, summary.Checksum})
+
+		reader, err := datafile.Open(bytes.NewReader(content), summary.Size)
+		require.NoError(t, err)
+		require.Equal(t, "team", reader.Description.Tenant)
+		require.Equal(t, extent, reader.Description.Extent)
+		batch := rows.NewBatch(reader.Table)
+		for group := range reader.RowGroups() {
+			require.NoError(t, reader.ReadRowGroup(group, batch))
+		}
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, requests...), telemetrytest.RecordsIn(t, batch), "seed", seed)
+	}
+}
+
+func TestSomeRowsCanBeReadAlone(t *testing.T) {
+	for seed, signal := range telemetrytest.Signals {
+		g := telemetrytest.NewGenerator(uint64(seed))
+		requests := []otlpdata.Request{g.Request(signal, 100), g.Request(signal, 30_000)} // several pages
+		content, summary := write(t, requests...)
+		reader, err := datafile.Open(bytes.NewReader(content), summary.Size)
+		require.NoError(t, err)
+		all := telemetrytest.BatchOf(requests[1])
+		wanted := intervals.Set{{From: 100, To: 100}}
+		for range 30 {
+			from := 100 + g.Int64N(29_000)
+			wanted = wanted.With(intervals.Span{From: from, To: from + g.Int64N(50)})
+		}
+		selection, batch := rows.Selection{Batch: all}, rows.NewBatch(reader.Table)
+		for _, span := range wanted {
+			for row := span.From; row <= span.To; row++ {
+				selection.Rows = append(selection.Rows, int32(row-100))
+			}
+		}
+		require.NoError(t, reader.ReadRows(wanted, reader.Table.Columns, batch))
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(selection)), telemetrytest.RecordsIn(t, batch), signal)
+	}
+}
+
+func TestBodiesThatRecurFarApartGetADictionaryUpToItsLimit(t *testing.T) {
+	const bodyBytes = 1000
+	for distinct, hasDictionary := range map[int]bool{2000: true, 2200: false} {
+		request := telemetrytest.NamedLogs("a", 2*distinct, telemetrytest.Epoch)
+		for i, record := range request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().All() {
+			record.Body().SetStr(fmt.Sprintf("%0*d", bodyBytes, i%distinct))
+		}
+		batch := telemetrytest.BatchOf(request)
+		batch.Vector(schema.Logs.Body).Intern()
+		var content bytes.Buffer
+		writer := datafile.NewWriter(&content, batch.Table, datafile.Options{})
+		require.NoError(t, writer.WriteRowGroup(batch.All()))
+		summary, err := writer.Finish(datafile.Description{Table: batch.Table.Name, Extent: extent})
+		require.NoError(t, err)
+
+		file, err := parquet.OpenFile(bytes.NewReader(content.Bytes()), summary.Size)
+		require.NoError(t, err)
+		body, _ := file.Schema().Lookup(schema.Logs.Body.Name)
+		require.Equal(t, hasDictionary, file.Metadata().RowGroups[0].Columns[body.ColumnIndex].MetaData.DictionaryPageOffset > 0, distinct)
+		reader, err := datafile.Open(bytes.NewReader(content.Bytes()), summary.Size)
+		require.NoError(t, err)
+		read := rows.NewBatch(reader.Table)
+		require.NoError(t, reader.ReadRowGroup(0, read))
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, read))
+	}
+}
+
+func TestGapsCloseOnlyWhereNoOtherFileHasRequests(t *testing.T) {
+	ranges := func(writer string, ends ...uint64) (all []datafile.Range) {
+		for pair := range slices.Chunk(ends, 2) {
+			all = append(all, datafile.Range{Writer: writer, First: pair[0], Last: pair[1]})
+		}
+		return all
+	}
+	own := datafile.CoverOf(append(ranges("b", 7, 7), ranges("a", 9, 9, 1, 2, 5, 5, 12, 13)...))
+	require.Equal(t, append(ranges("a", 1, 5, 9, 13), ranges("b", 7, 7)...), own.RangesAround(datafile.CoverOf(ranges("a", 7, 7))))
+}
+
+func TestFooterHasFieldIDsAndNoMisleadingIndex(t *testing.T) {
+	g := telemetrytest.NewGenerator(1)
+	content, summary := write(t, g.Request(otlpdata.Metrics, 50), g.Request(otlpdata.Metrics, 50))
+	file, err := parquet.OpenFile(bytes.NewReader(content), summary.Size)
+	require.NoError(t, err)
+	for i, c := range schema.Metrics.Columns {
+		require.Equal(t, c.FieldID, file.Root().Columns()[i].ID())
+		chunk := file.Metadata().RowGroups[0].Columns[i]
+		require.Zero(t, chunk.ColumnIndexOffset)
+		offsets, err := file.RowGroups()[1].ColumnChunks()[i].OffsetIndex()
+		require.NoError(t, err)
+		require.Equal(t, file.Metadata().RowGroups[1].Columns[i].MetaData.DataPageOffset, offsets.Offset(0))
+		if c.Type == schema.Float64 {
+			require.Empty(t, chunk.MetaData.Statistics.MaxValue, "bounds would hide the NaN in %s", c.Name)
+		}
+	}
+}
+
+func TestBoundsCoverEveryRowGroupOrAreUnknown(t *testing.T) {
+	serviceStats := func(services ...string) datafile.ColumnStats {
+		var requests []otlpdata.Request
+		for _, service := range services {
+			requests = append(requests, telemetrytest.NamedLogs(service, 2, telemetrytest.Epoch))
+		}
+		_, summary := write(t, requests...)
+		require.Equal(t, schema.Logs.Service, summary.Stats[1].Column)
+		return summary.Stats[1]
+	}
+	stats := serviceStats("m", "é", "B")
+	require.Equal(t, []string{"B", "é"}, []string{stats.Min.Text, stats.Max.Text})
+	require.Nil(t, serviceStats("m", strings.Repeat("é", 200)).Max)
+}
+
+func TestFileFromAnotherProgramIsRefused(t *testing.T) {
+	var file bytes.Buffer
+	require.NoError(t, parquet.Write(&file, []struct{ A int }{{1}}))
+	_, err := datafile.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	require.ErrorContains(t, err, "Tarn did not write it")
+}
+
+func TestACopiedRowGroupReadsAsItsSource(t *testing.T) {
+	for seed, signal := range telemetrytest.Signals {
+		g, table := telemetrytest.NewGenerator(uint64(seed)), telemetrytest.TableOf(signal)
+		own, skipped, copied := g.Request(signal, 7), g.Request(signal, 20), g.Request(signal, 9000)
+		content, summary := write(t, skipped, copied)
+		source, err := datafile.Open(bytes.NewReader(content), summary.Size)
+		require.NoError(t, err)
+
+		var file bytes.Buffer
+		writer := datafile.NewWriter(&file, table, datafile.Options{})
+		require.NoError(t, writer.WriteRowGroup(telemetrytest.BatchOf(own).All()))
+		done, err := writer.CopyRowGroup(source, 1, nil)
+		require.True(t, done, err)
+		summary, err = writer.Finish(source.Description)
+		require.NoError(t, err)
+		reader, err := datafile.Open(bytes.NewReader(file.Bytes()), summary.Size)
+		require.NoError(t, err)
+		batch := rows.NewBatch(table)
+		for _, part := range []intervals.Span{{To: 8499}, {From: 8500, To: 9006}} { // the second goes by the offset index
+			require.NoError(t, reader.ReadRows(intervals.Set{part}, table.Columns, batch))
+		}
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, own, copied), telemetrytest.RecordsIn(t, batch), signal)
+	}
+}

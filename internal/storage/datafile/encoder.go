@@ -1,0 +1,219 @@
+package datafile
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// pageLimits say how much of a column is compressed at once.
+type pageLimits struct{ rows, bytes int }
+
+// dictionaryBytes is how large a dictionary may be, however small the pages are. Whoever reads one row must read
+// all of it. That is worth more for bodies, which recur further apart than a page, and are searched once each.
+func dictionaryBytes(c *schema.Column) int {
+	if c == schema.Logs.Body {
+		return 2 << 20
+	}
+	return 256 << 10
+}
+
+// limitsOf keeps pages small, since a trace is a few rows of one page of each column, and a metric a run of them.
+// Ids compress no better in large pages, but attributes take a quarter more room at 128 KiB.
+func limitsOf(table *schema.Table, c *schema.Column) pageLimits {
+	switch {
+	case table == schema.Metrics.Table:
+		return pageLimits{rows: 16 << 10, bytes: 1 << 20}
+	case c.Is(schema.Random):
+		return pageLimits{rows: 8 << 10, bytes: 32 << 10}
+	}
+	return pageLimits{rows: 8 << 10, bytes: 256 << 10}
+}
+
+// encoder turns a vector into pages, in encodings that DuckDB, Spark and Arrow all read.
+//
+// It gives the library's encoders whole arrays. The library's own writer takes a value at a
+// time and hashes each into its dictionary, where a vector knows already which rows share one.
+type encoder struct {
+	column *schema.Column
+	vector *rows.Vector
+	limits pageLimits
+	to     *chunkWriter
+	// isSeries says that the rows are points. Those of one scrape share a time, so series repeat each other's run of indexes.
+	isSeries bool
+
+	// refs has each row's reference, or its index in the dictionary.
+	refs, present, dictionary, indexOf, int32s []int32
+	words                                      []int64
+	repetitions, definitions                   []byte
+	page, encoded, compressed                  []byte
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+func (e *encoder) encode(group rows.Selection) error {
+	v, c := e.vector, e.column
+	switch {
+	case c.Is(schema.List) && !v.AllNull():
+		e.refs = v.Refs(e.refs, group.Rows)
+		return e.writePages(e.appendLists)
+	case v.AllNull():
+		return e.writeUniform(len(group.Rows), 0, format.Plain)
+	case c.Type != schema.Boolean && v.IsConstant(group.Len):
+		if err := e.writeDictionary([]int32{0}); err != nil {
+			return err
+		}
+		return e.writeUniform(len(group.Rows), 1, format.RLEDictionary)
+	}
+	if e.isSeries = group.Table == schema.Metrics.Table; c.Is(schema.Repetitive) || e.isSeries && c.Type == schema.Timestamp {
+		v.Intern()
+	}
+	e.refs = v.Refs(e.refs, group.Rows)
+	if !e.chooseDictionary() {
+		if keepsBounds(c) {
+			e.setBounds(e.refs)
+		}
+		return e.writePages(e.appendValues)
+	}
+	if err := e.writeDictionary(e.dictionary); err != nil {
+		return err
+	}
+	for i, ref := range e.refs {
+		if ref != rows.Null {
+			e.refs[i] = e.indexOf[ref]
+		}
+	}
+	return e.writePages(e.appendIndexes)
+}
+
+// chooseDictionary lists the values in use, if a dictionary of them is worth having.
+func (e *encoder) chooseDictionary() bool {
+	v, c := e.vector, e.column
+	e.dictionary = e.dictionary[:0]
+	if !c.Is(schema.Repetitive) && (!v.IsInterned() || c.Type == schema.Boolean || c.Is(schema.Random)) {
+		return false
+	}
+	e.indexOf = rows.Nulls(e.indexOf, v.Values())
+	for _, ref := range e.refs {
+		if ref != rows.Null && e.indexOf[ref] == rows.Null {
+			e.indexOf[ref], e.dictionary = int32(len(e.dictionary)), append(e.dictionary, ref)
+		}
+	}
+	if c.Type == schema.Int16 {
+		e.putCommonFirst()
+	}
+	if c.Is(schema.Repetitive) {
+		return len(e.dictionary) > 0
+	}
+	size := 8 * len(e.dictionary)
+	for i := 0; c.HoldsBytes() && i < len(e.dictionary); i++ {
+		size += len(v.Bytes(e.dictionary[i]))
+	}
+	return size <= max(e.limits.bytes, dictionaryBytes(c)) && 0 < len(e.dictionary) && len(e.dictionary) <= len(e.refs)/2
+}
+
+// putCommonFirst is for the nanoseconds of times. Many clocks tick in hundreds, and their pages then need four bits a row.
+func (e *encoder) putCommonFirst() {
+	uses := make([]int, e.vector.Values())
+	for _, ref := range e.refs {
+		if ref != rows.Null {
+			uses[ref]++
+		}
+	}
+	slices.SortStableFunc(e.dictionary, func(a, b int32) int { return uses[b] - uses[a] })
+	for index, ref := range e.dictionary {
+		e.indexOf[ref] = int32(index)
+	}
+}
+
+func (e *encoder) writeDictionary(refs []int32) error {
+	if keepsBounds(e.column) {
+		e.setBounds(refs)
+	}
+	e.page = e.page[:0]
+	for _, ref := range refs {
+		if e.column.HoldsBytes() {
+			e.page = binary.LittleEndian.AppendUint32(e.page, uint32(len(e.vector.Bytes(ref))))
+		}
+		e.page = e.appendRaw(e.page, ref)
+	}
+	return e.to.writeDictionary(e.page, len(refs))
+}
+
+// appendRaw appends a value as pages and bounds spell it.
+func (e *encoder) appendRaw(out []byte, ref int32) []byte {
+	switch {
+	case e.column.HoldsBytes():
+		return append(out, e.vector.Bytes(ref)...)
+	case isNarrow(e.column):
+		return binary.LittleEndian.AppendUint32(out, uint32(e.vector.Word(ref)))
+	default:
+		return binary.LittleEndian.AppendUint64(out, uint64(e.vector.Word(ref)))
+	}
+}
+
+func isNarrow(c *schema.Column) bool { return c.Type == schema.Int16 || c.Type == schema.Int32 }
+
+// writeUniform writes rows that are all NULL, or all the dictionary's one value.
+func (e *encoder) writeUniform(count int, definition byte, encoding format.Encoding) error {
+	if definition == 0 {
+		e.to.meta.Statistics.NullCount = int64(count)
+	}
+	for ; count > 0; count -= e.limits.rows {
+		n := min(count, e.limits.rows)
+		run := binary.AppendUvarint(nil, uint64(n)<<1)
+		appendLevels := func(level byte) {
+			e.page = append(append(binary.LittleEndian.AppendUint32(e.page, uint32(len(run)+1)), run...), level)
+		}
+		if e.page = e.page[:0]; e.column.Is(schema.List) {
+			appendLevels(0) // of repetition
+		}
+		if e.column.Is(schema.Nullable) {
+			appendLevels(definition)
+		}
+		if definition != 0 {
+			e.page = append(append(e.page, 0), run...) // indexes of no bits
+		}
+		if err := e.to.writeData(e.page, encoding, n, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writePages has fill put each page's levels and values into e.page.
+func (e *encoder) writePages(fill func(refs []int32) (encoding format.Encoding, values int, err error)) error {
+	for rest := e.refs; len(rest) > 0; {
+		n := e.rowsInPage(rest)
+		e.page = e.page[:0]
+		encoding, values, err := fill(rest[:n])
+		if err == nil {
+			err = e.to.writeData(e.page, encoding, n, values)
+		}
+		if rest = rest[n:]; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *encoder) rowsInPage(refs []int32) int {
+	refs = refs[:min(len(refs), e.limits.rows)]
+	if e.column.HoldsBytes() && e.to.meta.DictionaryPageOffset == 0 {
+		size, texts := 0, e.vector.Texts()
+		for i, ref := range refs {
+			if ref == rows.Null {
+				continue
+			}
+			if size += len(texts[ref]); size >= e.limits.bytes {
+				return i + 1
+			}
+		}
+	}
+	return len(refs)
+}

@@ -1,0 +1,159 @@
+package datafile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const magic = "PAR1"
+
+// Options say how to write a file.
+type Options struct {
+	// Lasting trades time for size.
+	Lasting bool
+	// Extra are columns after the table's own.
+	Extra []*schema.Column
+}
+
+// Summary describes a finished file.
+type Summary struct {
+	Rows       int64
+	Size       int64
+	FooterSize int64
+	// Checksum is the XXH64 of the whole file.
+	Checksum uint64
+	Stats    []ColumnStats
+}
+
+// Writer writes one file.
+type Writer struct {
+	table   *schema.Table
+	columns []*schema.Column
+	lasting bool
+	out     *output
+	groups  []rowGroup
+}
+
+type rowGroup struct {
+	rows, offset int64
+	chunks       []chunk
+}
+
+// NewWriter begins a file.
+func NewWriter(to io.Writer, table *schema.Table, with Options) *Writer {
+	out := &output{digest: xxhash.New()}
+	out.buffer = bufio.NewWriterSize(io.MultiWriter(to, out.digest), 128<<10)
+	out.thrift = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&out.encoded))
+	_, _ = out.Write([]byte(magic)) // it only reaches the buffer
+	return &Writer{table: table, columns: slices.Concat(table.Columns, with.Extra), lasting: with.Lasting, out: out}
+}
+
+// WriteRowGroup adds rows, and may intern their vectors. The extra columns' vectors have the same row numbers as the batch.
+func (w *Writer) WriteRowGroup(selection rows.Selection, extra ...*rows.Vector) error {
+	e := encoders.Get().(*encoder)
+	defer func() {
+		e.vector, e.to = nil, nil
+		encoders.Put(e)
+	}()
+	group := rowGroup{rows: int64(len(selection.Rows)), offset: w.out.size}
+	for i, c := range w.columns {
+		e.column, e.limits, e.to = c, limitsOf(w.table, c), w.beginChunk(c, &e.compressed)
+		if own := len(w.table.Columns); i < own {
+			e.vector = selection.Vector(c)
+		} else {
+			e.vector = extra[i-own]
+		}
+		if err := e.encode(selection); err != nil {
+			return fmt.Errorf("encoding column %s: %w", c.Name, err)
+		}
+		group.chunks = append(group.chunks, e.to.chunk)
+	}
+	w.groups = append(w.groups, group)
+	return nil
+}
+
+// Finish writes the offset indexes, which let a reader fetch a few rows alone, and the footer.
+func (w *Writer) Finish(described Description) (Summary, error) {
+	described.Version = descriptionVersion
+	description, err := json.Marshal(described)
+	if err != nil {
+		return Summary{}, err
+	}
+	footer, err := emptyFooter(w.columns)
+	if err != nil {
+		return Summary{}, err
+	}
+	footer.KeyValueMetadata = []format.KeyValue{{Key: descriptionKey, Value: string(description)}}
+	for i, group := range w.groups {
+		entry, err := w.finishGroup(group)
+		if err != nil {
+			return Summary{}, err
+		}
+		entry.Ordinal = int16(i)
+		footer.RowGroups, footer.NumRows = append(footer.RowGroups, entry), footer.NumRows+group.rows
+	}
+	footerSize, err := w.out.writeThrift(&footer)
+	if err != nil {
+		return Summary{}, err
+	}
+	if _, err := w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(footerSize)), magic...)); err != nil {
+		return Summary{}, err
+	}
+	if err := w.out.buffer.Flush(); err != nil {
+		return Summary{}, err
+	}
+	return Summary{
+		Rows: footer.NumRows, Size: w.out.size, FooterSize: int64(footerSize),
+		Checksum: w.out.digest.Sum64(), Stats: columnStats(w.table, &footer),
+	}, nil
+}
+
+func (w *Writer) finishGroup(group rowGroup) (format.RowGroup, error) {
+	entry := format.RowGroup{NumRows: group.rows, FileOffset: group.offset}
+	for i := range group.chunks {
+		c, at := &group.chunks[i], w.out.size
+		size, err := w.out.writeThrift(&c.pages)
+		if err != nil {
+			return entry, err
+		}
+		entry.Columns = append(entry.Columns, format.ColumnChunk{MetaData: c.meta, OffsetIndexOffset: at, OffsetIndexLength: int32(size)})
+		entry.TotalByteSize += c.meta.TotalUncompressedSize
+		entry.TotalCompressedSize += c.meta.TotalCompressedSize
+	}
+	return entry, nil
+}
+
+type output struct {
+	buffer *bufio.Writer
+	digest *xxhash.Digest
+	size   int64
+
+	thrift  *thrift.Encoder
+	encoded bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.size += int64(len(p))
+	return o.buffer.Write(p)
+}
+
+// writeThrift takes a pointer to one of the format's structures.
+func (o *output) writeThrift(structure any) (size int, err error) {
+	o.encoded.Reset()
+	if err := o.thrift.Encode(structure); err != nil {
+		return 0, err
+	}
+	return o.Write(o.encoded.Bytes())
+}

@@ -1,0 +1,145 @@
+package lake
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+
+	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+)
+
+// Directory is the absolute path of a data directory.
+type Directory string
+
+func (d Directory) join(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
+
+// Catalog is the SQLite file.
+func (d Directory) Catalog() string { return d.join("telemetry", "ducklake.sqlite") }
+
+// Parquet holds the data files.
+func (d Directory) Parquet() string { return d.join("telemetry", "parquet") }
+
+// WAL holds the write-ahead log.
+func (d Directory) WAL() string { return d.join("telemetry", "wal") }
+
+// Staging holds files being written.
+func (d Directory) Staging() string { return d.join("telemetry", "staging") }
+
+// Quarantine holds unreadable files.
+func (d Directory) Quarantine() string { return d.join("telemetry", "quarantine") }
+
+// Spill holds what does not fit DuckDB's memory.
+func (d Directory) Spill() string { return d.join("query", "tmp") }
+
+// Cache holds local copies of remote files.
+func (d Directory) Cache() string { return d.join("query", "cache") }
+
+// Rollups is the DuckDB file of what is derived from the lake.
+func (d Directory) Rollups() string { return d.join("query", "catalog.duckdb") }
+
+// Control is the SQLite file of application state.
+func (d Directory) Control() string { return d.join("control", "control.sqlite") }
+
+// OperatorKey holds the secret by which commands in this directory act as an administrator of the running Tarn.
+func (d Directory) OperatorKey() string { return d.join("control", "operator.key") }
+
+// RestoreMark exists while a restore is unfinished.
+func (d Directory) RestoreMark() string { return d.join("restoring") }
+
+// Exists reports that Tarn has used the directory.
+func (d Directory) Exists() bool {
+	_, err := os.Stat(d.join("telemetry"))
+	return err == nil
+}
+
+// MakeDirectory creates the directory if need be, durably, and resolves its path.
+func MakeDirectory(files vfs.FS, path string) (Directory, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	existing := path
+	for ; existing != filepath.Dir(existing); existing = filepath.Dir(existing) {
+		if _, err := os.Stat(existing); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	// A start that was killed may have made this one and not synced it. Otherwise its parent may be closed to us.
+	_ = vfs.EnsureDir(files, filepath.Dir(existing), existing)
+	if err := vfs.EnsureDir(files, existing, path); err != nil {
+		return "", err
+	}
+	path, err = filepath.EvalSymlinks(path)
+	return Directory(path), err
+}
+
+// ErrLocked means that another process has the directory.
+var ErrLocked = errors.New("is in use by another Tarn process")
+
+// lock admits one process. The kernel releases it however that process ends.
+func (d Directory) lock() (*flock.Flock, error) {
+	lock := flock.New(d.join("lock"), flock.SetPermissions(vfs.FileMode))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking the data directory: %w", err)
+	}
+	if !locked {
+		holder := ""
+		if pid, _, known := strings.Cut(d.LockToken(), " "); known {
+			holder = " (pid " + pid + ")"
+		}
+		return nil, fmt.Errorf("the data directory %s %w%s; stop that one, or set TARN_DATA_DIR to another directory", d, ErrLocked, holder)
+	}
+	// The token is a convenience, and a full disk must not prevent a start.
+	_ = os.WriteFile(lock.Path(), fmt.Appendln(nil, os.Getpid(), uuid.NewString()), vfs.FileMode)
+	return lock, nil
+}
+
+// IsInUse reports that a process has the directory.
+func (d Directory) IsInUse() bool {
+	probe := flock.New(d.join("lock"), flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return err == nil && !free
+}
+
+// LockToken names the process that took the lock last, if that is known.
+func (d Directory) LockToken() string {
+	token, _ := os.ReadFile(d.join("lock"))
+	return strings.TrimSpace(string(token))
+}
+
+// prepare refuses a format that this release cannot read before it changes anything, then lays out the directory.
+func (d Directory) prepare(files vfs.FS) error {
+	path := d.join("format")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		text = fmt.Appendln(nil, catalog.Format)
+		err = vfs.WriteFile(files, path, text)
+	}
+	if err != nil {
+		return err
+	}
+	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	case err != nil || format < 1:
+		return fmt.Errorf("%s should hold a format version, but holds %.40q", path, text)
+	case format > catalog.Format:
+		return fmt.Errorf("the data directory %s has format %d, and this Tarn reads up to format %d; upgrade Tarn", d, format, catalog.Format)
+	}
+	for _, dir := range []string{d.Parquet(), d.WAL(), d.Staging(), d.Quarantine()} {
+		if err := vfs.EnsureDir(files, string(d), dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,256 @@
+// Package lake owns a data directory: its lock, its catalog, its files, the gate
+// that every change passes, and the snapshots that readers pin.
+package lake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/db/lease"
+	"github.com/tarnhq/tarn/internal/db/postgres"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// Options says how to open a lake. Only Directory is required.
+type Options struct {
+	Directory string
+	Storage   Storage
+	Metrics   prometheus.Registerer
+	// CatalogURL, if set, is a PostgreSQL database to share with other nodes, each of which has this long a Lease.
+	CatalogURL string
+	Lease      time.Duration
+	// WithoutCatalog leaves Catalog nil, for the commands that make a new one.
+	WithoutCatalog bool
+	// Inspect writes nothing to the catalog.
+	Inspect bool
+	// Files and SQLiteVFS replace the file system, in tests.
+	Files     vfs.FS
+	SQLiteVFS string
+}
+
+// Lake is an open data directory. It is safe for concurrent use.
+type Lake struct {
+	Directory Directory
+	Files     vfs.FS
+	Store     blob.Store
+	// Catalog is for reading. Changes go through Commit and Update.
+	Catalog *catalog.Catalog
+
+	lock    *flock.Flock
+	gate    *gate
+	pins    pins
+	uploads uploads
+	habits  sync.Map // a *layout.Habit by table id
+	// node is nil unless the catalog is shared.
+	node       *node
+	catalogURL string
+	// remote and cache are nil unless the files are in a bucket.
+	remote blob.Remote
+	cache  *filecache.Cache
+}
+
+// Open takes the directory's lock, and creates the lake if there is none.
+func Open(ctx context.Context, options Options) (*Lake, error) {
+	l := &Lake{Files: options.Files, gate: newGate(options.Metrics), uploads: uploads{keys: map[string]bool{}}, catalogURL: options.CatalogURL}
+	if l.Files == nil {
+		l.Files = vfs.OS{}
+	}
+	var err error
+	if l.Directory, err = MakeDirectory(l.Files, options.Directory); err != nil {
+		return nil, fmt.Errorf("creating the data directory: %w", err)
+	}
+	if l.lock, err = l.Directory.lock(); err != nil {
+		return nil, err
+	}
+	if err := l.open(ctx, options); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func (l *Lake) open(ctx context.Context, options Options) (err error) {
+	if err := l.Directory.prepare(l.Files); err != nil {
+		return err
+	}
+	if err := l.openStore(options); err != nil {
+		return err
+	}
+	if err := l.claimDirectory(); err != nil || options.WithoutCatalog {
+		return err
+	}
+	if _, err := os.Stat(l.Directory.RestoreMark()); err == nil {
+		return fmt.Errorf("a restore into %s did not finish; run `tarn restore` again", l.Directory)
+	}
+	if options.CatalogURL != "" {
+		if err := l.openCatalog(ctx, options); err != nil {
+			return err
+		}
+		return l.join(ctx, options.Lease)
+	}
+	if err = l.Directory.WithReserve(func() error { return l.openCatalog(ctx, options) }); catalog.IsCorrupt(err) {
+		err = fmt.Errorf("%w; %s", err, CatalogRemedy)
+	}
+	return err
+}
+
+func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
+	defer func() {
+		if err != nil && l.Catalog != nil {
+			err, l.Catalog = errors.Join(err, l.Catalog.Close()), nil
+		}
+	}()
+	if _, err := os.Stat(l.Directory.Catalog()); err != nil && options.CatalogURL == "" {
+		if err := l.checkEmpty(ctx); err != nil {
+			return err
+		}
+	}
+	if l.Catalog, err = l.ConnectCatalog(ctx, options.SQLiteVFS); err != nil {
+		return err
+	}
+	switch exists, err := l.Catalog.Exists(ctx); {
+	case err != nil:
+		return err
+	case exists && options.Inspect:
+		return l.Catalog.CheckFormat(ctx)
+	case exists:
+		return l.Catalog.Adopt(ctx, l.Store.Root())
+	}
+	// Another node may have created the catalog and written files since this one looked.
+	if err := l.checkEmpty(ctx); err != nil {
+		if exists, _ := l.Catalog.Exists(ctx); !exists {
+			return err
+		}
+	}
+	if err := l.Catalog.Create(ctx, l.Store.Root()); err != nil || !l.Catalog.IsShared() {
+		return err
+	}
+	return l.Catalog.Adopt(ctx, l.Store.Root())
+}
+
+// ConnectCatalog opens the catalog as it is, for a lake that is open without it.
+func (l *Lake) ConnectCatalog(ctx context.Context, sqliteVFS string) (*catalog.Catalog, error) {
+	if l.IsShared() {
+		return catalog.OpenPostgres(ctx, l.catalogURL)
+	}
+	return catalog.OpenSQLite(ctx, l.Directory.Catalog(), sqliteVFS)
+}
+
+// IsShared reports that the catalog is in PostgreSQL.
+func (l *Lake) IsShared() bool { return l.catalogURL != "" }
+
+// CatalogLocation is for messages.
+func (l *Lake) CatalogLocation() string {
+	if l.IsShared() {
+		return postgres.Describe(l.catalogURL)
+	}
+	return l.Directory.Catalog()
+}
+
+// CatalogRemedy is what to do about a catalog that is lost or damaged.
+const CatalogRemedy = "with Tarn stopped, run `tarn repair rebuild-catalog` to make a new one from the data files"
+
+// checkEmpty keeps a new catalog from hiding the data of one that was lost.
+func (l *Lake) checkEmpty(ctx context.Context) error {
+	hasData, err := l.HasData(ctx)
+	if err == nil && hasData {
+		err = fmt.Errorf("the catalog %s is missing or empty, but the lake holds data; %s", l.CatalogLocation(), CatalogRemedy)
+	}
+	return err
+}
+
+// HasData reports that there is a data file or a segment of the write-ahead log.
+func (l *Lake) HasData(ctx context.Context) (bool, error) {
+	for _, err := range l.Store.List(ctx) {
+		return true, err
+	}
+	segments, err := os.ReadDir(l.Directory.WAL())
+	return len(segments) > 0, err
+}
+
+// Close releases the catalog and the lock.
+func (l *Lake) Close() error {
+	var err error
+	if l.leave(); l.Catalog != nil {
+		err = l.Catalog.Close()
+	}
+	l.closeStore()
+	return errors.Join(err, l.lock.Close())
+}
+
+// unknownOutcomePatience is how long a commit whose reply was lost waits for the catalog to come back and say.
+const unknownOutcomePatience = time.Minute
+
+// Commit makes a snapshot through the gate. See catalog.Catalog.Commit for commitID. If the reply is lost, it
+// commits again until it knows; an error that still has catalog.ErrUnknownOutcome means that it never learned.
+func (l *Lake) Commit(ctx context.Context, caller Caller, commitID string, change func(*catalog.Change) error) (snapshot int64, err error) {
+	var reached bool
+	attempt := func() error {
+		return l.gate.pass(ctx, caller, func() (err error) {
+			snapshot, err = l.Catalog.Commit(ctx, commitID, func(c *catalog.Change) error {
+				reached = true
+				return change(c)
+			})
+			return err
+		})
+	}
+	err = attempt()
+	for giveUp := time.Now().Add(unknownOutcomePatience); errors.Is(err, catalog.ErrUnknownOutcome) && time.Now().Before(giveUp) && ctx.Err() == nil; {
+		time.Sleep(100 * time.Millisecond)
+		// An attempt that gets as far as the change has seen that no earlier one happened.
+		reached = false
+		if again := attempt(); errors.Is(again, catalog.ErrCommitted) { // so long ago that its id is forgotten
+			err = nil
+		} else if again == nil || reached {
+			err = again
+		} else if errors.Is(again, lease.ErrNotHeld) {
+			break
+		}
+	}
+	return snapshot, err
+}
+
+// Update changes the catalog through the gate without making a snapshot.
+func (l *Lake) Update(ctx context.Context, caller Caller, update func(*catalog.Tx) error) error {
+	return l.gate.pass(ctx, caller, func() error { return l.Catalog.Update(ctx, update) })
+}
+
+// ShrinkCatalog returns the catalog's free pages to the disk, in steps.
+func (l *Lake) ShrinkCatalog(ctx context.Context, caller Caller) (err error) {
+	for more := true; more && err == nil; {
+		err = l.gate.pass(ctx, caller, func() (err error) {
+			more, err = l.Catalog.Shrink(ctx)
+			return err
+		})
+	}
+	return err
+}
+
+// EnsureTable finds a table, and creates its tenant if that is new.
+func (l *Lake) EnsureTable(ctx context.Context, caller Caller, tenant string, table *schema.Table) (catalog.Table, error) {
+	find := func() (catalog.Table, bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
+		defer cancel()
+		return l.Catalog.Table(ctx, tenant, table)
+	}
+	found, exists, err := find()
+	if exists || err != nil {
+		return found, err
+	}
+	if _, err := l.Commit(ctx, caller, uuid.NewString(), func(c *catalog.Change) error { return c.CreateTenant(tenant) }); err != nil {
+		return found, err
+	}
+	found, _, err = find()
+	return found, err
+}

@@ -1,0 +1,96 @@
+package lake_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/ops/repair"
+	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/testkit/laketest"
+	"github.com/tarnhq/tarn/internal/testkit/servicetest"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+)
+
+// checkRewind does what a restore, or a failover that loses commits, does to a running node.
+func checkRewind(c cluster) {
+	forEachTable := func(statement string) {
+		c.do(`DO $$ DECLARE t text; BEGIN FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT IN ('tarn_node', 'tarn_lease')
+			LOOP EXECUTE format('` + statement + `', t); END LOOP; END $$`)
+	}
+	l, at := c.node(), time.Now().Add(-10*time.Minute)
+	require.NoError(c, l.Heartbeat(c.Context()))
+	answers := func() []string {
+		l.Run(schedule.Rollup)
+		overview, err := l.Explorer().Services(c.Context(), explore.OverviewRequest{})
+		require.NoError(c, err)
+		var rolledUp []string
+		for _, service := range overview.Services {
+			rolledUp = append(rolledUp, fmt.Sprintf("[%q,%d]", service.Name, service.Logs))
+		}
+		return []string{"[" + strings.Join(rolledUp, ",") + "]", l.SQL("SELECT service, count(*) FROM logs GROUP BY 1 ORDER BY 1")}
+	}
+	l.Add(telemetrytest.NamedLogs("kept", 1, at))
+	c.do("CREATE SCHEMA saved")
+	forEachTable("CREATE TABLE saved.%1$I AS TABLE %1$I")
+	lost := l.Add(telemetrytest.NamedLogs("lost", 2, at))
+	require.Equal(c, []string{`[["kept",1],["lost",2]]`, `[["kept",1],["lost",2]]`}, answers())
+
+	forEachTable("DELETE FROM %1$I; INSERT INTO %1$I TABLE saved.%1$I")
+	require.Equal(c, lost, l.Add(telemetrytest.NamedLogs("new", 3, at)), "the snapshot's id is used again")
+	require.Equal(c, []string{`[["kept",1],["new",3]]`, `[["kept",1],["new",3]]`}, answers())
+}
+
+func checkRebuildThroughOutages(c cluster) {
+	l := c.node()
+	l.Add(logsNamed("a", 20_000))
+	require.NoError(c, l.Close())
+	proxy, options := servicetest.NewProxy(c, c.shared.Storage.S3), c.options().Lake
+	options.WithoutCatalog, options.Storage.S3 = true, proxy.Settings
+	bare, err := lake.Open(c.Context(), options)
+	require.NoError(c, err)
+	defer bare.Close()
+	// Each read of the file in turn is the first to fail, until the rebuild needs no more.
+	for allowed := int64(0); ; allowed++ {
+		var reads atomic.Int64
+		proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if strings.HasSuffix(r.URL.Path, ".parquet") && reads.Add(1) > allowed {
+				servicetest.Reply(http.StatusForbidden)(w, r, server)
+			} else {
+				server.ServeHTTP(w, r)
+			}
+		})
+		rebuilt, err := repair.RebuildCatalog(c.Context(), bare, true)
+		require.Empty(c, rebuilt.Unrecoverable)
+		if err == nil {
+			require.Equal(c, []any{true, int64(20_000)}, []any{allowed > 1, rebuilt.Rows})
+			return
+		}
+		require.ErrorIs(c, err, blob.ErrUnavailable)
+	}
+}
+
+func checkAbandonedUploads(c cluster) {
+	l := c.node()
+	upload, err := l.Store.Create(c.Context(), "cut-short")
+	require.NoError(c, err)
+	_, err = upload.Write(make([]byte, 9<<20))
+	require.NoError(c, err)
+	require.NoError(c, retention.Sweep(c.Context(), l.Lake.Lake, time.Now().Add(25*time.Hour), &retention.Removed{}))
+	require.ErrorContains(c, upload.Publish(), "NoSuchUpload")
+}
+
+func checkServerTimeZone(c cluster) {
+	c.do("ALTER DATABASE " + c.ask("SELECT current_database()") + " SET timezone = 'Asia/Kolkata'")
+	kept, err := laketest.Open(c.T, c.options()).Catalog.SpreadSnapshots(c.Context(), 10)
+	require.NoError(c, err)
+	require.WithinDuration(c, time.Now(), kept[0].Time, time.Hour)
+}

@@ -1,0 +1,76 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/filecache"
+)
+
+// defaultCacheBytes holds eighty files of the largest size that merges make.
+const defaultCacheBytes = 10 << 30
+
+// Storage says where the data files are. Its zero value means the data directory.
+type Storage struct {
+	// S3 is in use if it names a bucket.
+	S3 blob.S3Settings
+	// CacheBytes bounds the local copies of remote files. Zero means 10 GiB, or half the free space if that is less.
+	CacheBytes int64
+}
+
+// IsRemote reports that the data files are in an object store.
+func (l *Lake) IsRemote() bool { return l.remote != nil }
+
+func (l *Lake) openStore(options Options) (err error) {
+	if l.Store, err = blob.OpenDirectory(l.Files, l.Directory.Parquet(), l.Directory.Staging()); err != nil || options.Storage.S3.Bucket == "" {
+		return err
+	}
+	bucket, err := blob.OpenS3(options.Storage.S3, options.Metrics)
+	if err != nil {
+		return fmt.Errorf("s3: %w", err)
+	}
+	l.Store, l.remote = bucket, bucket
+	limit := options.Storage.CacheBytes
+	if limit == 0 {
+		free, _, err := l.Directory.Space()
+		if err != nil {
+			return err
+		}
+		limit = min(defaultCacheBytes, (free+filecache.SizeOf(l.Directory.Cache()))/2)
+	}
+	l.cache, err = filecache.Open(filecache.Options{
+		Directory: l.Directory.Cache(), Overflow: filepath.Join(l.Directory.Spill(), "objects"), MaxBytes: limit, Metrics: options.Metrics,
+	})
+	return err
+}
+
+func (l *Lake) closeStore() {
+	if l.IsRemote() {
+		l.remote.Close()
+	}
+}
+
+// AbortAbandoned frees what a bucket keeps, unseen, of uploads that a crash or an outage cut short.
+func (l *Lake) AbortAbandoned(ctx context.Context, now time.Time) error {
+	if !l.IsRemote() {
+		return nil
+	}
+	return l.remote.AbortAbandoned(ctx, now.Add(-24*time.Hour))
+}
+
+// SetAside moves an object to quarantine, and returns its location there.
+func (l *Lake) SetAside(ctx context.Context, key string) (string, error) {
+	if l.IsRemote() {
+		l.forget(key)
+		return l.remote.SetAside(ctx, key)
+	}
+	kept := filepath.Join(l.Directory.Quarantine(), filepath.FromSlash(key))
+	if err := vfs.EnsureDir(l.Files, l.Directory.Quarantine(), filepath.Dir(kept)); err != nil {
+		return "", err
+	}
+	return kept, vfs.Move(l.Files, filepath.Join(l.Directory.Parquet(), filepath.FromSlash(key)), kept)
+}

@@ -1,0 +1,77 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+const (
+	// An arranged row group with this many rows, or bytes before compression, gains too little from being encoded again.
+	keptGroupRows  = rowGroupRows / 4
+	keptGroupBytes = 16 << 20
+)
+
+func isKept(table *schema.Table, rowCount, bytes int64) bool {
+	if table == schema.Metrics.Table {
+		return rowCount >= 3*keptGroupRows || bytes >= keptGroupBytes
+	}
+	return rowCount >= keptGroupRows || bytes >= keptGroupBytes
+}
+
+// Input is what the catalog knows of a file that a merge will read.
+type Input struct {
+	Rows   int64
+	Layout datafile.Layout
+}
+
+// Expect comes before any rows. If most of them are in large files that promote the same keys,
+// this file promotes those too, so that their row groups can be copied.
+func (w *Writer) Expect(inputs []Input) {
+	var total int64
+	for _, input := range inputs {
+		total += input.Rows
+	}
+	for _, model := range inputs {
+		var agreeing int64
+		for _, other := range inputs {
+			if other.Layout.Arranged && other.Rows >= keptGroupRows && slices.Equal(model.Layout.Promoted, other.Layout.Promoted) {
+				agreeing += other.Rows
+			}
+		}
+		if 2*agreeing > total {
+			w.begin(newPromoter(w.table, keysOf(w.table, model.Layout)))
+			return
+		}
+	}
+}
+
+// Copy adds a row group of an intact file without decoding it, if it is already as this file would have it.
+// filters are those of that file's sidecar. Otherwise it reports false, and the rows must go to Write.
+func (w *Writer) Copy(from *datafile.Reader, group int, filters []sidecar.Filter) (copied bool, err error) {
+	rowCount, bytes := from.GroupSize(group)
+	if w.promoter == nil || !from.Description.Arranged || !isKept(w.table, rowCount, bytes) || w.sidecar != nil && len(filters) != from.RowGroups() {
+		return false, nil
+	}
+	extra, hasAll := w.promoter.columnsIn(from.Description.Layout)
+	if !hasAll {
+		return false, nil
+	}
+	if copied, err = w.file.CopyRowGroup(from, group, extra); !copied {
+		return false, err
+	}
+	w.promoter.noteKeys(from.Description.Layout)
+	if w.sidecar == nil {
+		return true, nil
+	}
+	traceIDs := rows.NewBatch(w.table)
+	if w.table == schema.Spans.Table {
+		err = from.ReadRows(intervals.Set{from.GroupSpans()[group]}, []*schema.Column{schema.Spans.TraceID}, traceIDs)
+	}
+	w.sidecar.AddCopied(traceIDs.All(), filters[group])
+	return true, err
+}

@@ -1,0 +1,112 @@
+package layout
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// sorted puts spans by minute, trace and time, with a minute's traces in the order in which they began;
+// logs by service and time; and metrics by name, series and time. Each is the order of time, regrouped.
+func sorted(window rows.Selection) rows.Selection {
+	order := byTime(window)
+	var groups []int32
+	switch window.Table {
+	case schema.Spans.Table:
+		groups = tracesByMinute(window.Batch, order)
+	case schema.Logs.Table:
+		groups = ranks(window.Batch, order, schema.Logs.Service, func(a, b rows.Row) int {
+			return strings.Compare(a.View(schema.Logs.Service), b.View(schema.Logs.Service))
+		})
+	default:
+		m := schema.Metrics
+		groups = ranks(window.Batch, order, m.SeriesID, func(a, b rows.Row) int {
+			return cmp.Or(strings.Compare(a.View(m.Name), b.View(m.Name)), cmp.Compare(a.Word(m.SeriesID), b.Word(m.SeriesID)))
+		})
+	}
+	return rows.Selection{Batch: window.Batch, Rows: regroup(order, groups)}
+}
+
+// byTime is a radix sort, eleven bits at a time. It is stable.
+func byTime(window rows.Selection) []int32 {
+	const digitBits = 11
+	column, times := window.Vector(window.Table.Time), make([]int64, len(window.Rows))
+	for i, row := range window.Rows {
+		times[i] = column.Word(column.Ref(row))
+	}
+	if slices.IsSorted(times) {
+		return window.Rows
+	}
+	first, last := slices.Min(times), slices.Max(times)
+	order, digits := window.Rows, make([]int32, len(times))
+	for shift := 0; shift < bits.Len64(uint64(last-first)); shift += digitBits {
+		for i, t := range times {
+			digits[i] = int32((t - first) >> shift & (1<<digitBits - 1))
+		}
+		order, times = regroup(order, digits), regroup(times, digits)
+	}
+	return order
+}
+
+// regroup orders items by their groups, which are small numbers, and keeps the order within each.
+func regroup[T any](items []T, groups []int32) []T {
+	next := make([]int32, slices.Max(groups)+2)
+	for _, group := range groups {
+		next[group+1]++
+	}
+	for group := 1; group < len(next); group++ {
+		next[group] += next[group-1]
+	}
+	out := make([]T, len(items))
+	for i, group := range groups {
+		out[next[group]] = items[i]
+		next[group]++
+	}
+	return out
+}
+
+// tracesByMinute numbers each minute's traces as they appear among rows that are in the order of time.
+func tracesByMinute(batch *rows.Batch, order []int32) []int32 {
+	traces, times := batch.Vector(schema.Spans.TraceID), batch.Vector(schema.Spans.Time)
+	traces.Intern()
+	groups, groupOf := make([]int32, len(order)), make([]int32, traces.Values()+1) // the first is for NULL
+	var last, lastBeforeMinute int32
+	var minute int64
+	for i, row := range order {
+		if m := times.Word(times.Ref(row)) / rows.MicrosPerMinute; m != minute {
+			minute, lastBeforeMinute = m, last
+		}
+		group := &groupOf[traces.Ref(row)+1]
+		if *group <= lastBeforeMinute {
+			last++
+			*group = last
+		}
+		groups[i] = *group
+	}
+	return groups
+}
+
+// ranks numbers the values of a column that has no NULL, by comparing one row of each.
+func ranks(batch *rows.Batch, order []int32, column *schema.Column, compare func(a, b rows.Row) int) []int32 {
+	v := batch.Vector(column)
+	v.Intern()
+	groups, rankOf := v.Refs(nil, order), make([]int32, v.Values())
+	var examples []rows.Row
+	for i, ref := range groups {
+		if rankOf[ref] == 0 {
+			rankOf[ref], examples = 1, append(examples, rows.Row{Batch: batch, Index: order[i]})
+		}
+	}
+	slices.SortFunc(examples, compare)
+	for rank, example := range examples {
+		rankOf[v.Ref(example.Index)] = int32(rank)
+	}
+	for i, ref := range groups {
+		groups[i] = rankOf[ref]
+	}
+	return groups
+}

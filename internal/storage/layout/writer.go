@@ -1,0 +1,92 @@
+// Package layout arranges a file's rows for reading: their order, their promoted columns, and their sidecar.
+package layout
+
+import (
+	"io"
+	"slices"
+
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// rowGroupRows is DuckDB's own row group size, its unit of parallel scanning.
+const rowGroupRows = 122_880
+
+// Writer writes one file and builds its sidecar.
+//
+// A small flush's rows are written as they come. A large flush's and a merge's are arranged. They come in
+// windows that fit in memory, in about the order of time, and each window is sorted by itself. Row groups
+// are then narrow in time, which a sort of the whole file would lose, and no merge needs to spill.
+type Writer struct {
+	to          io.Writer
+	table       *schema.Table
+	description datafile.Description
+	habit       *Habit
+	file        *datafile.Writer
+	promoter    *promoter
+	sidecar     *sidecar.Builder
+}
+
+// NewWriter begins a file, which is a merge's if the description says when it was merged. The habit is its table's.
+func NewWriter(to io.Writer, description datafile.Description, habit *Habit) *Writer {
+	return &Writer{to: to, table: schema.TableNamed(description.Table), description: description, habit: habit}
+}
+
+// Write adds a window of rows, which is not empty. It may intern the window's vectors.
+func (w *Writer) Write(window rows.Selection) error {
+	if w.file == nil {
+		var p *promoter
+		if w.description.IsMerged() || isWorthArranging(window) {
+			p = newPromoter(w.table, w.habit.choose(window))
+		}
+		w.begin(p)
+	}
+	var promoted []*rows.Vector
+	if w.promoter != nil {
+		window = sorted(window)
+		promoted = w.promoter.extract(window.Batch)
+		defer w.promoter.release()
+		if w.table == schema.Logs.Table {
+			window.Vector(schema.Logs.Body).Intern()
+		}
+	}
+	groups := (len(window.Rows) + rowGroupRows - 1) / rowGroupRows
+	for indexes := range slices.Chunk(window.Rows, (len(window.Rows)+groups-1)/groups) {
+		group := rows.Selection{Batch: window.Batch, Rows: indexes}
+		if err := w.file.WriteRowGroup(group, promoted...); err != nil {
+			return err
+		}
+		if w.sidecar != nil {
+			w.sidecar.Add(group)
+		}
+	}
+	return nil
+}
+
+// isWorthArranging says that a flush's rows make a row group that merges will keep, so that they are encoded
+// only once. Metrics never do: a series needs the points of many flushes to compress.
+func isWorthArranging(flushed rows.Selection) bool {
+	return flushed.Table != schema.Metrics.Table && len(flushed.Rows) >= keptGroupRows
+}
+
+// begin starts an arranged file if it has a promoter.
+func (w *Writer) begin(p *promoter) {
+	options := datafile.Options{Lasting: p != nil}
+	if p != nil {
+		options.Extra = p.columns
+	}
+	w.promoter, w.file, w.sidecar = p, datafile.NewWriter(w.to, w.table, options), sidecar.NewBuilder(w.table, p != nil)
+}
+
+// Finish writes the footer, after at least one row. The sidecar is nil if the file has none.
+func (w *Writer) Finish() (summary datafile.Summary, description datafile.Description, index []byte, err error) {
+	if w.promoter != nil {
+		w.description.Layout = w.promoter.describe()
+	}
+	if summary, err = w.file.Finish(w.description); err == nil && w.sidecar != nil {
+		index = w.sidecar.Finish(summary.Checksum)
+	}
+	return summary, w.description, index, err
+}

@@ -1,0 +1,177 @@
+package sidecar
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/bloom"
+
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// Builder makes the sidecar of one file. The same rows always give the same bytes.
+type Builder struct {
+	hasTraces, hasFilters bool
+
+	rows int
+	// traces are a trace's hash above the number of a block that holds it.
+	traces  []uint64
+	filters []Filter
+	terms   []Term
+	recent  *[1 << 12]Term
+}
+
+// Filter says which terms a row group may have.
+type Filter struct {
+	rows   int
+	chunks []bloom.SplitBlockFilter
+}
+
+// NewBuilder returns nil for a file that has no sidecar. Only an arranged file has filters.
+func NewBuilder(table *schema.Table, arranged bool) *Builder {
+	b := &Builder{hasTraces: table == schema.Spans.Table, hasFilters: arranged && table != schema.Metrics.Table}
+	if !b.hasTraces && !b.hasFilters {
+		return nil
+	}
+	return b
+}
+
+// Add takes the file's next row group.
+func (b *Builder) Add(group rows.Selection) {
+	if b.hasTraces {
+		b.addTraces(group)
+	}
+	if b.hasFilters {
+		b.addFilter(group)
+	}
+	b.rows += len(group.Rows)
+}
+
+// AddCopied takes a row group that has a filter already. Of spans, it needs the trace ids alone.
+func (b *Builder) AddCopied(group rows.Selection, filter Filter) {
+	if b.hasTraces {
+		b.addTraces(group)
+	}
+	b.filters, b.rows = append(b.filters, filter), b.rows+filter.rows
+}
+
+func (b *Builder) addTraces(group rows.Selection) {
+	ids, hash, hashed := group.Vector(schema.Spans.TraceID), traceHash(""), rows.Null
+	for i, index := range group.Rows {
+		if ref := ids.Ref(index); ref != hashed {
+			hash, hashed = traceHash(rows.Row{Batch: group.Batch, Index: index}.View(schema.Spans.TraceID)), ref
+		}
+		entry := hash<<32 | uint64((b.rows+i)/blockRows)
+		if len(b.traces) == 0 || b.traces[len(b.traces)-1] != entry {
+			b.traces = append(b.traces, entry)
+		}
+	}
+}
+
+func (b *Builder) addFilter(group rows.Selection) {
+	b.terms, b.recent = b.terms[:0], new([1 << 12]Term)
+	for _, c := range []*schema.Column{group.Table.Attributes, group.Table.Resource} {
+		for object := range group.Texts(c) {
+			for key, value := range rows.Members(object) {
+				b.addTerm(memberTerm(key, value))
+			}
+		}
+	}
+	if group.Table == schema.Logs.Table {
+		for traceID := range group.Texts(schema.Logs.TraceID) {
+			b.addTerm(TraceTerm(traceID))
+		}
+		for body := range group.Texts(schema.Logs.Body) {
+			for term := range TextTerms(body) {
+				b.addTerm(term)
+			}
+		}
+	}
+	size := max(1, countDistinct(b.terms)*bitsPerTerm/8)
+	chunks := make([]bloom.SplitBlockFilter, ceilDiv(size, filterChunkBytes))
+	for i := range chunks {
+		chunks[i] = make(bloom.SplitBlockFilter, ceilDiv(size, len(chunks)*bloom.BlockSize))
+	}
+	for _, term := range b.terms {
+		chunks[filterChunk(term, len(chunks))].Insert(uint64(term))
+	}
+	b.filters = append(b.filters, Filter{len(group.Rows), chunks})
+}
+
+// countDistinct errs low, by about a sixteenth at most, and takes a twentieth of a sort's time.
+// Repeats must not change it, since they depend on how the rows lie in memory. So it counts
+// in the smallest bitmap that is at most an eighth full.
+func countDistinct(terms []Term) int {
+	seen := make([]uint64, 1<<bits.Len(uint(len(terms)/8)))
+	for _, term := range terms {
+		seen[uint64(term)/64&uint64(len(seen)-1)] |= 1 << (term % 64)
+	}
+	count := countBits(seen)
+	for half := len(seen) / 2; half > 0; half /= 2 {
+		for i := range half {
+			seen[i] |= seen[half+i]
+		}
+		folded := countBits(seen[:half])
+		if folded > half*64/8 {
+			break
+		}
+		count = folded
+	}
+	return count
+}
+
+func countBits(words []uint64) (count int) {
+	for _, word := range words {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
+// addTerm drops most repeats at once.
+func (b *Builder) addTerm(term Term) {
+	if slot := &b.recent[term%Term(len(b.recent))]; *slot != term || term == 0 {
+		*slot = term
+		b.terms = append(b.terms, term)
+	}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// Finish returns the sidecar of the file with that checksum.
+func (b *Builder) Finish(fileChecksum uint64) []byte {
+	var directory []byte
+	var chunks [][]byte
+	list := func(numbers ...int) {
+		for _, n := range numbers {
+			directory = binary.AppendUvarint(directory, uint64(n))
+		}
+	}
+	slices.Sort(b.traces)
+	b.traces = slices.Compact(b.traces)
+	list(b.rows, ceilDiv(len(b.traces), traceChunkEntries))
+	for entries := range slices.Chunk(b.traces, traceChunkEntries) {
+		var chunk []byte
+		for i, entry := range entries {
+			chunk = binary.AppendUvarint(chunk, entry>>32-entries[max(i-1, 0)]>>32)
+			chunk = binary.AppendUvarint(chunk, uint64(uint32(entry)))
+		}
+		list(int(entries[0]>>32), len(chunk))
+		chunks = append(chunks, chunk)
+	}
+	list(len(b.filters))
+	for _, filter := range b.filters {
+		list(filter.rows, len(filter.chunks), len(filter.chunks[0].Bytes()))
+		for _, chunk := range filter.chunks {
+			chunks = append(chunks, chunk.Bytes())
+		}
+	}
+
+	out := binary.LittleEndian.AppendUint32(appendHeader(nil, fileChecksum), uint32(len(directory)))
+	for _, chunk := range slices.Insert(chunks, 0, directory) {
+		crc := chunkCRC(fileChecksum, int64(len(out)), chunk)
+		out = binary.LittleEndian.AppendUint32(append(out, chunk...), crc)
+	}
+	return out
+}

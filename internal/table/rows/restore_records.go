@@ -1,0 +1,116 @@
+package rows
+
+import (
+	"encoding/base64"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
+
+// Traces turns rows of spans back into pdata, which shares no memory with the batch.
+func (s Selection) Traces() ptrace.Traces {
+	traces := ptrace.NewTraces()
+	var groups grouper
+	var resource ptrace.ResourceSpans
+	var scope ptrace.ScopeSpans
+	for _, index := range s.Rows {
+		r := Row{s.Batch, index}
+		newResource, newScope := groups.next(r)
+		if newResource {
+			resource = traces.ResourceSpans().AppendEmpty()
+			r.restoreResource(resource, resource.Resource())
+		}
+		if newScope {
+			scope = resource.ScopeSpans().AppendEmpty()
+			r.restoreScope(scope, scope.Scope())
+		}
+		r.restoreSpan(scope.Spans().AppendEmpty())
+	}
+	return traces
+}
+
+func (r Row) restoreSpan(span ptrace.Span) {
+	t := schema.Spans
+	span.SetStartTimestamp(r.timestamp(t.Time, t.TimeNanos))
+	span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(r.Word(t.Duration)))
+	span.SetName(r.Text(t.Name))
+	span.SetKind(ptrace.SpanKind(r.enum(t.Kind, spanKinds)))
+	span.Status().SetCode(ptrace.StatusCode(r.enum(t.Status, statusCodes)))
+	span.Status().SetMessage(r.Text(t.StatusMessage))
+	span.SetTraceID(parseTraceID(r.View(t.TraceID)))
+	span.SetSpanID(parseSpanID(r.View(t.SpanID)))
+	span.SetParentSpanID(parseSpanID(r.View(t.ParentSpanID)))
+	restoreMap(r.json(t.Attributes), span.Attributes())
+	span.TraceState().FromRaw(r.Text(t.TraceState))
+	span.SetFlags(uint32(r.Word(t.Flags)))
+	span.SetDroppedAttributesCount(uint32(r.Word(t.DroppedAttributes)))
+	span.SetDroppedEventsCount(uint32(r.Word(t.DroppedEvents)))
+	span.SetDroppedLinksCount(uint32(r.Word(t.DroppedLinks)))
+	for _, stored := range r.json(t.Events).Array() {
+		event := span.Events().AppendEmpty()
+		event.SetTimestamp(pcommon.Timestamp(stored.Get("time_unix_nano").Uint()))
+		event.SetName(stored.Get("name").Str)
+		restoreMap(stored.Get("attributes"), event.Attributes())
+		event.SetDroppedAttributesCount(uint32(stored.Get("dropped_attributes_count").Uint()))
+	}
+	for _, stored := range r.json(t.Links).Array() {
+		link := span.Links().AppendEmpty()
+		link.SetTraceID(parseTraceID(stored.Get("trace_id").Str))
+		link.SetSpanID(parseSpanID(stored.Get("span_id").Str))
+		link.TraceState().FromRaw(stored.Get("trace_state").Str)
+		link.SetFlags(uint32(stored.Get("flags").Uint()))
+		restoreMap(stored.Get("attributes"), link.Attributes())
+		link.SetDroppedAttributesCount(uint32(stored.Get("dropped_attributes_count").Uint()))
+	}
+}
+
+// Logs turns rows of logs back into pdata, which shares no memory with the batch.
+func (s Selection) Logs() plog.Logs {
+	logs := plog.NewLogs()
+	var groups grouper
+	var resource plog.ResourceLogs
+	var scope plog.ScopeLogs
+	for _, index := range s.Rows {
+		r := Row{s.Batch, index}
+		newResource, newScope := groups.next(r)
+		if newResource {
+			resource = logs.ResourceLogs().AppendEmpty()
+			r.restoreResource(resource, resource.Resource())
+		}
+		if newScope {
+			scope = resource.ScopeLogs().AppendEmpty()
+			r.restoreScope(scope, scope.Scope())
+		}
+		r.restoreLog(scope.LogRecords().AppendEmpty())
+	}
+	return logs
+}
+
+func (r Row) restoreLog(record plog.LogRecord) {
+	t := schema.Logs
+	record.SetTimestamp(r.timestamp(t.Time, t.TimeNanos))
+	record.SetObservedTimestamp(r.timestamp(t.ObservedTime, t.ObservedTimeNanos))
+	record.SetSeverityNumber(plog.SeverityNumber(r.Word(t.SeverityNumber)))
+	record.SetSeverityText(r.Text(t.SeverityText))
+	record.SetEventName(r.Text(t.EventName))
+	record.SetTraceID(parseTraceID(r.View(t.TraceID)))
+	record.SetSpanID(parseSpanID(r.View(t.SpanID)))
+	record.SetFlags(plog.LogRecordFlags(r.Word(t.Flags)))
+	record.SetDroppedAttributesCount(uint32(r.Word(t.DroppedAttributes)))
+	restoreMap(r.json(t.Attributes), record.Attributes())
+	switch pcommon.ValueType(r.enum(t.BodyType, bodyTypes[:])) {
+	case pcommon.ValueTypeEmpty:
+	case pcommon.ValueTypeStr:
+		record.Body().SetStr(r.Text(t.Body))
+	case pcommon.ValueTypeDouble:
+		record.Body().SetDouble(storedDouble(r.json(t.Body)))
+	case pcommon.ValueTypeBytes:
+		raw, _ := base64.StdEncoding.DecodeString(r.json(t.Body).Str) // the builder encoded it
+		record.Body().SetEmptyBytes().FromRaw(raw)
+	default:
+		RestoreValue(r.json(t.Body), record.Body())
+	}
+}

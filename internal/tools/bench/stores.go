@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/tools/bench/question"
+	"github.com/tarnhq/tarn/internal/tools/bench/server"
+)
+
+// A contest gives one load and the same questions to Tarn and to a store that specialises in its signal.
+type contest struct {
+	signal    otlpdata.Signal
+	rows      int
+	peer      server.System
+	questions func(question.Subject) ([]question.Kind, error)
+	storeMeasures
+}
+
+func (b *bench) tarnSystem() server.System { return server.Tarn(b.tarn, b.tarnArgs) }
+
+func (b *bench) againstJaeger(ctx context.Context) error {
+	return b.hold(ctx, contest{otlpdata.Traces, b.jaegerRows, server.Jaeger(b.tools), question.Traces, jaegerSpans})
+}
+
+func (b *bench) againstVictoriaLogs(ctx context.Context) error {
+	return b.hold(ctx, contest{otlpdata.Logs, b.rows, server.VictoriaLogs(b.tools), question.Logs, logs})
+}
+
+func (b *bench) againstVictoriaMetrics(ctx context.Context) error {
+	return b.hold(ctx, contest{otlpdata.Metrics, max(b.rows, question.LeastPoints), server.VictoriaMetrics(b.tools), question.Points, points})
+}
+
+func (b *bench) hold(ctx context.Context, c contest) error {
+	load, err := b.newLoad(c.signal, c.rows)
+	if err != nil {
+		return err
+	}
+	var kinds []question.Kind
+	if b.measures.has("queries") {
+		if kinds, err = c.questions(question.Subject{Load: load, Requests: load.Requests(), Timed: b.questions}); err != nil {
+			return err
+		}
+	}
+	var results [2][]question.Result
+	for side, system := range []server.System{question.Tarn: b.tarnSystem(), question.Peer: c.peer} {
+		err := b.try(ctx, system, load, func(t *trial) (err error) {
+			results[side], err = t.compete(ctx, c, kinds, question.Side(side))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return b.compare(kinds, results)
+}
+
+// compare has nothing to do if only one side was run.
+func (b *bench) compare(kinds []question.Kind, results [2][]question.Result) error {
+	for i := range min(len(results[question.Tarn]), len(results[question.Peer])) {
+		if err := kinds[i].Compare(results[question.Tarn][i], results[question.Peer][i]); err != nil {
+			return err
+		}
+		b.say("  %s: the answers agree", kinds[i].Name)
+	}
+	return nil
+}
+
+// compete asks its questions of the store as it has settled, before any compaction is forced.
+func (t *trial) compete(ctx context.Context, c contest, kinds []question.Kind, side question.Side) ([]question.Result, error) {
+	name := t.server.Name
+	spent, err := t.ingest(ctx, c.rows)
+	if err != nil {
+		return nil, err
+	}
+	t.record(c.speed, name, spent.rowsPerCPUSecond())
+	t.record(c.memory, name, spent.peakMiB)
+	if err := t.recordDisk(c.settledDisk); err != nil {
+		return nil, err
+	}
+	results, err := t.ask(ctx, kinds, side, name)
+	if err != nil {
+		return nil, err
+	}
+	if c.meanOfQueries != "" && len(results) > 0 {
+		var times []float64
+		for _, result := range results {
+			times = append(times, result.Milliseconds)
+		}
+		t.record(c.meanOfQueries, name, question.GeometricMean(times))
+	}
+	if !t.measures.has("disk") {
+		return results, nil
+	}
+	if err := t.server.Compact(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.checkAndStop(ctx); err != nil {
+		return nil, err
+	}
+	return results, t.recordDisk(c.disk)
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+
+	"github.com/tarnhq/tarn/internal/tools/bench/question"
+	"github.com/tarnhq/tarn/internal/tools/bench/report"
+)
+
+// A group is the measures that share a load.
+type group struct {
+	name     string
+	measures []string
+	run      func(*bench, context.Context) error
+}
+
+var groups = []group{
+	{"spans", []string{"ingest", "queries", "growth", "idle"}, (*bench).manySpans},
+	{"jaeger", []string{"ingest", "disk", "queries"}, (*bench).againstJaeger},
+	{"logs", []string{"ingest", "disk", "queries"}, (*bench).againstVictoriaLogs},
+	{"points", []string{"ingest", "disk", "queries"}, (*bench).againstVictoriaMetrics},
+	{"mixed", []string{"dashboards", "latency"}, (*bench).mixed},
+}
+
+// storeMeasures names what is measured of a store in a contest.
+type storeMeasures struct{ speed, memory, disk, settledDisk, meanOfQueries string }
+
+var (
+	jaegerSpans = storeMeasures{"Spans per CPU second, on Jaeger's load", "Peak MiB, on Jaeger's load", "Bytes a span, compacted", "Bytes a span, just settled", ""}
+	logs        = storeMeasures{"Logs per CPU second", "Peak MiB, taking logs", "Bytes a log, compacted", "Bytes a log, just settled", "The four log queries, geometric mean, ms"}
+	points      = storeMeasures{"Points per CPU second", "Peak MiB, taking points", "Bytes a point, compacted", "Bytes a point, just settled", ""}
+)
+
+// The other measures.
+const (
+	spanSpeed        = "Spans per CPU second"
+	spanMemory       = "Peak MiB, taking spans"
+	ackP50           = "Acknowledgement p50 at half load, ms"
+	ackP99           = "Acknowledgement p99 at half load, ms"
+	smallAckP99      = "Acknowledgement p99 of requests under 1,000 spans, ms"
+	dashboardSpeed   = "Spans a second, with five dashboard queries a second"
+	dashboardLatency = "Those queries' p90, ms"
+	growingCPU       = "Growth: CPU a span, µs"
+	growingStart     = "Growth: start-up, ms"
+	idleMemory       = "Idle MiB"
+	idleCPU          = "Idle, % of a core"
+)
+
+// What a figure can be of. Systems are known by their names.
+const (
+	tarn, nop, jaeger, victoriaLogs, victoriaMetrics = "Tarn", "nop", "Jaeger", "VictoriaLogs", "VictoriaMetrics"
+
+	ingestAlone, overJSON = "ingest alone", "SQL over JSON"
+	smallLake, largeLake  = "a tenth of the rows", "all the rows"
+)
+
+func versus(measure, other string, target report.Target) report.Row {
+	return report.Row{Measure: measure, Of: tarn, Against: other, Target: target}
+}
+
+func alone(measure string, target report.Target) report.Row { return versus(measure, "", target) }
+
+func growth(measure string) report.Row {
+	return report.Row{Measure: measure, Of: largeLake, Against: smallLake, Target: report.AtMost(1.5)}
+}
+
+var noTarget report.Target
+
+var table = []report.Row{
+	versus(jaegerSpans.speed, jaeger, report.AtLeast(12)),
+	versus(spanSpeed, nop, report.AtLeast(0.5)),
+	versus(logs.speed, victoriaLogs, report.AtLeast(1)),
+	versus(points.speed, victoriaMetrics, report.AtLeast(0.4)),
+	versus(ackP99, nop, report.AtMost(5)),
+	versus(smallAckP99, nop, noTarget),
+	versus(ackP50, nop, noTarget),
+	versus(dashboardSpeed, ingestAlone, report.AtLeast(0.85)),
+	alone(dashboardLatency, noTarget),
+	versus(logs.disk, victoriaLogs, report.AtMost(1)),
+	versus(logs.settledDisk, victoriaLogs, noTarget),
+	versus(jaegerSpans.disk, jaeger, report.AtMost(1.0/15)),
+	versus(jaegerSpans.settledDisk, jaeger, noTarget),
+	versus(points.disk, victoriaMetrics, noTarget),
+	versus(points.settledDisk, victoriaMetrics, noTarget),
+	versus(question.TraceByID, jaeger, report.AtMost(2)),
+	versus(question.TraceSearch, jaeger, report.AtMost(1)),
+	versus(logs.meanOfQueries, victoriaLogs, report.AtMost(1.5)),
+	versus(question.NewestLogs, victoriaLogs, noTarget),
+	versus(question.SubstringCount, victoriaLogs, noTarget),
+	versus(question.LogGroups, victoriaLogs, noTarget),
+	versus(question.RareID, victoriaLogs, noTarget),
+	versus(question.SpanGroups, overJSON, report.AtMost(0.1)),
+	versus(question.Rates, victoriaMetrics, report.AtMost(3)),
+	growth(question.GrowingTraceByID),
+	growth(question.GrowingSearch),
+	growth(question.GrowingOverview),
+	growth(growingCPU),
+	growth(growingStart),
+	alone(spanMemory, report.Under(1024)),
+	alone(logs.memory, report.Under(1024)),
+	alone(points.memory, report.Under(1024)),
+	alone(idleMemory, report.Under(200)),
+	alone(idleCPU, report.Under(1)),
+}
