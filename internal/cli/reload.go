@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 // The Collector stops before it reads the new one, and gives up if that fails. So this remembers
 // the files of the last that ran, and runs another Collector on them. Flags and variables cannot change.
 type reloads struct {
+	components func() (otelcol.Factories, error)
 	// loading has the files of the present load, and good those of the one before.
 	loading, good map[string]*confmap.Retrieved
 	goingBack     bool
@@ -44,7 +45,7 @@ func (r *reloads) beginLoad() (otelcol.Factories, error) {
 	} else {
 		r.good, r.loading = r.loading, map[string]*confmap.Retrieved{}
 	}
-	return components()
+	return r.components()
 }
 
 func (r *reloads) files() confmap.ProviderFactory {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"github.com/spf13/cobra"
@@ -13,7 +13,7 @@ func newMCPCommand() *cobra.Command {
 
 The tools are those of the Tarn at TARN_HTTP, used with TARN_TOKEN and in TARN_TENANT.`,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return mcpapi.Relay(command.Context(), apiClient(), buildVersion())
+			return mcpapi.Relay(command.Context(), apiClient(), command.Root().Version)
 		},
 	}
 }
