@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/control/documents"
@@ -93,7 +93,7 @@ func (e *controlExtension) Shutdown(context.Context) error {
 // Authenticate admits the sender of telemetry, and notes its tenant.
 func (e *controlExtension) Authenticate(ctx context.Context, headers map[string][]string) (context.Context, error) {
 	if e.Accounts == nil {
-		return ctx, refusal.Unknown("the control extension has not started")
+		return ctx, errs.Unauthenticated.Errorf("the control extension has not started")
 	}
 	sender, err := e.Accounts.Sender(header(headers, "Authorization"), header(headers, "X-Scope-Orgid"))
 	if err != nil {

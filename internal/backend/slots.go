@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/sso"
@@ -31,7 +31,7 @@ func (s *Slot[T]) Get() (*T, error) {
 	if value := s.value.Load(); value != nil {
 		return value, nil
 	}
-	return nil, refusal.Conflict("this needs the %s extension; define it under extensions, and list it in service::extensions", s.extension)
+	return nil, errs.Conflict.Errorf("this needs the %s extension; define it under extensions, and list it in service::extensions", s.extension)
 }
 
 // Control is what the control extension adds.

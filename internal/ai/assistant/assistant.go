@@ -11,8 +11,8 @@ import (
 
 	"github.com/tarnhq/tarn/internal/ai/llm"
 	"github.com/tarnhq/tarn/internal/ai/tools"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
-	"github.com/tarnhq/tarn/internal/base/refusal"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
@@ -62,7 +62,7 @@ type Decision struct {
 func (a *Assistant) Begin(ctx context.Context, history History, toolbox *tools.Toolbox, request TurnRequest) (*Turn, error) {
 	request.Question = strings.TrimSpace(request.Question)
 	if (request.Question == "") == (request.Decision == nil) || request.Decision != nil && request.Subject != nil {
-		return nil, refusal.Invalid("send either a question or a decision")
+		return nil, errs.BadInput.Errorf("send either a question or a decision")
 	}
 	t := &Turn{Assistant: a, db: history.DB, toolbox: toolbox, id: store.NewID()}
 	var err error
@@ -95,7 +95,7 @@ func (s TurnSubject) call(ctx context.Context) ([]llm.Call, error) {
 		return nil, err
 	}
 	if tool.Writes() {
-		return nil, refusal.Invalid("a subject is something to read, and %s writes", s.Tool)
+		return nil, errs.BadInput.Errorf("a subject is something to read, and %s writes", s.Tool)
 	}
 	arguments, err := json.Marshal(s.Arguments)
 	return []llm.Call{{Tool: s.Tool, Arguments: string(arguments)}}, cmp.Or(err, tool.Check(arguments))
@@ -113,7 +113,7 @@ func (t *Turn) proposal() *ToolCall {
 
 func (t *Turn) ask(ctx context.Context, tx store.Tx, question string) error {
 	if len(t.entries) >= maxMessages {
-		return refusal.Conflict("this conversation has reached %d messages; begin a new one", maxMessages)
+		return errs.Conflict.Errorf("this conversation has reached %d messages; begin a new one", maxMessages)
 	}
 	if call := t.proposal(); call != nil {
 		if err := t.decide(ctx, tx, Decision{Call: call.ID}); err != nil {
@@ -129,7 +129,7 @@ func (t *Turn) decide(ctx context.Context, tx store.Tx, d Decision) error {
 	call := t.proposal()
 	switch {
 	case call == nil || call.ID != d.Call:
-		return refusal.Conflict("the call %q is not waiting for a decision", d.Call)
+		return errs.Conflict.Errorf("the call %q is not waiting for a decision", d.Call)
 	case d.Confirm:
 		if _, err := tools.Find(ctx, call.Tool); err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
@@ -58,7 +58,7 @@ func (h History) Delete(ctx context.Context, id string) error {
 }
 
 func notFound(id string) error {
-	return refusal.NotFound("you have no conversation %q in this tenant", id)
+	return errs.NotFound.Errorf("you have no conversation %q in this tenant", id)
 }
 
 func read(ctx context.Context, db store.Querier, id string) (ConversationSummary, []entry, error) {

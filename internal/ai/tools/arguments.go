@@ -14,7 +14,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
 
@@ -52,7 +52,7 @@ func (d definition[In]) tool() Tool {
 			err = d.check(&in)
 		}
 		if err != nil {
-			return nil, refusal.Invalid("%v", err)
+			return nil, errs.BadInput.Errorf("%v", err)
 		}
 		return func(ctx context.Context, b *Toolbox, r *report) error { return d.run(ctx, b, in, r) }, nil
 	}

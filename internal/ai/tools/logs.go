@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -84,7 +84,7 @@ var errorsTool = definition[errorsArguments]{
 		if in.Group != "" {
 			found.Truncated, found.Groups = false, slices.DeleteFunc(found.Groups, func(g explore.ErrorGroup) bool { return g.ID != in.Group })
 			if len(found.Groups) == 0 {
-				return refusal.NotFound("group: there is no group %q here; use the from, to, filter and by with which it was listed", in.Group)
+				return errs.NotFound.Errorf("group: there is no group %q here; use the from, to, filter and by with which it was listed", in.Group)
 			}
 		}
 		type group struct {

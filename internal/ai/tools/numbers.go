@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
@@ -40,18 +40,18 @@ func millis[N int64 | float64](nanos N) figure { return figure(nanos) / 1e6 }
 func resolve(w explore.Window) (p explore.Period, err error) {
 	now := time.Now()
 	if p.To, err = timeparse.ParseMoment(cmp.Or(w.To, "now"), now); err != nil {
-		return p, refusal.Invalid("to: %v", err)
+		return p, errs.BadInput.Errorf("to: %v", err)
 	}
 	if p.From = p.To.Add(-time.Hour); w.From != "" {
 		p.From, err = timeparse.ParseMoment(w.From, now)
 	}
 	switch {
 	case err != nil:
-		return p, refusal.Invalid("from: %v", err)
+		return p, errs.BadInput.Errorf("from: %v", err)
 	case !p.From.Before(p.To):
-		return p, refusal.Invalid("from: it must be before to")
+		return p, errs.BadInput.Errorf("from: it must be before to")
 	case p.From.Year() < 1900 || p.To.Year() > 2190:
-		return p, refusal.Invalid("from and to must be in the years 1900 to 2190")
+		return p, errs.BadInput.Errorf("from and to must be in the years 1900 to 2190")
 	}
 	return p, nil
 }
@@ -79,9 +79,9 @@ func chooseStep(w explore.Window, text string) (time.Duration, error) {
 	step, err := timeparse.Parse(text)
 	switch {
 	case err != nil:
-		return 0, refusal.Invalid("step: %v", err)
+		return 0, errs.BadInput.Errorf("step: %v", err)
 	case step <= 0 || length/step > maxPoints:
-		return 0, refusal.Invalid("step: a series has at most %d points; use at least %s, or auto, or a shorter range", maxPoints, model.Duration((length/maxPoints + time.Second - 1).Truncate(time.Second)))
+		return 0, errs.BadInput.Errorf("step: a series has at most %d points; use at least %s, or auto, or a shorter range", maxPoints, model.Duration((length/maxPoints + time.Second - 1).Truncate(time.Second)))
 	}
 	return step, nil
 }

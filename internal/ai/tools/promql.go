@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/metrics"
@@ -42,7 +42,7 @@ var promQLTool = definition[promQLArguments]{
 			return err
 		}
 		if step%time.Millisecond != 0 {
-			return refusal.Invalid("step: it must be whole milliseconds")
+			return errs.BadInput.Errorf("step: it must be whole milliseconds")
 		}
 		// The steps are counted back from the end, so that the last point is the latest.
 		times := make([]time.Time, period.To.Sub(period.From)/step+1)

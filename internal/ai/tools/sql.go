@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -72,7 +72,7 @@ type boundedBuffer struct{ held bytes.Buffer }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if b.held.Len()+len(p) > maxSQLBytes {
-		return 0, refusal.Invalid("the rows are over %d MiB; select fewer, or shorten long values with left(VALUE, 200)", maxSQLBytes>>20)
+		return 0, errs.BadInput.Errorf("the rows are over %d MiB; select fewer, or shorten long values with left(VALUE, 200)", maxSQLBytes>>20)
 	}
 	return b.held.Write(p)
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/panics"
-	"github.com/tarnhq/tarn/internal/base/refusal"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
@@ -67,7 +67,7 @@ func Find(ctx context.Context, name string) (Tool, error) {
 	for _, t := range Offered(ctx) {
 		names = append(names, t.Name)
 	}
-	return Tool{}, refusal.Invalid("there is no tool %q; use one of %s", cutText(name, 100), strings.Join(names, ", "))
+	return Tool{}, errs.BadInput.Errorf("there is no tool %q; use one of %s", cutText(name, 100), strings.Join(names, ", "))
 }
 
 // Check says what is wrong with a call's arguments, without running it.

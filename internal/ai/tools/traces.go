@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -116,7 +116,7 @@ func (r *report) traceLogs(logs []explore.Log, more bool) {
 func (r *report) oneSpan(t explore.Trace, id string) error {
 	at := slices.IndexFunc(t.Spans, func(s explore.Span) bool { return s.SpanID == id })
 	if at < 0 {
-		return refusal.NotFound("span_id: the trace has no span %q; leave it out to see the trace's spans", id)
+		return errs.NotFound.Errorf("span_id: the trace has no span %q; leave it out to see the trace's spans", id)
 	}
 	type detail struct {
 		spanLine

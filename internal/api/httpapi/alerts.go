@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/monitor/alert"
@@ -88,7 +88,7 @@ func (s *server) wakeAlerts() {
 
 func permitServerWide(ctx context.Context, isServerWide bool, what string) error {
 	if isServerWide && !access.From(ctx).May(access.AdministerAll) {
-		return refusal.Forbidden("%s needs the role admin in all tenants", what)
+		return errs.Forbidden.Errorf("%s needs the role admin in all tenants", what)
 	}
 	return nil
 }

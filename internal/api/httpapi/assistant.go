@@ -13,7 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/tarnhq/tarn/internal/ai/assistant"
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
 
@@ -81,7 +81,7 @@ func (s *server) assistantStatus(ctx context.Context, _ *struct{}) (status Assis
 
 func (s *server) takeTurn(ctx context.Context, in *jsonBody[assistant.TurnRequest]) (*huma.StreamResponse, error) {
 	if s.Assistant == nil {
-		return nil, s.problem(refusal.Conflict("the assistant is off; give the query extension an assistant with a provider and a model"))
+		return nil, s.problem(errs.Conflict.Errorf("the assistant is off; give the query extension an assistant with a provider and a model"))
 	}
 	history, err := s.history()
 	if err != nil {

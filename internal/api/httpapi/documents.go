@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 )
@@ -97,7 +97,7 @@ func (d documentRoutes[T]) save(ctx context.Context, c *documents.Collection[T],
 		current, err := c.Get(ctx, in.ID)
 		if err == nil {
 			d.carryOver(&in.Body.Spec, current.Spec)
-		} else if refusal.Status(err) != http.StatusNotFound {
+		} else if errs.KindOf(err) != errs.NotFound {
 			return current, err
 		}
 	}
@@ -111,7 +111,7 @@ func (d documentRoutes[T]) mayChange(ctx context.Context, c *documents.Collectio
 	}
 	if current, err := c.Get(ctx, id); err == nil {
 		drafts = append(drafts, current.Spec)
-	} else if refusal.Status(err) != http.StatusNotFound {
+	} else if errs.KindOf(err) != errs.NotFound {
 		return err
 	}
 	for _, spec := range drafts {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/api/apiclient"
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -22,7 +22,7 @@ func (s *server) guard(permission access.Permission, next http.HandlerFunc) http
 		asked := takeTenant(r)
 		caller, err := s.admit(r, permission, asked)
 		if err != nil {
-			if refusal.Status(err) == http.StatusUnauthorized {
+			if errs.KindOf(err) == errs.Unauthenticated {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 			}
 			s.writeError(w, err)
@@ -33,7 +33,7 @@ func (s *server) guard(permission access.Permission, next http.HandlerFunc) http
 		if s.Site.Login && permission != access.Public {
 			watch := time.AfterFunc(recheckInterval, func() {
 				for ticks := time.Tick(recheckInterval); ; {
-					if now, err := s.admit(r, permission, asked); refusal.Status(err) != 0 || err == nil && !now.Grants.Cover(caller.Grants) {
+					if now, err := s.admit(r, permission, asked); errs.KindOf(err).IsCallers() || err == nil && !now.Grants.Cover(caller.Grants) {
 						cancel()
 					}
 					select {
@@ -62,7 +62,7 @@ func takeTenant(r *http.Request) string {
 
 func (s *server) admit(r *http.Request, permission access.Permission, asked string) (access.Caller, error) {
 	caller, err := s.identify(r)
-	if err != nil && (permission != access.Public || refusal.Status(err) == 0) {
+	if err != nil && (permission != access.Public || !errs.KindOf(err).IsCallers()) {
 		return caller, err
 	}
 	c, noControl := s.Backend.Control.Get()
@@ -71,7 +71,7 @@ func (s *server) admit(r *http.Request, permission access.Permission, asked stri
 	}
 	caller.Tenant = cmp.Or(asked, caller.HomeTenant())
 	if err := schema.CheckTenant(caller.Tenant); err != nil && caller.ID != "" && permission.InTenant() {
-		return caller, refusal.Invalid("%v", err)
+		return caller, errs.BadInput.Errorf("%v", err)
 	}
 	// The permission comes first, so that a stranger cannot learn which tenants exist.
 	if err = caller.Check(permission); err == nil && noControl == nil && permission.InTenant() {

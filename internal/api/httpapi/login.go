@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -89,7 +89,7 @@ func (s *server) registerLogin() {
 
 func (s *server) logIn(ctx context.Context, begin func() (accounts.Cookie, error)) (Done, error) {
 	if !s.Site.Login {
-		return Done{}, refusal.Conflict("login is off; the query extension's login setting turns it on")
+		return Done{}, errs.Conflict.Errorf("login is off; the query extension's login setting turns it on")
 	}
 	cookie, err := begin()
 	if err == nil {

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/ops/backup"
 	"github.com/tarnhq/tarn/internal/query/explore"
@@ -50,10 +50,26 @@ func init() {
 // statusClientLeft is the conventional status for a reply that nobody reads.
 const statusClientLeft = 499
 
+// statuses is the one place where the API gives a kind of error its status.
+var statuses = map[errs.Kind]int{
+	errs.Internal:        http.StatusInternalServerError,
+	errs.BadInput:        http.StatusBadRequest,
+	errs.Unauthenticated: http.StatusUnauthorized,
+	errs.Forbidden:       http.StatusForbidden,
+	errs.NotFound:        http.StatusNotFound,
+	errs.Conflict:        http.StatusConflict,
+	errs.TooLarge:        http.StatusUnprocessableEntity,
+	errs.Throttled:       http.StatusTooManyRequests,
+	errs.TryAgain:        http.StatusServiceUnavailable,
+	errs.Damaged:         http.StatusInternalServerError,
+	errs.TimedOut:        http.StatusGatewayTimeout,
+	errs.Canceled:        statusClientLeft,
+}
+
 // problem turns an error into an RFC 9457 problem with the status that fits its cause.
 func (s *server) problem(err error) error {
 	status, detail := http.StatusInternalServerError, err.Error()
-	refused, isRefusal := errors.AsType[*refusal.Error](err)
+	refused, isRefusal := errors.AsType[*errs.Error](err)
 	queryErr, isQueryErr := errors.AsType[*session.QueryError](err)
 	switch param, isParam := errors.AsType[*explore.ParamError](err); {
 	case isParam:
@@ -63,9 +79,9 @@ func (s *server) problem(err error) error {
 		}
 		return huma.NewError(http.StatusBadRequest, detail, where)
 	case isRefusal && refused.RetryAfter > 0:
-		return huma.ErrorWithHeaders(huma.NewError(refused.Status, detail), http.Header{"Retry-After": {strconv.Itoa(int(refused.RetryAfter.Seconds()) + 1)}})
+		return huma.ErrorWithHeaders(huma.NewError(statuses[refused.Kind], detail), http.Header{"Retry-After": {strconv.Itoa(int(refused.RetryAfter.Seconds()) + 1)}})
 	case isRefusal:
-		status = refused.Status
+		status = statuses[refused.Kind]
 	case errors.Is(err, explore.ErrNotFound):
 		status = http.StatusNotFound
 	case postgres.IsBadText(err):

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/control/sso"
 )
@@ -35,7 +35,7 @@ var ownPage = regexp.MustCompile(`^/[a-z][!-\[\]-~]{0,1000}[!-\[\]-~]{0,1000}$`)
 func (s *server) controlWithSSO() (*backend.Control, error) {
 	c, err := s.Backend.Control.Get()
 	if err == nil && (c.SSO == nil || !s.Site.Login) {
-		err = refusal.Conflict("single sign-on needs the control extension's oidc setting, and the query extension's login")
+		err = errs.Conflict.Errorf("single sign-on needs the control extension's oidc setting, and the query extension's login")
 	}
 	return c, err
 }

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -43,17 +43,17 @@ func (c Caller) Check(p Permission) error {
 	case p == Public:
 		return nil
 	case c.ID == "":
-		return refusal.Unknown("log in, or send an API token as `Authorization: Bearer TOKEN`")
+		return errs.Unauthenticated.Errorf("log in, or send an API token as `Authorization: Bearer TOKEN`")
 	case c.Grants.In(c.HomeTenant()) == Ingest:
-		return refusal.Forbidden("this token only sends telemetry; the API needs one with the role viewer, editor or admin")
+		return errs.Forbidden.Errorf("this token only sends telemetry; the API needs one with the role viewer, editor or admin")
 	case p == LoggedIn:
 		return nil
 	case !known:
-		return refusal.Forbidden("this route declares no permission, so nobody may use it")
+		return errs.Forbidden.Errorf("this route declares no permission, so nobody may use it")
 	case p.InTenant() && !c.Grants.In(c.Tenant).Includes(least):
-		return refusal.Forbidden("this needs the role %s in the tenant %s", least, c.Tenant)
+		return errs.Forbidden.Errorf("this needs the role %s in the tenant %s", least, c.Tenant)
 	case !p.InTenant() && !c.Grants[AllTenants].Includes(least):
-		return refusal.Forbidden("this needs the role %s in all tenants", least)
+		return errs.Forbidden.Errorf("this needs the role %s in all tenants", least)
 	}
 	return nil
 }

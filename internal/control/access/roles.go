@@ -4,7 +4,7 @@ package access
 import (
 	"slices"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Role is what someone may do in a tenant.
@@ -28,7 +28,7 @@ func (r Role) Includes(other Role) bool {
 // CheckRole says why a user cannot have a role.
 func CheckRole(role Role) error {
 	if !slices.Contains(ranks, role) {
-		return refusal.Invalid("the role %q is none of viewer, editor and admin", role)
+		return errs.BadInput.Errorf("the role %q is none of viewer, editor and admin", role)
 	}
 	return nil
 }

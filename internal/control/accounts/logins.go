@@ -7,8 +7,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
-	"github.com/tarnhq/tarn/internal/base/refusal"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts/password"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -41,7 +41,7 @@ type Login struct {
 	Current bool      `json:"current"`
 }
 
-var errWrongPassword = refusal.Unknown("the name or the password is wrong")
+var errWrongPassword = errs.Unauthenticated.Errorf("the name or the password is wrong")
 
 func (s *Service) checkPassword(ctx context.Context, given Credentials, client Client) (User, error) {
 	succeeded, err := s.throttle.Try(time.Now(), normalName(given.Name), client.Address)
@@ -49,7 +49,7 @@ func (s *Service) checkPassword(ctx context.Context, given Credentials, client C
 		return User{}, err
 	}
 	user, err := userNamed(ctx, s.store, given.Name)
-	if err != nil && refusal.Status(err) == 0 {
+	if err != nil && !errs.KindOf(err).IsCallers() {
 		return User{}, err
 	}
 	if matches, err := password.Matches(ctx, given.Password, user.passwordHash); !matches {
@@ -77,7 +77,7 @@ func (s *Service) LogIn(ctx context.Context, given Credentials, client Client) (
 // LogInBySSO takes an identity provider's word for who someone is, and for their roles. With none, their other logins lose theirs too.
 func (s *Service) LogInBySSO(ctx context.Context, subject, name string, roles access.Grants, client Client) (Cookie, error) {
 	ctx = access.With(ctx, access.Caller{Name: normalName(name)})
-	errNoRole := refusal.Forbidden("%s has no role in Tarn; an administrator maps the identity provider's claims to roles", name)
+	errNoRole := errs.Forbidden.Errorf("%s has no role in Tarn; an administrator maps the identity provider's claims to roles", name)
 	var user User
 	err := s.store.Change(ctx, func(tx store.Tx) error {
 		users, err := readUsers(ctx, tx, "subject = $1", subject)
@@ -133,7 +133,7 @@ func (s *Service) ByCookie(ctx context.Context, secret string) (access.Caller, e
 		users, err = readUsers(ctx, s.store, "id = $1", caller.ID)
 	}
 	if len(users) == 0 {
-		return access.Caller{}, cmp.Or(err, refusal.Unknown("the login has ended; log in again"))
+		return access.Caller{}, cmp.Or(err, errs.Unauthenticated.Errorf("the login has ended; log in again"))
 	}
 	caller.Name, caller.Grants, caller.HasPassword = users[0].Name, users[0].Roles, !users[0].SSO
 	return caller, nil
@@ -151,7 +151,7 @@ func (s *Service) Logins(ctx context.Context) ([]Login, error) {
 func (s *Service) EndLogin(ctx context.Context, id string) error {
 	return s.store.Change(ctx, func(tx store.Tx) error {
 		if ended, err := tx.Do(ctx, "DELETE FROM login WHERE id = $1 AND account_id = $2", id, access.From(ctx).ID); ended == 0 {
-			return cmp.Or(err, refusal.NotFound("you have no such login"))
+			return cmp.Or(err, errs.NotFound.Errorf("you have no such login"))
 		}
 		return nil
 	})
@@ -161,11 +161,11 @@ func (s *Service) EndLogin(ctx context.Context, id string) error {
 func (s *Service) ChangeOwnPassword(ctx context.Context, current, next string, client Client) error {
 	caller := access.From(ctx)
 	if caller.LoginID == "" || next == "" {
-		return refusal.Invalid("this needs a user's login, and a new password")
+		return errs.BadInput.Errorf("this needs a user's login, and a new password")
 	}
 	_, err := s.checkPassword(ctx, Credentials{caller.Name, current}, client)
 	if errors.Is(err, errWrongPassword) {
-		return refusal.Forbidden("the current password is wrong")
+		return errs.Forbidden.Errorf("the current password is wrong")
 	}
 	if err == nil {
 		_, err = s.ChangeUser(ctx, caller.Name, UserChange{Password: next})

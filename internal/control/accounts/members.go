@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
@@ -34,7 +34,7 @@ func (s *Service) SetMember(ctx context.Context, name string, role access.Role) 
 			return err
 		}
 		if !slices.ContainsFunc(members, func(m Member) bool { return strings.EqualFold(m.Name, name) }) {
-			return refusal.NotFound("%q is not a member of this tenant; an administrator of all tenants can add one", name)
+			return errs.NotFound.Errorf("%q is not a member of this tenant; an administrator of all tenants can add one", name)
 		}
 	}
 	_, err := s.ChangeUser(ctx, name, UserChange{Roles: access.Grants{access.TenantOf(ctx): role}})

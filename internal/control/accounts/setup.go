@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
@@ -36,10 +36,10 @@ func (s *Service) OfferSetup(ctx context.Context) (string, error) {
 
 func checkSetupSecret(ctx context.Context, db store.Querier, secret string) error {
 	if done, err := hasAdministrator(ctx, db); done || err != nil {
-		return cmp.Or(err, refusal.Conflict("Tarn is set up already; log in"))
+		return cmp.Or(err, errs.Conflict.Errorf("Tarn is set up already; log in"))
 	}
 	if _, found, err := store.First(ctx, db, store.Only[int], "SELECT 1 FROM setup_link WHERE secret_hash = $1 AND expires > $2", hashOf(secret), store.At(now())); !found {
-		return cmp.Or(err, refusal.Forbidden("this is not the set-up link that Tarn printed when it started, or it is over a day old; restart Tarn, and look in its log"))
+		return cmp.Or(err, errs.Forbidden.Errorf("this is not the set-up link that Tarn printed when it started, or it is over a day old; restart Tarn, and look in its log"))
 	}
 	return nil
 }

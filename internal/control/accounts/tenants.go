@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -28,7 +28,7 @@ func (s *Service) readTenants(ctx context.Context) ([]string, error) {
 // CheckTenant refuses a tenant that does not exist, so that a slip of the hand makes none. It accepts access.AllTenants.
 func (s *Service) CheckTenant(name string) error {
 	if name != access.AllTenants && !slices.Contains(s.Tenants(), name) {
-		return refusal.NotFound("there is no tenant %q; an administrator can create it with `tarn tenant add`", name)
+		return errs.NotFound.Errorf("there is no tenant %q; an administrator can create it with `tarn tenant add`", name)
 	}
 	return nil
 }
@@ -36,7 +36,7 @@ func (s *Service) CheckTenant(name string) error {
 // CreateTenant adds one. Its schema comes with its first telemetry.
 func (s *Service) CreateTenant(ctx context.Context, name string) error {
 	if err := schema.CheckTenant(name); err != nil {
-		return refusal.Invalid("%v", err)
+		return errs.BadInput.Errorf("%v", err)
 	}
 	return s.change(ctx, func(tx store.Tx) error {
 		added, err := tx.Do(ctx, "INSERT INTO tenant VALUES ($1, $2) ON CONFLICT DO NOTHING", name, store.At(time.Now()))
@@ -44,7 +44,7 @@ func (s *Service) CreateTenant(ctx context.Context, name string) error {
 			return err
 		}
 		if added == 0 || slices.Contains(s.Tenants(), name) {
-			return refusal.Conflict("the tenant %s exists", name)
+			return errs.Conflict.Errorf("the tenant %s exists", name)
 		}
 		return tx.Audit(ctx, name, "tenant.create", name)
 	})

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
-	"github.com/tarnhq/tarn/internal/base/refusal"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -58,15 +58,15 @@ func (s *Service) CreateToken(ctx context.Context, asked NewToken) (IssuedToken,
 		}
 	}
 	if t.Name == "" || len(t.Name) > maxNameBytes || printable.String(t.Name) != t.Name {
-		return IssuedToken{}, refusal.Invalid("a token needs a name of up to %d printable characters that says what it is for", maxNameBytes)
+		return IssuedToken{}, errs.BadInput.Errorf("a token needs a name of up to %d printable characters that says what it is for", maxNameBytes)
 	}
 	if t.Role != access.Ingest && access.CheckRole(t.Role) != nil {
-		return IssuedToken{}, refusal.Invalid("the role %q is none of ingest, viewer, editor and admin", t.Role)
+		return IssuedToken{}, errs.BadInput.Errorf("the role %q is none of ingest, viewer, editor and admin", t.Role)
 	}
 	if asked.Lifetime != "" {
 		lifetime, err := timeparse.Parse(asked.Lifetime)
 		if err != nil || lifetime <= 0 {
-			return IssuedToken{}, refusal.Invalid("the lifetime %q is not a length of time such as 12h or 90d", asked.Lifetime)
+			return IssuedToken{}, errs.BadInput.Errorf("the lifetime %q is not a length of time such as 12h or 90d", asked.Lifetime)
 		}
 		t.Expires = t.Created.Add(lifetime)
 	}
@@ -102,7 +102,7 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 	return s.change(ctx, func(tx store.Tx) error {
 		t, found, err := store.First(ctx, tx, (*Token).targets, selectTokens+" WHERE id = $1 AND $2 IN ('*', tenant)", id, Reach(ctx))
 		if !found {
-			return cmp.Or(err, refusal.NotFound("there is no token with the id %q", id))
+			return cmp.Or(err, errs.NotFound.Errorf("there is no token with the id %q", id))
 		}
 		if _, err := tx.Do(ctx, "DELETE FROM token WHERE id = $1", id); err != nil {
 			return err
@@ -115,14 +115,14 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 func (s *Service) ByAuthorization(header string) (access.Caller, error) {
 	scheme, secret, _ := strings.Cut(strings.TrimSpace(header), " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") {
-		return access.Caller{}, refusal.Unknown("a token is needed, as `Authorization: Bearer TOKEN`")
+		return access.Caller{}, errs.Unauthenticated.Errorf("a token is needed, as `Authorization: Bearer TOKEN`")
 	}
 	if subtle.ConstantTimeCompare([]byte(secret), []byte(s.operatorKey)) == 1 {
 		return access.Local(), nil
 	}
 	t, found := s.known.Load().tokensByHash[hashOf(secret)]
 	if !found || !t.Expires.IsZero() && time.Now().After(t.Expires) {
-		return access.Caller{}, refusal.Unknown("the token is wrong, revoked or expired")
+		return access.Caller{}, errs.Unauthenticated.Errorf("the token is wrong, revoked or expired")
 	}
 	return access.Caller{ID: t.ID, Name: "token " + t.Name, Grants: access.Grants{t.Tenant: t.Role}}, nil
 }
@@ -142,11 +142,11 @@ func (s *Service) Sender(authorization, scopeOrgID string) (access.Caller, error
 		return caller, err
 	}
 	if caller.Tenant = caller.HomeTenant(); caller.Grants.In(caller.Tenant) != access.Ingest {
-		return access.Caller{}, refusal.Forbidden("this token is for the API; sending telemetry needs one with the role ingest")
+		return access.Caller{}, errs.Forbidden.Errorf("this token is for the API; sending telemetry needs one with the role ingest")
 	}
 	if caller.Grants[access.AllTenants] != "" {
 		if caller.Tenant = s.ScopeOrgID(caller, scopeOrgID); caller.Tenant == "" || caller.Tenant == access.AllTenants {
-			return access.Caller{}, refusal.Forbidden("a token for all tenants must name one in X-Scope-OrgID, and the control extension must have trust_scope_org_id: true")
+			return access.Caller{}, errs.Forbidden.Errorf("a token for all tenants must name one in X-Scope-OrgID, and the control extension must have trust_scope_org_id: true")
 		}
 		err = s.CheckTenant(caller.Tenant)
 	}

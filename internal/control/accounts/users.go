@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts/password"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -49,7 +49,7 @@ func normalName(name string) string { return strings.ToLower(strings.TrimSpace(n
 
 func checkName(name string) error {
 	if len(name) > maxNameBytes || !namePattern.MatchString(name) || name == access.Local().Name || name == "tarn" {
-		return refusal.Invalid("%.200q cannot be a user's name, which is letters, digits and . _ @ + ' -, and neither local nor tarn", name)
+		return errs.BadInput.Errorf("%.200q cannot be a user's name, which is letters, digits and . _ @ + ' -, and neither local nor tarn", name)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func readUsers(ctx context.Context, db store.Querier, where string, args ...any)
 func userNamed(ctx context.Context, db store.Querier, name string) (User, error) {
 	users, err := readUsers(ctx, db, "name = $1", normalName(name))
 	if len(users) == 0 {
-		return User{}, cmp.Or(err, refusal.NotFound("there is no user %q", name))
+		return User{}, cmp.Or(err, errs.NotFound.Errorf("there is no user %q", name))
 	}
 	return users[0], nil
 }
@@ -117,7 +117,7 @@ func insertUser(ctx context.Context, tx store.Tx, name, passwordHash string, sub
 	}
 	added, err := tx.Do(ctx, "INSERT INTO account VALUES ($1, $2, $3, $4, $5, NULL) ON CONFLICT DO NOTHING", user.id, name, passwordHash, subject, store.At(user.Created))
 	if added == 0 {
-		return user, cmp.Or(err, refusal.Conflict("another user has the name %s", name))
+		return user, cmp.Or(err, errs.Conflict.Errorf("another user has the name %s", name))
 	}
 	return user, tx.Audit(ctx, access.AllTenants, "user.create", name)
 }
@@ -158,7 +158,7 @@ func (s *Service) ChangeUser(ctx context.Context, name string, change UserChange
 	}
 	return s.changeUser(ctx, name, func(tx store.Tx, user User) error {
 		if user.SSO && (hash != "" || len(change.Roles) > 0) {
-			return refusal.Conflict("%s uses single sign-on, so the identity provider has the password and decides the roles", user.Name)
+			return errs.Conflict.Errorf("%s uses single sign-on, so the identity provider has the password and decides the roles", user.Name)
 		}
 		if hash != "" {
 			if _, err := tx.Do(ctx, "UPDATE account SET password_hash = $1 WHERE id = $2", hash, user.id); err != nil {
@@ -199,7 +199,7 @@ func (s *Service) changeUser(ctx context.Context, name string, work func(store.T
 			return err
 		}
 		if remains, err := hasAdministrator(ctx, tx); !remains {
-			return cmp.Or(err, refusal.Conflict("%s is the last administrator of all tenants; make another first", user.Name))
+			return cmp.Or(err, errs.Conflict.Errorf("%s is the last administrator of all tenants; make another first", user.Name))
 		}
 		return nil
 	})

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
@@ -118,7 +118,7 @@ func (c *Collection[T]) Get(ctx context.Context, id string) (Entry[T], error) {
 }
 
 func (c *Collection[T]) notFound(id string) error {
-	return refusal.NotFound("there is no %s %q", c.kind.Name, id)
+	return errs.NotFound.Errorf("there is no %s %q", c.kind.Name, id)
 }
 
 // Versions returns the latest versions without their secrets, newest first.
@@ -178,7 +178,7 @@ func (c *Collection[T]) free(ctx context.Context, tx store.Tx, wanted string) (r
 func (c *Collection[T]) save(ctx context.Context, spec T, find func(store.Tx) (row, error)) (Entry[T], error) {
 	next, err := c.kind.encode(&spec)
 	if err != nil {
-		return Entry[T]{}, refusal.Invalid("%v", err)
+		return Entry[T]{}, errs.BadInput.Errorf("%v", err)
 	}
 	var saved row
 	err = c.store.db.Change(ctx, func(tx store.Tx) error {
@@ -216,10 +216,10 @@ func (c *Collection[T]) readToChange(ctx context.Context, tx store.Tx, id string
 		return current, err
 	}
 	if current.file != "" {
-		return current, refusal.Conflict("%s comes from the file %s; change that, or save a copy under another id", current.key, current.file)
+		return current, errs.Conflict.Errorf("%s comes from the file %s; change that, or save a copy under another id", current.key, current.file)
 	}
 	if _, found := c.reserved(ctx)[id]; found && current.version == 0 {
-		return current, refusal.Conflict("%s is built in; save a copy under another id", current.key)
+		return current, errs.Conflict.Errorf("%s is built in; save a copy under another id", current.key)
 	}
 	return current, nil
 }

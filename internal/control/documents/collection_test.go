@@ -2,7 +2,6 @@ package documents_test
 
 import (
 	"context"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -71,10 +70,10 @@ func as(name, tenant string) context.Context {
 
 var ann, bob, other = as("ann", "main"), as("bob", "main"), as("eve", "acme")
 
-func refused(t *testing.T, err error, status int, part string) {
+func refused(t *testing.T, err error, kind errs.Kind, part string) {
 	t.Helper()
 	require.ErrorContains(t, err, part)
-	require.Equal(t, status, refusal.Status(err))
+	require.Equal(t, kind, errs.KindOf(err))
 }
 
 func (r rig) put(ctx context.Context, id string, expected int64, n note) error {
@@ -98,15 +97,15 @@ func TestVersionsAndConflicts(t *testing.T) {
 	require.NoError(t, r.put(ann, "a", 0, note{Title: "1"}))
 	require.NoError(t, r.put(bob, "a", 1, note{Title: "2"}))
 	require.NoError(t, r.put(ann, "a", 2, note{Title: "2"}), "no change makes no version")
-	refused(t, r.put(ann, "a", 1, note{Title: "3"}), http.StatusConflict, "version 2, which bob saved at 20")
-	refused(t, r.put(ann, "a", 0, note{Title: "3"}), http.StatusConflict, "version 2")
-	refused(t, r.Delete(ann, "a", 1), http.StatusConflict, "version 2")
-	refused(t, r.put(ann, "a/b", 0, note{}), http.StatusBadRequest, "letters, digits")
-	refused(t, r.put(ann, "b", 0, note{Tags: []string{"", "endless"}}), http.StatusBadRequest, `tags[1]: "endless" is too long`)
+	refused(t, r.put(ann, "a", 1, note{Title: "3"}), errs.Conflict, "version 2, which bob saved at 20")
+	refused(t, r.put(ann, "a", 0, note{Title: "3"}), errs.Conflict, "version 2")
+	refused(t, r.Delete(ann, "a", 1), errs.Conflict, "version 2")
+	refused(t, r.put(ann, "a/b", 0, note{}), errs.BadInput, "letters, digits")
+	refused(t, r.put(ann, "b", 0, note{Tags: []string{"", "endless"}}), errs.BadInput, `tags[1]: "endless" is too long`)
 	require.NoError(t, r.Delete(ann, "a", 2))
-	refused(t, r.put(bob, "a", 2, note{Title: "3"}), http.StatusConflict, "deleted")
+	refused(t, r.put(bob, "a", 2, note{Title: "3"}), errs.Conflict, "deleted")
 	_, err := r.Versions(ann, "a")
-	refused(t, err, http.StatusNotFound, `no note "a"`)
+	refused(t, err, errs.NotFound, `no note "a"`)
 
 	log, err := r.db.AuditLog(ann, "main", "", 10)
 	require.NoError(t, err)
@@ -140,12 +139,12 @@ func TestTenantsAndBuiltIns(t *testing.T) {
 	require.NoError(t, r.put(other, "note", 0, note{Title: "theirs"}))
 	require.Equal(t, []string{"acme/note=theirs", "main/global-2=Global", "main/gr-e-test=Größe / Test", "main/gr-e-test-2=Größe / Test", "main/note=日本"}, r.names(t))
 	_, err := r.Get(other, "global-2")
-	refused(t, err, http.StatusNotFound, "no note")
-	refused(t, r.Delete(other, "global-2", 0), http.StatusNotFound, "no note")
+	refused(t, err, errs.NotFound, "no note")
+	refused(t, r.Delete(other, "global-2", 0), errs.NotFound, "no note")
 
 	_, err = r.Get(ann, "global")
-	refused(t, err, http.StatusNotFound, "no note")
-	refused(t, r.put(ann, "global", 0, note{}), http.StatusConflict, "built in")
+	refused(t, err, errs.NotFound, "no note")
+	refused(t, r.put(ann, "global", 0, note{}), errs.Conflict, "built in")
 	builtIn, err := r.Get(access.With(t.Context(), access.Local()), "global")
 	require.NoError(t, err)
 	require.Equal(t, documents.BuiltIn, builtIn.Source)
@@ -158,7 +157,7 @@ func TestOneOfManyWritersWins(t *testing.T) {
 	var conflicts atomic.Int32
 	for i := range 8 {
 		writers.Go(func() {
-			if refusal.Status(processes[i%2].put(ann, "a", 0, note{Size: i})) == http.StatusConflict {
+			if errs.KindOf(processes[i%2].put(ann, "a", 0, note{Size: i})) == errs.Conflict {
 				conflicts.Add(1)
 			}
 		})

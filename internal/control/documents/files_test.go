@@ -3,7 +3,6 @@ package documents_test
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 )
@@ -65,8 +65,8 @@ func TestFilesAreLoadedAndReadOnly(t *testing.T) {
 	r.write(".a.yaml", "{")
 	require.NoError(t, os.Symlink("..", r.path("deep/loop")))
 	r.expect("", "acme/b=no", "main/a=1.10", "main/c=😀 /", "main/d=D", "main/e=D")
-	refused(t, r.put(ann, "a", 1, note{}), http.StatusConflict, "comes from the file a.yaml")
-	refused(t, r.Delete(ann, "c", 0), http.StatusConflict, "deep/er/c.JSON")
+	refused(t, r.put(ann, "a", 1, note{}), errs.Conflict, "comes from the file a.yaml")
+	refused(t, r.Delete(ann, "c", 0), errs.Conflict, "deep/er/c.JSON")
 
 	r.write("a.yaml", noteYAML("a", "1.10"))
 	require.NoError(t, os.RemoveAll(r.path("deep")))
@@ -181,9 +181,9 @@ func TestAnExportIsAFileAndAnImport(t *testing.T) {
 		return err
 	}
 	require.NoError(t, importing(string(export), ""))
-	refused(t, importing(noteYAML("b", "B")+"---\n"+noteYAML("a", "B"), ""), http.StatusConflict, `the note "a" exists`)
-	refused(t, importing(noteYAML("b", "B")+"  sise: 1", ""), http.StatusBadRequest, "line 5: sise")
-	refused(t, importing("", ""), http.StatusBadRequest, "holds no note")
+	refused(t, importing(noteYAML("b", "B")+"---\n"+noteYAML("a", "B"), ""), errs.Conflict, `the note "a" exists`)
+	refused(t, importing(noteYAML("b", "B")+"  sise: 1", ""), errs.BadInput, "line 5: sise")
+	refused(t, importing("", ""), errs.BadInput, "holds no note")
 	require.NoError(t, importing(string(export), documents.KeepBoth))
 	require.NoError(t, importing(noteYAML("a", "new"), documents.Replace))
 

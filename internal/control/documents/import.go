@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
@@ -28,7 +28,7 @@ type imported[T any] struct {
 func (c *Collection[T]) Import(ctx context.Context, content []byte, ifTaken IfTaken) ([]Entry[T], error) {
 	all, err := c.kind.readImport(content)
 	if err != nil {
-		return nil, refusal.Invalid("%v", err)
+		return nil, errs.BadInput.Errorf("%v", err)
 	}
 	entries := make([]Entry[T], len(all))
 	return entries, c.store.db.Change(ctx, func(tx store.Tx) error {
@@ -95,7 +95,7 @@ func (c *Collection[T]) placeFor(ctx context.Context, tx store.Tx, next imported
 	}
 	current, err := c.readToChange(ctx, tx, next.id)
 	if err == nil && current.version > 0 && ifTaken != Replace {
-		err = refusal.Conflict("%s exists; choose to replace it, or to keep both", current.key)
+		err = errs.Conflict.Errorf("%s exists; choose to replace it, or to keep both", current.key)
 	}
 	return current, err
 }

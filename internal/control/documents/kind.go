@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Kind describes one type of document. T's JSON tags and schema tags hold for the API and for files alike.
@@ -90,7 +90,7 @@ var (
 
 func checkID(id string) error {
 	if !validID.MatchString(id) || len(id) > maxIDLength {
-		return refusal.Invalid("the id %q must be up to %d letters, digits, - and _, starting with a letter or digit", id, maxIDLength)
+		return errs.BadInput.Errorf("the id %q must be up to %d letters, digits, - and _, starting with a letter or digit", id, maxIDLength)
 	}
 	return nil
 }

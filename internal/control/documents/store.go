@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
@@ -140,7 +140,7 @@ func lostRace(ctx context.Context, tx store.Tx, k key) error {
 
 func conflict(current row) error {
 	if current.version == 0 {
-		return refusal.Conflict("%s has been deleted, or never existed; version 0 creates it", current.key)
+		return errs.Conflict.Errorf("%s has been deleted, or never existed; version 0 creates it", current.key)
 	}
-	return refusal.Conflict("%s is at version %d, which %s saved at %s", current.key, current.version, current.updatedBy, current.updated.Format(time.RFC3339))
+	return errs.Conflict.Errorf("%s is at version %d, which %s saved at %s", current.key, current.version, current.updatedBy, current.updated.Format(time.RFC3339))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
 
@@ -50,7 +50,7 @@ func (p *Provider) discover(ctx context.Context, redirectURL string) (*oidc.Prov
 	if found == nil {
 		var err error
 		if found, err = oidc.NewProvider(oidc.ClientContext(ctx, client), p.Issuer); err != nil {
-			return nil, nil, &refusal.Error{Status: http.StatusBadGateway, Message: "the identity provider cannot be used: " + err.Error()}
+			return nil, nil, errs.TryAgain.Errorf("the identity provider cannot be used: %w", err)
 		}
 		p.discovered.Store(found)
 	}
@@ -76,10 +76,10 @@ func same(got, want string) bool {
 // Finish checks the query with which the browser came back.
 func (p *Provider) Finish(ctx context.Context, redirectURL string, attempt Attempt, query url.Values) (Identity, error) {
 	if !same(query.Get("state"), attempt.State) {
-		return Identity{}, refusal.Unknown("the state is not that of a login begun in this browser in the last ten minutes; try again")
+		return Identity{}, errs.Unauthenticated.Errorf("the state is not that of a login begun in this browser in the last ten minutes; try again")
 	}
 	if query.Has("error") {
-		return Identity{}, refusal.Unknown("the identity provider refused: %.200s", cmp.Or(query.Get("error_description"), query.Get("error")))
+		return Identity{}, errs.Unauthenticated.Errorf("the identity provider refused: %.200s", cmp.Or(query.Get("error_description"), query.Get("error")))
 	}
 	provider, config, err := p.discover(ctx, redirectURL)
 	if err != nil {
@@ -88,15 +88,15 @@ func (p *Provider) Finish(ctx context.Context, redirectURL string, attempt Attem
 	ctx = oidc.ClientContext(ctx, client)
 	granted, err := config.Exchange(ctx, query.Get("code"), oauth2.VerifierOption(attempt.Verifier))
 	if err != nil {
-		return Identity{}, refusal.Unknown("the identity provider did not take its code back: %.300s", err)
+		return Identity{}, errs.Unauthenticated.Errorf("the identity provider did not take its code back: %.300s", err)
 	}
 	raw, _ := granted.Extra("id_token").(string)
 	token, err := provider.Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, raw)
 	if err != nil {
-		return Identity{}, refusal.Unknown("the ID token is not valid: %v", err)
+		return Identity{}, errs.Unauthenticated.Errorf("the ID token is not valid: %v", err)
 	}
 	if !same(token.Nonce, attempt.Nonce) || token.Subject == "" {
-		return Identity{}, refusal.Unknown("the ID token has another login's nonce, or no subject")
+		return Identity{}, errs.Unauthenticated.Errorf("the ID token has another login's nonce, or no subject")
 	}
 	var claimed claims
 	// Some providers keep groups out of the ID token. Its own claims win.
@@ -110,7 +110,7 @@ func (p *Provider) Finish(ctx context.Context, redirectURL string, attempt Attem
 	// Going on without a claim would take its roles from the user's other logins too.
 	lacksClaim := slices.ContainsFunc(p.Rules, func(rule Rule) bool { return claimed.values(rule.Claim) == nil })
 	if infoErr != nil && provider.UserInfoEndpoint() != "" && lacksClaim {
-		return Identity{}, refusal.Unknown("the identity provider did not give the user's claims; try again: %.300s", infoErr)
+		return Identity{}, errs.Unauthenticated.Errorf("the identity provider did not give the user's claims; try again: %.300s", infoErr)
 	}
 	return Identity{token.Issuer + " " + token.Subject, claimed.name(token.Subject), claimed.roles(p.Rules)}, nil
 }

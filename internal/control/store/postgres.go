@@ -8,7 +8,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 )
@@ -67,7 +67,7 @@ func (s *Store) CopyFrom(ctx context.Context, from *Store, lakeID string) (copie
 		for i := len(tables) - 1; i >= 0 && err == nil; i-- {
 			var removed int64
 			if removed, err = tx.Do(ctx, "DELETE FROM "+tables[i]); removed > 0 && !isOwn {
-				err = refusal.Conflict("the control database in PostgreSQL is in use; migrate into an empty one")
+				err = errs.Conflict.Errorf("the control database in PostgreSQL is in use; migrate into an empty one")
 			}
 		}
 		for i := 0; i < len(tables) && err == nil; i++ {

@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
 const outcomesKey = "maintenance_outcomes"
 
-var errNotMaintainer = refusal.Conflict("another node maintains this lake; ask the one that the catalog's tarn_lease table names")
+var errNotMaintainer = errs.Conflict.Errorf("another node maintains this lake; ask the one that the catalog's tarn_lease table names")
 
 // summary is how maintenance is going, which nodes that do none report too.
 type summary struct {

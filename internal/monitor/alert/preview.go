@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
@@ -61,7 +61,7 @@ type Episode struct {
 func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview, error) {
 	p, err := request.Rule.plan(access.TenantOf(ctx), "preview")
 	if err != nil {
-		return Preview{}, refusal.Invalid("%v", err)
+		return Preview{}, errs.BadInput.Errorf("%v", err)
 	}
 	if p.AboutServer() && !seesServer(ctx) {
 		return Preview{}, access.From(ctx).Check(access.ViewAll)
@@ -98,14 +98,14 @@ func (p *plan) previewTimes(request PreviewRequest, latest time.Time) (times []t
 	now := time.Now()
 	to, err := timeparse.ParseMoment(cmp.Or(request.To, "now"), now)
 	if err != nil {
-		return nil, 0, refusal.Invalid("to: %v", err)
+		return nil, 0, errs.BadInput.Errorf("to: %v", err)
 	}
 	from, err := timeparse.ParseMoment(cmp.Or(request.From, to.Add(-time.Hour).Format(time.RFC3339)), now)
 	switch {
 	case err != nil:
-		return nil, 0, refusal.Invalid("from: %v", err)
+		return nil, 0, errs.BadInput.Errorf("from: %v", err)
 	case !from.Before(to) || !from.Before(now) || from.Unix() < 0 || to.Sub(from) > longestPreview:
-		return nil, 0, refusal.Invalid("from: it must be in the past, and before the end by at most %s", spellDuration(longestPreview))
+		return nil, 0, errs.BadInput.Errorf("from: it must be in the past, and before the end by at most %s", spellDuration(longestPreview))
 	case p.Query.Type == "lake" || p.Query.Type == "sql" && p.sqlAt(to) == p.Query.Expression:
 		return []time.Time{now.UTC().Truncate(time.Second)}, p.every, nil
 	}
@@ -131,7 +131,7 @@ func (p *plan) replay(readings []reading) (Preview, error) {
 	for _, r := range readings {
 		var changes []change
 		if state, changes = p.advance(state, r); state.Health == Error {
-			return preview, refusal.Invalid("%s", state.Failure)
+			return preview, errs.BadInput.Errorf("%s", state.Failure)
 		}
 		preview.Times = append(preview.Times, r.at)
 		for _, c := range changes {

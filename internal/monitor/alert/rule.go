@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/monitor/notify"
@@ -199,7 +199,7 @@ func (r Rule) planOrFailure(key ruleKey) *plan {
 	p = &plan{Rule: r, tenant: key.tenant, id: key.id, every: defaultEvery}
 	p.Severity, p.OnError = cmp.Or(r.Severity, "warning"), cmp.Or(r.OnError, alertAboutIt)
 	p.source.read = func(context.Context, *Data, *plan, []time.Time) ([]reading, error) {
-		return nil, refusal.Invalid("%v", err)
+		return nil, errs.BadInput.Errorf("%v", err)
 	}
 	return p
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
-	"github.com/tarnhq/tarn/internal/base/refusal"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -66,22 +66,22 @@ func (s *Service) Silences(ctx context.Context) ([]Silence, error) {
 func (n NewSilence) check(now time.Time) (s Silence, err error) {
 	s = Silence{ID: store.NewID(), Matchers: n.Matchers, Comment: printable.String(n.Comment)}
 	if err := n.Matchers.Check("matchers"); err != nil {
-		return s, refusal.Invalid("%v", err)
+		return s, errs.BadInput.Errorf("%v", err)
 	}
 	if s.Starts, err = timeparse.ParseMoment(cmp.Or(n.Starts, "now"), now); err != nil {
-		return s, refusal.Invalid("starts: %v", err)
+		return s, errs.BadInput.Errorf("starts: %v", err)
 	}
 	if s.Ends, err = timeparse.ParseMoment(n.Ends, now); err != nil {
-		return s, refusal.Invalid("ends: %v", err)
+		return s, errs.BadInput.Errorf("ends: %v", err)
 	}
 	s.Starts, s.Ends = slices.MaxFunc([]time.Time{s.Starts, now}, time.Time.Compare).UTC(), s.Ends.UTC()
 	switch {
 	case n.Matchers.Compile()(nil):
-		return s, refusal.Invalid("matchers: they would match an alert with no labels, which is seldom meant; to silence everything, match alertname =~ .+")
+		return s, errs.BadInput.Errorf("matchers: they would match an alert with no labels, which is seldom meant; to silence everything, match alertname =~ .+")
 	case !s.Ends.After(s.Starts):
-		return s, refusal.Invalid("ends: %s must be after the start, and in the future", s.Ends.Format(time.RFC3339))
+		return s, errs.BadInput.Errorf("ends: %s must be after the start, and in the future", s.Ends.Format(time.RFC3339))
 	case s.Ends.Sub(now) > longestSilence:
-		return s, refusal.Invalid("ends: %s is more than a year away; disable the rule instead", s.Ends.Format(time.RFC3339))
+		return s, errs.BadInput.Errorf("ends: %s is more than a year away; disable the rule instead", s.Ends.Format(time.RFC3339))
 	}
 	return s, nil
 }
@@ -100,7 +100,7 @@ func (s *Service) AddSilence(ctx context.Context, request NewSilence) (Silence, 
 			return err
 		}
 		if len(open) >= maxSilences {
-			return refusal.Conflict("the tenant has %d silences that have not ended, which is the limit", len(open))
+			return errs.Conflict.Errorf("the tenant has %d silences that have not ended, which is the limit", len(open))
 		}
 		if _, err := tx.Do(ctx, `DELETE FROM alert_silence WHERE tenant = $1 AND ends <= $2 AND (ends < $3 OR id NOT IN (
 			SELECT id FROM alert_silence WHERE tenant = $1 AND ends <= $2 ORDER BY ends DESC LIMIT $4))`,
@@ -133,9 +133,9 @@ func (s *Service) EndSilence(ctx context.Context, id string) error {
 		case err != nil || found && !silence.Ends.After(now):
 			return err
 		case !found:
-			return refusal.NotFound("there is no silence %q", id)
+			return errs.NotFound.Errorf("there is no silence %q", id)
 		case silence.Server && !access.From(ctx).May(access.AdministerAll):
-			return refusal.Forbidden("this silence also covers alerts about the whole server, so ending it needs the role admin in all tenants")
+			return errs.Forbidden.Errorf("this silence also covers alerts about the whole server, so ending it needs the role admin in all tenants")
 		}
 		starts := slices.MinFunc([]time.Time{silence.Starts, now}, time.Time.Compare)
 		if _, err := tx.Do(ctx, "UPDATE alert_silence SET starts = $2, ends = $3 WHERE id = $1", id, store.At(starts), store.At(now)); err != nil {

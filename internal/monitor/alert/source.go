@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
@@ -87,10 +87,10 @@ func readEach(times []time.Time, read func(at time.Time) ([]sample, error)) (rea
 }
 
 // errNotReady is a state that passes by itself, as after a start.
-var errNotReady = refusal.Conflict("the rollups have not yet taken in the rule's window")
+var errNotReady = errs.Conflict.Errorf("the rollups have not yet taken in the rule's window")
 
 func tooManyGroups() error {
-	return refusal.Invalid("the query has more than %d groups; narrow it, or group by fewer keys", maxGroups)
+	return errs.BadInput.Errorf("the query has more than %d groups; narrow it, or group by fewer keys", maxGroups)
 }
 
 // explain words an error for a rule's tenant. One that is not the rule's own may speak of other tenants' files.
@@ -98,7 +98,7 @@ func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
 	_, ofParameter := errors.AsType[*explore.ParamError](err)
 	_, ofQuery := errors.AsType[*session.QueryError](err)
 	switch {
-	case ofParameter, ofQuery, refusal.Status(err) != 0:
+	case ofParameter, ofQuery, errs.KindOf(err).IsCallers():
 		return clip(err.Error(), longestFailure), true
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Sprintf("the query did not end within %s", spellDuration(timeout)), true

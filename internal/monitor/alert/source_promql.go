@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 )
@@ -30,7 +30,7 @@ func readPromQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]rea
 	readings, evidence := emptyReadings(times), "/explore/metrics?query="+url.QueryEscape(p.Query.Expression)
 	for _, series := range result.Series() {
 		if len(series.Histograms) > 0 {
-			return nil, refusal.Invalid("the expression gives histograms; take a number from them with histogram_quantile or histogram_count")
+			return nil, errs.BadInput.Errorf("the expression gives histograms; take a number from them with histogram_quantile or histogram_count")
 		}
 		labels := series.Metric.Map()
 		delete(labels, model.MetricNameLabel)
@@ -40,7 +40,7 @@ func readPromQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]rea
 			}
 			r := &readings[(point.T-times[0].UnixMilli())/max(query.Step.Milliseconds(), 1)]
 			if r.samples = append(r.samples, sample{labels, finite(point.F), evidence}); len(r.samples) > maxGroups {
-				return nil, refusal.Invalid("the expression gives more than %d series; aggregate them, or put the comparison into it and use the op exists", maxGroups)
+				return nil, errs.BadInput.Errorf("the expression gives more than %d series; aggregate them, or put the comparison into it and use the op exists", maxGroups)
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -70,11 +70,11 @@ func (p *plan) valueColumn(columns []session.Column) (int, error) {
 	case len(columns) == 1:
 		index = 0
 	default:
-		return 0, refusal.Invalid("the query has no column named value; write AS value after its number")
+		return 0, errs.BadInput.Errorf("the query has no column named value; write AS value after its number")
 	}
 	for i, c := range columns {
 		if i != index && strings.HasPrefix(c.Type, "TIMESTAMP") {
-			return 0, refusal.Invalid("the column %s is a time; as a label, it would make a new alert at each evaluation, so leave it out", c.Name)
+			return 0, errs.BadInput.Errorf("the column %s is a time; as a label, it would make a new alert at each evaluation, so leave it out", c.Name)
 		}
 	}
 	return index, nil
@@ -100,7 +100,7 @@ func (p *plan) sqlSamples(columns []session.Column, rows [][]json.RawMessage, ev
 				s.value = map[string]float64{"true": 1}[text]
 			default:
 				if s.value, err = strconv.ParseFloat(text, 64); err != nil {
-					return nil, refusal.Invalid("the column %s holds a %s that is not a number", columns[i].Name, columns[i].Type)
+					return nil, errs.BadInput.Errorf("the column %s holds a %s that is not a number", columns[i].Name, columns[i].Type)
 				}
 			}
 		}
@@ -116,7 +116,7 @@ type boundedBuffer struct{ content bytes.Buffer }
 
 func (b *boundedBuffer) Write(more []byte) (int, error) {
 	if b.content.Len()+len(more) > maxResultBytes {
-		return 0, refusal.Invalid("the result is over %d MiB; select only a value and short labels", maxResultBytes>>20)
+		return 0, errs.BadInput.Errorf("the result is over %d MiB; select only a value and short labels", maxResultBytes>>20)
 	}
 	return b.content.Write(more)
 }

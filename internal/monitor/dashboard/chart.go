@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -45,7 +45,7 @@ func (v *viewing) chart(ctx context.Context, p Panel, result *PanelResult) error
 	case q.SQL != "":
 		table, truncated, err := v.runSQL(ctx, q.SQL, maxChartRows)
 		if truncated {
-			err = refusal.Invalid("the query has over %d rows; group them by time_bucket($__interval, time)", maxChartRows)
+			err = errs.BadInput.Errorf("the query has over %d rows; group them by time_bucket($__interval, time)", maxChartRows)
 		}
 		if err != nil {
 			return err
@@ -117,7 +117,7 @@ func parseTime(text string) (time.Time, bool) {
 func (t PanelTable) chart(limit int) (chart PanelChart, truncated bool, err error) {
 	timeColumn := slices.IndexFunc(t.Columns, func(c PanelColumn) bool { return strings.HasPrefix(c.Type, "TIMESTAMP") || c.Type == "DATE" })
 	if timeColumn < 0 {
-		return chart, false, refusal.Invalid("a time series needs a column of times, as in time_bucket($__interval, time)")
+		return chart, false, errs.BadInput.Errorf("a time series needs a column of times, as in time_bucket($__interval, time)")
 	}
 	r, err := t.rolesOf(timeColumn)
 	if err != nil {
@@ -132,7 +132,7 @@ func (t PanelTable) chart(limit int) (chart PanelChart, truncated bool, err erro
 			case !isTime:
 				continue
 			case repeated:
-				return chart, false, refusal.Invalid("%s has two rows at %s; group by the time, and cast a number that names a series to VARCHAR", name, at.Format(time.RFC3339))
+				return chart, false, errs.BadInput.Errorf("%s has two rows at %s; group by the time, and cast a number that names a series to VARCHAR", name, at.Format(time.RFC3339))
 			case points[name] == nil && len(points) == limit:
 				truncated = true
 				continue
@@ -143,7 +143,7 @@ func (t PanelTable) chart(limit int) (chart PanelChart, truncated bool, err erro
 		}
 	}
 	if len(times) > maxChartTimes {
-		return chart, false, refusal.Invalid("the query has over %d times; group them by time_bucket($__interval, time)", maxChartTimes)
+		return chart, false, errs.BadInput.Errorf("the query has over %d times; group them by time_bucket($__interval, time)", maxChartTimes)
 	}
 	chart.Unit, chart.Times = r.unit(), append([]time.Time{}, slices.SortedFunc(maps.Keys(times), time.Time.Compare)...)
 	for i, series := range chart.Series {

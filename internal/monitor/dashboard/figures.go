@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // noValue stands in a name for a key that a group lacks.
@@ -31,7 +31,7 @@ func (t PanelTable) rolesOf(skip int) (roles, error) {
 		}
 	}
 	if len(r.numbers) == 0 {
-		return r, refusal.Invalid("the query has no column of numbers to draw; add one, or make the panel a table")
+		return r, errs.BadInput.Errorf("the query has no column of numbers to draw; add one, or make the panel a table")
 	}
 	return r, nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/metrics"
@@ -52,7 +52,7 @@ const (
 func (r Runner) Run(ctx context.Context, request PanelRequest) (result PanelResult, err error) {
 	p := request.Panel
 	if err := p.check(rehearsal(request.Variables)); err != nil {
-		return result, refusal.Invalid("%v", err)
+		return result, errs.BadInput.Errorf("%v", err)
 	}
 	minStep, _ := p.Query.minStep() // it has been checked
 	v, err := r.begin(ctx, request.View, minStep)
@@ -133,7 +133,7 @@ func (v *viewing) runPromQL(ctx context.Context, text string, step time.Duration
 	result.Warnings = found.WarningTexts
 	for _, series := range found.Series() {
 		if len(series.Histograms) > 0 {
-			return nil, refusal.Invalid("the result has histograms, which a panel cannot draw; take histogram_quantile, histogram_avg or histogram_count of them")
+			return nil, errs.BadInput.Errorf("the result has histograms, which a panel cannot draw; take histogram_quantile, histogram_avg or histogram_count of them")
 		}
 	}
 	return found, nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -49,7 +49,7 @@ func (s scope) lookUp(ref string) (Variable, choice, error) {
 		for _, v := range s.variables {
 			names = append(names, "$"+v.Name)
 		}
-		return v, choice{}, refusal.Invalid("there is no variable %s; this query can use %s", ref, cmp.Or(strings.Join(names, ", "), "none yet"))
+		return v, choice{}, errs.BadInput.Errorf("there is no variable %s; this query can use %s", ref, cmp.Or(strings.Join(names, ", "), "none yet"))
 	}
 	c, err := s.choose(v)
 	return v, c, err
@@ -62,7 +62,7 @@ func (s scope) one(ref, otherwise string) (string, error) {
 		return "", err
 	}
 	if v.Multiple {
-		return "", refusal.Invalid("%s can have several values, so %s", ref, otherwise)
+		return "", errs.BadInput.Errorf("%s can have several values, so %s", ref, otherwise)
 	}
 	return c.values[0], nil
 }

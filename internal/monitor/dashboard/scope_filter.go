@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/filter"
 )
 
@@ -22,7 +22,7 @@ func (s scope) aggregate(a PanelAggregate) (PanelAggregate, error) {
 		keys := choice{values: []string{key}}
 		if isReference(key) {
 			if _, keys, err = s.lookUp(key); err == nil && keys.anything {
-				err = refusal.Invalid("choose the keys in %s", key)
+				err = errs.BadInput.Errorf("choose the keys in %s", key)
 			}
 		}
 		if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/util/strutil"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 var (
@@ -32,7 +32,7 @@ func (s scope) promQL(text string) (string, error) {
 		text, err := strutil.Unquote(quoted)
 		switch {
 		case err != nil:
-			return "", refusal.Invalid("the string %s has a backslash that escapes nothing", quoted)
+			return "", errs.BadInput.Errorf("the string %s has a backslash that escapes nothing", quoted)
 		case operator == "":
 			text, err = s.inText(text, `it works only in a matcher, as in {job="$job"}`)
 		default:
@@ -50,7 +50,7 @@ func (s scope) promQLWords(ref string) (string, error) {
 	}
 	_, c, err := s.lookUp(ref)
 	if err == nil && (c.anything || slices.ContainsFunc(c.values, func(value string) bool { return !promQLWord.MatchString(value) })) {
-		err = refusal.Invalid(`outside quotes, %s must be a name, a number or a duration; in a matcher, write "%[1]s"`, ref)
+		err = errs.BadInput.Errorf(`outside quotes, %s must be a name, a number or a duration; in a matcher, write "%[1]s"`, ref)
 	}
 	return strings.Join(c.values, ", "), err
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/session"
@@ -125,7 +125,7 @@ type boundedBuffer struct{ held bytes.Buffer }
 func (b *boundedBuffer) Write(data []byte) (int, error) {
 	const mostMiB = 16
 	if b.held.Len()+len(data) > mostMiB<<20 {
-		return 0, refusal.Invalid("the result is over %d MiB; select fewer rows or columns", mostMiB)
+		return 0, errs.BadInput.Errorf("the result is over %d MiB; select fewer rows or columns", mostMiB)
 	}
 	return b.held.Write(data)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/metrics"
@@ -32,7 +32,7 @@ type viewing struct {
 
 func (r Runner) begin(ctx context.Context, view View, minStep time.Duration) (*viewing, error) {
 	if err := checkVariables(view.Variables); err != nil {
-		return nil, refusal.Invalid("%v", err)
+		return nil, errs.BadInput.Errorf("%v", err)
 	}
 	period, steps, err := view.Divide(minStep)
 	v := &viewing{Runner: r, steps: steps, chosen: view.Chosen, offered: map[string][]string{}}
@@ -74,7 +74,7 @@ func (v *viewing) valuesOf(ctx context.Context, variable Variable) ([]string, er
 		values = variable.Default
 	}
 	if err := variable.checkChoice(values); err != nil {
-		return nil, refusal.Invalid("%v", err)
+		return nil, errs.BadInput.Errorf("%v", err)
 	}
 	if len(values) > 0 || variable.Multiple {
 		return values, nil

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -126,7 +125,7 @@ func (s *Sender) complain(ctx context.Context, err error) {
 func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
 	p.due = time.Time{}
 	channel, err := s.channels.Get(access.With(ctx, access.Caller{Tenant: q.tenant}), q.channel)
-	if refusal.Status(err) == http.StatusNotFound {
+	if errs.KindOf(err) == errs.NotFound {
 		*p = pace{}
 		return s.db.Change(ctx, func(tx store.Tx) error {
 			_, err := tx.Do(ctx, "DELETE FROM alert_outbox"+ofChannel, q.tenant, q.channel)

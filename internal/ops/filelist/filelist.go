@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -57,10 +57,10 @@ type question struct {
 
 func (r FilesRequest) parse(now time.Time) (q question, err error) {
 	if q.table = schema.TableNamed(r.Table); q.table == nil {
-		return q, refusal.Invalid("there is no table %q; the tables are spans, logs and metrics", r.Table)
+		return q, errs.BadInput.Errorf("there is no table %q; the tables are spans, logs and metrics", r.Table)
 	}
 	if r.Snapshot != nil && *r.Snapshot < 0 {
-		return q, refusal.Invalid("snapshot: %d is not a snapshot's id", *r.Snapshot)
+		return q, errs.BadInput.Errorf("snapshot: %d is not a snapshot's id", *r.Snapshot)
 	}
 	moment := func(name, text string, absent, shift int64) (int64, error) {
 		if text == "" {
@@ -68,7 +68,7 @@ func (r FilesRequest) parse(now time.Time) (q question, err error) {
 		}
 		at, err := timeparse.ParseMoment(text, now)
 		if err != nil {
-			return 0, refusal.Invalid("%s: %v", name, err)
+			return 0, errs.BadInput.Errorf("%s: %v", name, err)
 		}
 		return at.Add(time.Duration(shift)).UnixMicro(), nil
 	}
@@ -76,13 +76,13 @@ func (r FilesRequest) parse(now time.Time) (q question, err error) {
 	q.times.From, err = moment("from", r.From, catalog.AllTime.From, 0)
 	q.times.To, toErr = moment("to", r.To, catalog.AllTime.To, -1)
 	if err = cmp.Or(err, toErr); err == nil && q.times.To < q.times.From {
-		err = refusal.Invalid("from must come before to")
+		err = errs.BadInput.Errorf("from must come before to")
 	}
 	if err != nil || r.Hold == "" {
 		return q, err
 	}
 	if q.hold, err = timeparse.Parse(r.Hold); err != nil || q.hold <= 0 || q.hold > maxHold {
-		return q, refusal.Invalid("hold: %q is not a length of time up to 30d, such as 2h", r.Hold)
+		return q, errs.BadInput.Errorf("hold: %q is not a length of time up to 30d, such as 2h", r.Hold)
 	}
 	return q, nil
 }
@@ -106,12 +106,12 @@ func (l Lister) List(ctx context.Context, r FilesRequest) (list FileList, err er
 	tenant := cmp.Or(r.Tenant, schema.DefaultTenant)
 	table, exists, err := first.Table(ctx, tenant, q.table)
 	if !exists {
-		return list, cmp.Or(err, refusal.NotFound("the tenant %q has stored nothing", tenant))
+		return list, cmp.Or(err, errs.NotFound.Errorf("the tenant %q has stored nothing", tenant))
 	}
 	if r.Snapshot == nil {
 		list.Snapshot, err = l.awaitAllParquet(ctx, table, first.ID, q.times)
 	} else if inlined, inlinedErr := l.hasInlined(ctx, table, first.ID, q.times); inlined || inlinedErr != nil {
-		err = cmp.Or(inlinedErr, refusal.Conflict("snapshot %d has rows of %s that are inlined in the catalog, so no list of files is whole. Leave out the snapshot to get a new one that has none", first.ID, table))
+		err = cmp.Or(inlinedErr, errs.Conflict.Errorf("snapshot %d has rows of %s that are inlined in the catalog, so no list of files is whole. Leave out the snapshot to get a new one that has none", first.ID, table))
 	}
 	if err == nil {
 		err = l.fill(ctx, &list, table, q)
@@ -146,7 +146,7 @@ func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapsh
 			return 0, ctx.Err()
 		}
 	}
-	return 0, refusal.Conflict("no maintainer moved the inlined rows of %s to Parquet within %s; check that one runs, and the lake's last_error", table, patience)
+	return 0, errs.Conflict.Errorf("no maintainer moved the inlined rows of %s to Parquet within %s; check that one runs, and the lake's last_error", table, patience)
 }
 
 func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q question) error {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/argon2"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 const (
@@ -46,7 +46,7 @@ func (c cost) key(ctx context.Context, password string, salt []byte) (string, er
 // Hash refuses a password that is too short.
 func Hash(ctx context.Context, password string) (string, error) {
 	if utf8.RuneCountInString(password) < minLength || len(password) > maxBytes {
-		return "", refusal.Invalid("a password has at least %d characters, and at most %d bytes", minLength, maxBytes)
+		return "", errs.BadInput.Errorf("a password has at least %d characters, and at most %d bytes", minLength, maxBytes)
 	}
 	salt := []byte(rand.Text())
 	key, err := current.key(ctx, password, salt)

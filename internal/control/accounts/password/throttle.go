@@ -2,14 +2,13 @@ package password
 
 import (
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
 
-	"github.com/tarnhq/tarn/internal/base/refusal"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // guesser is a name, an address, or the two together.
@@ -57,5 +56,5 @@ func (t *Throttle) Try(now time.Time, name, address string) (succeeded func(), e
 		return giveBack, nil
 	}
 	giveBack()
-	return nil, &refusal.Error{Status: http.StatusTooManyRequests, RetryAfter: wait, Message: fmt.Sprintf("too many wrong passwords; try again in %d s", int(wait.Seconds())+1)}
+	return nil, &errs.Error{Kind: errs.Throttled, RetryAfter: wait, Cause: fmt.Errorf("too many wrong passwords; try again in %d s", int(wait.Seconds())+1)}
 }
