@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/config/configopaque"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/query/session"
 )
@@ -77,7 +78,7 @@ func (c *Config) Validate() error {
 
 func (c *Config) engineOptions() session.Options {
 	return session.Options{
-		MemoryBytes: int64(cmp.Or(c.MemoryLimit, max(bytesize.AvailableMemory()/4, minMemory))),
+		MemoryBytes: int64(cmp.Or(c.MemoryLimit, max(memory.Available()/4, minMemory))),
 		SpillBytes:  int64(c.SpillLimit),
 		Threads:     cmp.Or(c.Threads, runtime.GOMAXPROCS(0)),
 		Readers:     c.Readers,

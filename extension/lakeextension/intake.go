@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 )
 
@@ -25,7 +26,7 @@ type IntakeConfig struct {
 }
 
 func (c IntakeConfig) limiter(metrics prometheus.Registerer) *admission.Limiter {
-	return admission.New(int64(cmp.Or(c.MaxBytes, min(bytesize.AvailableMemory()/4, bytesize.GiB))), c.Timeout, metrics)
+	return admission.New(int64(cmp.Or(c.MaxBytes, min(memory.Available()/4, bytesize.GiB))), c.Timeout, metrics)
 }
 
 var (

@@ -54,14 +54,14 @@ func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
 }
 
 func prepareToServe() error {
-	if _, err := bytesize.StatedMemory(); err != nil {
+	if _, err := memory.Stated(); err != nil {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// Go would let its heap double. The rest is for DuckDB's queries and rollups, SQLite, and the program itself.
-		debug.SetMemoryLimit(int64(bytesize.AvailableMemory() / 2))
+		debug.SetMemoryLimit(int64(memory.Available() / 2))
 	}
-	memory.Start(uint64(min(128*bytesize.MiB, bytesize.AvailableMemory()/8)))
+	memory.Start(uint64(min(128*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
 	holdSignals()
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 )
 
@@ -43,7 +44,7 @@ func newCapped(t *testing.T, args ...string) *capped {
 		t.Skip("`make soak` and `make soak-short` run this")
 	}
 	s := tarntest.New(t, args...)
-	s.Env = []string{fmt.Sprint(bytesize.MemoryVariable, "=", int64(memoryCap))}
+	s.Env = []string{fmt.Sprint(memory.Variable, "=", int64(memoryCap))}
 	return &capped{Server: s, t: t}
 }
 
