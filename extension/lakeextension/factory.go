@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
+	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
@@ -26,20 +27,21 @@ func defaultConfig() component.Config {
 }
 
 func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {
-	return &lakeExtension{config: config.(*Config), logger: settings.Logger}, nil
+	return &lakeExtension{config: config.(*Config), logger: settings.Logger, meters: settings.MeterProvider}, nil
 }
 
 type lakeExtension struct {
 	backend.Holder
 	config *Config
 	logger *zap.Logger
+	meters metric.MeterProvider
 	intake *admission.Limiter
 }
 
 func (e *lakeExtension) Start(ctx context.Context, _ component.Host) (err error) {
 	options := backend.Options{
 		Directory: e.config.Directory, Storage: e.config.Storage(), CatalogURL: string(e.config.Catalog), Lease: e.config.Lease,
-		SalvageWAL: e.config.SalvageWAL, Engine: e.config.engineOptions(), Logger: e.logger,
+		SalvageWAL: e.config.SalvageWAL, Engine: e.config.engineOptions(), Logger: e.logger, MeterProvider: e.meters,
 	}
 	if e.Open, err = backend.Open(ctx, options); err != nil {
 		return err

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"google.golang.org/grpc"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/memory"
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 )
 
@@ -25,7 +25,7 @@ type IntakeConfig struct {
 	_ struct{} // keeps literals keyed, so that fields can be added
 }
 
-func (c IntakeConfig) limiter(metrics prometheus.Registerer) *admission.Limiter {
+func (c IntakeConfig) limiter(metrics *meter.Registry) *admission.Limiter {
 	return admission.New(int64(cmp.Or(c.MaxBytes, min(memory.Available()/4, bytesize.GiB))), c.Timeout, metrics)
 }
 

@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/otel/metric"
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
@@ -31,7 +31,7 @@ type Backend struct {
 	Explorer *explore.Explorer
 	PromQL   *metrics.Store
 	// Metrics is what /metrics serves.
-	Metrics *prometheus.Registry
+	Metrics *meter.Registry
 
 	engineOptions session.Options
 	maintenance   atomic.Pointer[schedule.Runner]
@@ -52,13 +52,14 @@ type Options struct {
 	SalvageWAL bool
 	Engine     session.Options
 	Logger     *zap.Logger
+	// MeterProvider gets Tarn's own metrics, as /metrics does.
+	MeterProvider metric.MeterProvider
 }
 
 // Open takes the directory and recovers it.
 func Open(ctx context.Context, options Options) (*Backend, error) {
-	b := &Backend{Metrics: prometheus.NewRegistry(), engineOptions: options.Engine}
+	b := &Backend{Metrics: meter.NewRegistry(options.MeterProvider), engineOptions: options.Engine}
 	b.Control.extension, b.Alerts.extension = "control", "alerts"
-	b.Metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	var err error
 	if b.Lake, err = lake.Open(ctx, lake.Options{Directory: options.Directory, CatalogURL: options.CatalogURL, Lease: options.Lease, Storage: options.Storage, Metrics: b.Metrics}); err != nil {
 		return nil, err
@@ -77,9 +78,9 @@ func Open(ctx context.Context, options Options) (*Backend, error) {
 
 // Close drains the write path and releases the directory.
 func (b *Backend) Close(ctx context.Context) error {
-	var err error
+	err := b.Metrics.Close()
 	if b.Writer != nil {
-		err = b.Writer.Close(ctx)
+		err = errors.Join(err, b.Writer.Close(ctx))
 	}
 	if b.Engine != nil {
 		err = errors.Join(err, b.Engine.Close())

@@ -21,7 +21,8 @@ func (b *Backend) Maintain(settings schedule.Settings, logger *zap.Logger) (*sch
 	if !b.maintenance.CompareAndSwap(nil, runner) {
 		return nil, errors.New("a lake can have only one maintenance extension")
 	}
-	return runner, b.Metrics.Register(runner.Health)
+	runner.Health.RegisterGauges(b.Metrics)
+	return runner, nil
 }
 
 // Maintenance returns the Runner.

@@ -3,15 +3,14 @@ package quotaprocessor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
 	"google.golang.org/grpc/codes"
 
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/retryable"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
@@ -27,7 +26,7 @@ type quotaProcessor struct {
 	id       component.ID
 	config   *Config
 	limiter  *quota.Limiter
-	refusals *prometheus.CounterVec
+	refusals *meter.Counter
 }
 
 func (p *quotaProcessor) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
@@ -40,12 +39,8 @@ func (p *quotaProcessor) Start(_ context.Context, host component.Host) error {
 	own := p.config.limiter()
 	own.Stored = found.Lake.Catalog.TenantSizes
 	p.limiter = found.Quotas.Share(p.id.String(), own)
-	p.refusals = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "tarn_quota_refusals_total", Help: "Requests that a quota refused."}, []string{"tenant", "limit"})
-	err = found.Metrics.Register(p.refusals)
-	if earlier, registered := errors.AsType[prometheus.AlreadyRegisteredError](err); registered {
-		p.refusals, err = earlier.ExistingCollector.(*prometheus.CounterVec), nil
-	}
-	return err
+	p.refusals = found.Metrics.Counter("tarn_quota_refusals_total", "Requests that a quota refused.", "tenant", "limit")
+	return nil
 }
 
 func limited[Data any](p *quotaProcessor, count, size func(Data) int, next func(context.Context, Data) error) func(context.Context, Data) error {
@@ -53,7 +48,7 @@ func limited[Data any](p *quotaProcessor, count, size func(Data) int, next func(
 		tenant := cmp.Or(access.TenantOf(ctx), p.config.Tenant)
 		refund, refused := p.limiter.Admit(ctx, time.Now(), tenant, int64(count(data)), func() int { return size(data) })
 		if refused != nil {
-			p.refusals.WithLabelValues(tenant, refused.Limit).Inc()
+			p.refusals.Add(1, tenant, refused.Limit)
 			return retryable.Status(codes.ResourceExhausted, refused, refused.RetryAfter)
 		}
 		err := next(ctx, data)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/ai/assistant"
@@ -88,7 +87,7 @@ func newServer(options Options) *server {
 	s.registerMCP()
 	s.registerAssistant()
 	s.routes.requiring(access.ViewAll, func() {
-		s.routes.HandleFunc("GET /metrics", promhttp.HandlerFor(s.Backend.Metrics, promhttp.HandlerOpts{}).ServeHTTP)
+		s.routes.HandleFunc("GET /metrics", s.Backend.Metrics.Handler().ServeHTTP)
 	})
 	return s
 }

@@ -108,7 +108,7 @@ func (a *arrivals) shedLocked(c *call, reason string) {
 	if _, isArriving := a.calls[c]; isArriving {
 		delete(a.calls, c)
 		c.cancel()
-		a.limiter.refusals.WithLabelValues(reason).Inc()
+		a.limiter.refusals.Add(1, reason)
 	}
 }
 

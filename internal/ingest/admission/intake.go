@@ -11,12 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/retryable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
@@ -28,15 +27,14 @@ type Limiter struct {
 	maxBytes int64
 	timeout  time.Duration
 	used     atomic.Int64
-	refusals *prometheus.CounterVec
+	refusals *meter.Counter
 }
 
 // New lets requests hold maxBytes together, and gives each the timeout to arrive.
-func New(maxBytes int64, timeout time.Duration, registry prometheus.Registerer) *Limiter {
-	l, metrics := &Limiter{maxBytes: maxBytes, timeout: timeout}, promauto.With(registry)
-	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "tarn_intake_bytes", Help: "Memory set aside for requests that are being read and decoded."},
-		func() float64 { return float64(l.used.Load()) })
-	l.refusals = metrics.NewCounterVec(prometheus.CounterOpts{Name: "tarn_intake_refused_requests_total", Help: "Requests refused before they were decoded."}, []string{"reason"})
+func New(maxBytes int64, timeout time.Duration, registry *meter.Registry) *Limiter {
+	l := &Limiter{maxBytes: maxBytes, timeout: timeout}
+	registry.Gauge("tarn_intake_bytes", "Memory set aside for requests that are being read and decoded.", func() float64 { return float64(l.used.Load()) })
+	l.refusals = registry.Counter("tarn_intake_refused_requests_total", "Requests refused before they were decoded.", "reason")
 	return l
 }
 
@@ -96,7 +94,7 @@ func (c *claim) release() {
 }
 
 func (l *Limiter) refuse(reason string, err error) error {
-	l.refusals.WithLabelValues(reason).Inc()
+	l.refusals.Add(1, reason)
 	return err
 }
 

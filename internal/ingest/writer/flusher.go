@@ -152,10 +152,10 @@ func (w *Writer) recordOutcome(failure error, took time.Duration) {
 		w.flusher.oldest = time.Time{}
 	}
 	if failure == nil {
-		w.metrics.flushes.Observe(took.Seconds())
+		w.metrics.flushes.Observe(took)
 		return
 	}
-	w.metrics.flushFailures.Inc()
+	w.metrics.flushFailures.Add(1)
 	if w.flusher.failed != nil {
 		w.flusher.retryAt = time.Now().Add(flushRetry)
 		signal(w.wakeFlusher)

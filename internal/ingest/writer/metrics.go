@@ -4,37 +4,26 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 type metrics struct {
-	rows, repairs, refusals *prometheus.CounterVec
-	walAppend, flushes      prometheus.Histogram
-	flushFailures           prometheus.Counter
+	rows, repairs, refusals, flushFailures *meter.Counter
+	walAppend, flushes                     *meter.Timer
 }
 
-func newMetrics(registry prometheus.Registerer, w *Writer) *metrics {
-	factory := promauto.With(registry)
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
-	histogram := func(name, help string) prometheus.Histogram {
-		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.0005, 3, 10)})
-	}
-	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "tarn_ingest_buffer_bytes", Help: "Memory held by requests that no snapshot holds yet."},
-		func() float64 { return float64(w.Backlog()) })
-	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "tarn_wal_bytes", Help: "Size of the write-ahead log's segments."},
-		func() float64 { return float64(w.log.Size()) })
+func newMetrics(registry *meter.Registry, w *Writer) *metrics {
+	registry.Gauge("tarn_ingest_buffer_bytes", "Memory held by requests that no snapshot holds yet.", func() float64 { return float64(w.Backlog()) })
+	registry.Gauge("tarn_wal_bytes", "Size of the write-ahead log's segments.", func() float64 { return float64(w.log.Size()) })
+	buckets := meter.Buckets{First: 0.0005, Factor: 3, Count: 10}
 	return &metrics{
-		rows:          counter("tarn_ingest_rows_total", "Rows acknowledged.", "table"),
-		repairs:       counter("tarn_ingest_repairs_total", "Rows acknowledged with each repair.", "table", "repair"),
-		refusals:      counter("tarn_ingest_refused_requests_total", "Requests that were not stored.", "reason"),
-		walAppend:     histogram("tarn_wal_append_seconds", "Time to write and sync one group of requests."),
-		flushes:       histogram("tarn_flush_seconds", "Time to encode and commit a flush."),
-		flushFailures: counter("tarn_flush_failures_total", "Flush attempts that failed.").WithLabelValues(),
+		rows:          registry.Counter("tarn_ingest_rows_total", "Rows acknowledged.", "table"),
+		repairs:       registry.Counter("tarn_ingest_repairs_total", "Rows acknowledged with each repair.", "table", "repair"),
+		refusals:      registry.Counter("tarn_ingest_refused_requests_total", "Requests that were not stored.", "reason"),
+		walAppend:     registry.Timer("tarn_wal_append_seconds", "Time to write and sync one group of requests.", buckets),
+		flushes:       registry.Timer("tarn_flush_seconds", "Time to encode and commit a flush.", buckets),
+		flushFailures: registry.Counter("tarn_flush_failures_total", "Flush attempts that failed."),
 	}
 }
 
@@ -70,13 +59,13 @@ func (w *Writer) LogSize() int64 { return w.log.Size() }
 
 func (m *metrics) count(r *request, repairs rows.RepairCounts, outcome error) {
 	if outcome != nil {
-		m.refusals.WithLabelValues(refusalReason(outcome)).Inc()
+		m.refusals.Add(1, refusalReason(outcome))
 		return
 	}
-	m.rows.WithLabelValues(r.table.Name).Add(float64(r.rows))
+	m.rows.Add(int64(r.rows), r.table.Name)
 	for repair, n := range repairs {
 		if n > 0 {
-			m.repairs.WithLabelValues(r.table.Name, rows.Repair(repair).String()).Add(float64(n))
+			m.repairs.Add(int64(n), r.table.Name, rows.Repair(repair).String())
 		}
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/wal"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -64,7 +64,7 @@ type Writer struct {
 // Options says how to open a Writer. All are optional.
 type Options struct {
 	Logger  *zap.Logger
-	Metrics prometheus.Registerer
+	Metrics *meter.Registry
 	// SalvageWAL replays what is intact in a damaged log, where Open would fail.
 	SalvageWAL bool
 }
@@ -245,7 +245,7 @@ func (w *Writer) sequence(group []*request, ack Ack) {
 			w.release(group, err)
 			return
 		}
-		w.metrics.walAppend.Observe(time.Since(started).Seconds())
+		w.metrics.walAppend.Observe(time.Since(started))
 	}
 	w.lastSequence += uint64(len(group))
 

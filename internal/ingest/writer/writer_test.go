@@ -11,12 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -24,6 +23,7 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/faultfs"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
+	"github.com/tarnhq/tarn/internal/testkit/metertest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
@@ -201,15 +201,9 @@ func TestDamagedLogStopsTheStartUntilTheLossIsAccepted(t *testing.T) {
 }
 
 func TestRowsAndRepairsAreCounted(t *testing.T) {
-	options, registry := laketest.In(t.TempDir()), prometheus.NewRegistry()
+	options, registry := laketest.In(t.TempDir()), meter.NewRegistry(nil)
 	options.Ingest.Metrics = registry
 	laketest.Open(t, options).Add(named("a", 3), named("", 2))
-	require.NoError(t, testutil.GatherAndCompare(registry, strings.NewReader(`
-# HELP tarn_ingest_repairs_total Rows acknowledged with each repair.
-# TYPE tarn_ingest_repairs_total counter
-tarn_ingest_repairs_total{repair="missing_service",table="logs"} 2
-# HELP tarn_ingest_rows_total Rows acknowledged.
-# TYPE tarn_ingest_rows_total counter
-tarn_ingest_rows_total{table="logs"} 5
-`), "tarn_ingest_repairs_total", "tarn_ingest_rows_total"))
+	require.Equal(t, []string{`tarn_ingest_repairs_total{repair="missing_service",table="logs"} 2`}, metertest.Lines(registry, "tarn_ingest_repairs_total"))
+	require.Equal(t, []string{`tarn_ingest_rows_total{table="logs"} 5`}, metertest.Lines(registry, "tarn_ingest_rows_total"))
 }

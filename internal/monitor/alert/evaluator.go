@@ -170,7 +170,7 @@ func (w *watcher) evaluateAt(ctx context.Context, now time.Time) (standing, erro
 		return after, changes
 	})
 	if err == nil {
-		w.evaluations.WithLabelValues(string(after.Health)).Inc()
+		w.evaluations.Add(1, string(after.Health))
 	}
 	return after, err
 }

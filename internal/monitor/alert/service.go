@@ -5,10 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/monitor/notify"
@@ -24,7 +23,7 @@ type Options struct {
 	// SiteURL is where links lead. If it is empty, notices have none.
 	SiteURL func() string
 	Logger  *zap.Logger
-	Metrics prometheus.Registerer
+	Metrics *meter.Registry
 }
 
 // Service is safe for concurrent use. All its state is in the database, so its methods work on any node.
@@ -39,7 +38,7 @@ type Service struct {
 	sender      *notify.Sender
 	lanes       lanes
 	wake        chan struct{}
-	evaluations *prometheus.CounterVec
+	evaluations *meter.Counter
 }
 
 // New registers rules and channels as kinds of document. Nothing is evaluated or sent until Run.
@@ -56,9 +55,7 @@ func New(db *store.Store, store *documents.Store, data *Data, options Options) (
 		return nil, err
 	}
 	s.sender = notify.NewSender(db, s.Channels, options.Logger, options.Metrics)
-	s.evaluations = promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
-		Name: "tarn_alert_evaluations_total", Help: "Evaluations of rules, by result: ok, no_data or error.",
-	}, []string{"result"})
+	s.evaluations = options.Metrics.Counter("tarn_alert_evaluations_total", "Evaluations of rules, by result: ok, no_data or error.", "result")
 	return s, nil
 }
 

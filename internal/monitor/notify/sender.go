@@ -5,11 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -31,19 +30,17 @@ type Sender struct {
 	db       *store.Store
 	channels *documents.Collection[Channel]
 	logger   *zap.Logger
-	attempts *prometheus.CounterVec
+	attempts *meter.Counter
 	wake     chan struct{}
 	// firstBackOff is shorter in tests.
 	firstBackOff time.Duration
 }
 
 // NewSender returns a sender that does nothing until Run.
-func NewSender(db *store.Store, channels *documents.Collection[Channel], logger *zap.Logger, metrics prometheus.Registerer) *Sender {
+func NewSender(db *store.Store, channels *documents.Collection[Channel], logger *zap.Logger, metrics *meter.Registry) *Sender {
 	return &Sender{
 		db: db, channels: channels, logger: logger, wake: make(chan struct{}, 1), firstBackOff: time.Second,
-		attempts: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
-			Name: "tarn_alert_notices_total", Help: "Attempts to send a notice, by channel type and result: sent, waiting (for a retry) or failed.",
-		}, []string{"type", "result"}),
+		attempts: metrics.Counter("tarn_alert_notices_total", "Attempts to send a notice, by channel type and result: sent, waiting (for a retry) or failed.", "type", "result"),
 	}
 }
 
@@ -209,7 +206,7 @@ func (s *Sender) attempt(ctx context.Context, channel documents.Entry[Channel], 
 				zap.String("cause", d.Failure), zap.Bool("will_retry", d.Status == waiting))
 		}
 	}
-	s.attempts.WithLabelValues(string(channel.Spec.Type), d.Status).Inc()
+	s.attempts.Add(1, string(channel.Spec.Type), d.Status)
 	// A notice that went out is recorded even while Tarn stops, or it would go out again.
 	ctx = context.WithoutCancel(ctx)
 	return failure, s.db.Change(ctx, func(tx store.Tx) (err error) {

@@ -14,7 +14,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/minio/minio-go/v7"
-	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tarnhq/tarn/internal/base/meter"
 )
 
 const (
@@ -33,7 +34,7 @@ type S3 struct {
 }
 
 // OpenS3 makes no request, so a node can start during an outage. The registry may be nil.
-func OpenS3(settings S3Settings, registry prometheus.Registerer) (*S3, error) {
+func OpenS3(settings S3Settings, registry *meter.Registry) (*S3, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}

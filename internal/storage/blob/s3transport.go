@@ -9,18 +9,17 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/tarnhq/tarn/internal/base/meter"
 )
 
 // transport counts the requests that reach the wire, which are those that are billed.
 type transport struct {
 	*http.Transport
-	requests, failures *prometheus.CounterVec
-	sent, received     prometheus.Counter
+	requests, failures, bytes *meter.Counter
 }
 
-func newTransport(secure bool, timeout time.Duration, registry prometheus.Registerer) (*transport, error) {
+func newTransport(secure bool, timeout time.Duration, registry *meter.Registry) (*transport, error) {
 	base, err := minio.DefaultTransport(secure)
 	if err != nil {
 		return nil, err
@@ -33,27 +32,27 @@ func newTransport(secure bool, timeout time.Duration, registry prometheus.Regist
 		return impatientConn{conn, timeout}, nil
 	}
 	base.ResponseHeaderTimeout, base.IdleConnTimeout = timeout, timeout*9/10
-	counter := func(name, help, label string) *prometheus.CounterVec {
-		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	t := &transport{
+		Transport: base,
+		bytes:     registry.Counter("tarn_s3_bytes_total", "Bytes in the bodies of requests to the object store and of its replies.", "direction"),
+		requests:  registry.Counter("tarn_s3_requests_total", "Requests to the object store, retries included.", "operation"),
+		failures:  registry.Counter("tarn_s3_request_failures_total", "Requests that got no reply, or an error other than 404.", "operation"),
 	}
-	bytes := counter("tarn_s3_bytes_total", "Bytes in the bodies of requests to the object store and of its replies.", "direction")
-	return &transport{
-		Transport: base, sent: bytes.WithLabelValues("sent"), received: bytes.WithLabelValues("received"),
-		requests: counter("tarn_s3_requests_total", "Requests to the object store, retries included.", "operation"),
-		failures: counter("tarn_s3_request_failures_total", "Requests that got no reply, or an error other than 404.", "operation"),
-	}, nil
+	t.bytes.Add(0, "sent")
+	t.bytes.Add(0, "received")
+	return t, nil
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	operation := operationOf(request)
-	t.requests.WithLabelValues(operation).Inc()
+	t.requests.Add(1, operation)
 	reply, err := t.Transport.RoundTrip(request)
 	if request.Context().Err() == nil && (err != nil || reply.StatusCode >= http.StatusBadRequest && reply.StatusCode != http.StatusNotFound) {
-		t.failures.WithLabelValues(operation).Inc()
+		t.failures.Add(1, operation)
 	}
 	if err == nil {
-		t.sent.Add(float64(max(request.ContentLength, 0)))
-		reply.Body = countedBody{reply.Body, t.received}
+		t.bytes.Add(max(request.ContentLength, 0), "sent")
+		reply.Body = countedBody{reply.Body, t.bytes}
 	}
 	return reply, err
 }
@@ -73,12 +72,12 @@ func operationOf(request *http.Request) string {
 
 type countedBody struct {
 	io.ReadCloser
-	bytes prometheus.Counter
+	bytes *meter.Counter
 }
 
 func (b countedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.bytes.Add(float64(n))
+	b.bytes.Add(int64(n), "received")
 	return n, err
 }
 

@@ -14,8 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/tarnhq/tarn/internal/base/meter"
 )
 
 // idleLimit keeps the copies of files that the lake has dropped from staying for ever in a cache with room.
@@ -26,13 +25,13 @@ type Options struct {
 	// Directory holds the copies. Overflow, on the same file system, holds those that are being written or have no room.
 	Directory, Overflow string
 	MaxBytes            int64
-	Metrics             prometheus.Registerer
+	Metrics             *meter.Registry
 }
 
 // Cache is safe for concurrent use.
 type Cache struct {
 	Options
-	lookups *prometheus.CounterVec
+	lookups *meter.Counter
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -77,11 +76,8 @@ func Open(options Options) (*Cache, error) {
 		}
 	}
 	c.evict()
-	metrics := promauto.With(c.Metrics)
-	c.lookups = metrics.NewCounterVec(prometheus.CounterOpts{
-		Name: "tarn_cache_lookups_total", Help: "Files wanted from the cache, by result: hit, miss, or overflow if there was no room.",
-	}, []string{"result"})
-	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "tarn_cache_bytes", Help: "Local copies of remote files."}, func() float64 {
+	c.lookups = c.Metrics.Counter("tarn_cache_lookups_total", "Files wanted from the cache, by result: hit, miss, or overflow if there was no room.", "result")
+	c.Metrics.Gauge("tarn_cache_bytes", "Local copies of remote files.", func() float64 {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		return float64(c.bytes)

@@ -133,14 +133,14 @@ func (c *Cache) fill(ctx context.Context, e *entry, object Object) error {
 		return ctx.Err()
 	}
 	if c.isIntact(e, object) {
-		c.lookups.WithLabelValues("hit").Inc()
+		c.lookups.Add(1, "hit")
 		return nil
 	}
 	result := "miss"
 	if filepath.Dir(e.path) == c.Overflow {
 		result = "overflow"
 	}
-	c.lookups.WithLabelValues(result).Inc()
+	c.lookups.Add(1, result)
 	draft := c.Draft(object.Key)
 	defer draft.Discard()
 	if err := object.Fetch(ctx, draft); err != nil {

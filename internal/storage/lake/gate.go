@@ -8,8 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/tarnhq/tarn/internal/base/meter"
 )
 
 // Caller names who wants the write gate, in its metrics.
@@ -38,19 +37,15 @@ type gate struct {
 
 	totals map[Caller]GateTime
 
-	waits, holds *prometheus.HistogramVec
+	waits, holds *meter.Timer
 }
 
-func newGate(registry prometheus.Registerer) *gate {
-	histogram := func(name, help string) *prometheus.HistogramVec {
-		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
-			Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.0001, 4, 10),
-		}, []string{"caller"})
-	}
+func newGate(registry *meter.Registry) *gate {
+	buckets := meter.Buckets{First: 0.0001, Factor: 4, Count: 10}
 	return &gate{
 		totals: map[Caller]GateTime{},
-		waits:  histogram("tarn_gate_wait_seconds", "Time spent waiting for the write gate."),
-		holds:  histogram("tarn_gate_hold_seconds", "Time spent holding the write gate."),
+		waits:  registry.Timer("tarn_gate_wait_seconds", "Time spent waiting for the write gate.", buckets, "caller"),
+		holds:  registry.Timer("tarn_gate_hold_seconds", "Time spent holding the write gate.", buckets, "caller"),
 	}
 }
 
@@ -63,7 +58,7 @@ func (g *gate) pass(ctx context.Context, caller Caller, work func() error) error
 	entered := time.Now()
 	defer func() {
 		g.leave()
-		g.count(caller, entered.Sub(asked).Seconds(), time.Since(entered).Seconds())
+		g.count(caller, entered.Sub(asked), time.Since(entered))
 	}()
 	return work()
 }
@@ -77,9 +72,10 @@ type GateTime struct {
 	LongestHoldSeconds float64 `json:"longest_hold_seconds"`
 }
 
-func (g *gate) count(caller Caller, wait, hold float64) {
-	g.waits.WithLabelValues(string(caller)).Observe(wait)
-	g.holds.WithLabelValues(string(caller)).Observe(hold)
+func (g *gate) count(caller Caller, waited, held time.Duration) {
+	g.waits.Observe(waited, string(caller))
+	g.holds.Observe(held, string(caller))
+	wait, hold := waited.Seconds(), held.Seconds()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	sum := g.totals[caller]

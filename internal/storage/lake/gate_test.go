@@ -6,9 +6,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/base/meter"
+	"github.com/tarnhq/tarn/internal/testkit/metertest"
 )
 
 func (g *gate) awaitWaiting(n int) {
@@ -20,7 +21,8 @@ func (g *gate) awaitWaiting(n int) {
 }
 
 func TestFlushesGoFirstAndOthersInOrder(t *testing.T) {
-	g := newGate(prometheus.NewRegistry())
+	registry := meter.NewRegistry(nil)
+	g := newGate(registry)
 	var order []Caller
 	var callers sync.WaitGroup
 	require.NoError(t, g.pass(t.Context(), "holder", func() error {
@@ -34,7 +36,7 @@ func TestFlushesGoFirstAndOthersInOrder(t *testing.T) {
 	}))
 	callers.Wait()
 	require.Equal(t, []Caller{Flush, "merge", "retention"}, order)
-	require.Equal(t, 4, testutil.CollectAndCount(g.waits), "a series for each caller")
+	require.Len(t, metertest.Lines(registry, "tarn_gate_wait_seconds_count"), 4, "a series for each caller")
 }
 
 func TestCallersThatGiveUpLeaveTheGateUsable(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
-	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/db/postgres"
@@ -27,7 +27,7 @@ import (
 type Options struct {
 	Directory string
 	Storage   Storage
-	Metrics   prometheus.Registerer
+	Metrics   *meter.Registry
 	// CatalogURL, if set, is a PostgreSQL database to share with other nodes, each of which has this long a Lease.
 	CatalogURL string
 	Lease      time.Duration
