@@ -52,7 +52,7 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 	e.Accounts, err = accounts.New(ctx, e.Store, accounts.Options{
 		LoginLifetime: time.Duration(e.config.LoginLifetime), TrustScopeOrgID: e.config.TrustScopeOrgID,
 		OtherTenants: func(ctx context.Context) ([]string, error) {
-			names, err := found.Lake.Catalog.TenantNames(ctx)
+			names, err := found.Lake.TenantNames(ctx)
 			return append(names, e.SSO.Tenants()...), err
 		},
 	})

@@ -59,7 +59,7 @@ func (b *Backend) RunTask(ctx context.Context, task schedule.Task) (newest int64
 		result, err = runner.Run(ctx, task)
 	}
 	if err == nil {
-		_, newest, err = b.Lake.Catalog.SnapshotRange(ctx)
+		_, newest, err = b.Lake.SnapshotRange(ctx)
 	}
 	return newest, result, err
 }

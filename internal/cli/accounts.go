@@ -39,7 +39,7 @@ func withAccounts[Result any](work func(context.Context, *accounts.Service, *lak
 			if err != nil {
 				return result, err
 			}
-			service, err := accounts.New(ctx, store, accounts.Options{OtherTenants: l.Catalog.TenantNames})
+			service, err := accounts.New(ctx, store, accounts.Options{OtherTenants: l.TenantNames})
 			if err == nil {
 				result, err = work(access.With(ctx, access.Local()), service, l)
 			}
@@ -78,7 +78,7 @@ func newTenantCommand() *cobra.Command {
 		return operation[[]httpapi.Tenant]{
 			method: http.MethodGet, route: httpapi.TenantsPath,
 			direct: withAccounts(func(ctx context.Context, a *accounts.Service, l *lake.Lake) (tenants []httpapi.Tenant, err error) {
-				sizes, err := l.Catalog.TenantSizes(ctx)
+				sizes, err := l.TenantSizes(ctx)
 				for _, name := range a.Tenants() {
 					tenants = append(tenants, httpapi.Tenant{Name: name, StoredBytes: sizes[name]})
 				}

@@ -37,7 +37,7 @@ func (p *quotaProcessor) Start(_ context.Context, host component.Host) error {
 		return err
 	}
 	own := p.config.limiter()
-	own.Stored = found.Lake.Catalog.TenantSizes
+	own.Stored = found.Lake.TenantSizes
 	p.limiter = found.Quotas.Share(p.id.String(), own)
 	p.refusals = found.Metrics.Counter("tarn_quota_refusals_total", "Requests that a quota refused.", "tenant", "limit")
 	return nil

@@ -95,7 +95,7 @@ func (s *server) registerAdministration() {
 }
 
 func (s *server) tenants(ctx context.Context, a *accounts.Service, _ *struct{}) ([]Tenant, error) {
-	sizes, err := s.Backend.Lake.Catalog.TenantSizes(ctx)
+	sizes, err := s.Backend.Lake.TenantSizes(ctx)
 	tenants := []Tenant{}
 	for _, name := range a.Tenants() {
 		if access.From(ctx).Grants.In(name) != "" {

@@ -27,7 +27,7 @@ const listedSnapshots = 60
 func (s *server) registerKept() {
 	get(s, access.View, "listSnapshots", "/api/v1/sql/snapshots", "Up to 60 snapshots that SQL can read, spread over all that are kept",
 		func(ctx context.Context, _ *struct{}) ([]catalog.KeptSnapshot, error) {
-			return s.Backend.Lake.Catalog.SpreadSnapshots(ctx, listedSnapshots)
+			return s.Backend.Lake.SpreadSnapshots(ctx, listedSnapshots)
 		})
 	get(s, access.ViewAll, "getRetention", "/api/v1/lake/retention", "How long rows and snapshots are kept", s.retention)
 }
@@ -37,7 +37,7 @@ func (s *server) retention(ctx context.Context, _ *struct{}) (RetentionResponse,
 	if err != nil {
 		return RetentionResponse{}, err
 	}
-	tables, err := s.Backend.Lake.Catalog.Tables(ctx)
+	tables, err := s.Backend.Lake.Tables(ctx)
 	out := RetentionResponse{settings.Retention.Grace.Seconds(), settings.KeepSnapshots.Seconds(), []TableRetention{}}
 	for _, table := range tables {
 		out.Tables = append(out.Tables, TableRetention{table.Tenant, table.Schema.Name, settings.Retention.For(table).MaxAge.Seconds()})

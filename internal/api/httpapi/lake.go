@@ -26,16 +26,16 @@ func (s *server) registerLake() {
 		out.Status, out.Tables, err = runner.Health.Status(ctx)
 		return out, err
 	})
-	type c = catalog.Catalog
+	type c = lake.Lake
 	history(s, "listSnapshotRates", "snapshots", "Snapshots in each minute of the last day", (*c).SnapshotRates)
 	history(s, "listStorage", "storage", "Each tenant's size, hourly, for 35 days", (*c).StorageSamples)
 	history(s, "listActivity", "activity", "Rows, bytes and commits by tenant and hour, for 35 days", (*c).Activity)
 	history(s, "listCompactions", "compactions", "The latest merges", (*c).Compactions)
 }
 
-func history[Row any](s *server, id, name, summary string, list func(*catalog.Catalog, context.Context) ([]Row, error)) {
+func history[Row any](s *server, id, name, summary string, list func(*lake.Lake, context.Context) ([]Row, error)) {
 	get(s, access.ViewAll, id, "/api/v1/lake/"+name, summary, func(ctx context.Context, _ *struct{}) ([]Row, error) {
-		rows, err := list(s.Backend.Lake.Catalog, ctx)
+		rows, err := list(s.Backend.Lake, ctx)
 		return orEmpty(rows), err
 	})
 }

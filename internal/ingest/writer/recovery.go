@@ -16,14 +16,14 @@ import (
 
 // loadLeftovers makes pending every logged request that no snapshot holds.
 func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
-	if w.lastIngestID, err = w.lake.Catalog.LastIngestID(ctx); err != nil {
+	if w.lastIngestID, err = w.lake.LastIngestID(ctx); err != nil {
 		return err
 	}
 	if w.flusher.leftovers, err = wal.Leftovers(w.lake.Directory.WAL()); err != nil {
 		return err
 	}
 	for _, leftover := range w.flusher.leftovers {
-		committed, err := w.lake.Catalog.CommittedSequence(ctx, leftover.Writer)
+		committed, err := w.lake.CommittedSequence(ctx, leftover.Writer)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (c *Compactor) merge(ctx context.Context, j job) (catalog.NewFile, error) {
 			return catalog.NewFile{}, err
 		}
 	}
-	quarantined, err := c.Lake.Catalog.Quarantined(ctx)
+	quarantined, err := c.Lake.Quarantined(ctx)
 	if err != nil {
 		return catalog.NewFile{}, err
 	}
@@ -38,7 +38,7 @@ func (c *Compactor) merge(ctx context.Context, j job) (catalog.NewFile, error) {
 			return err
 		}
 		for _, slice := range j.inputs.Slices {
-			if err := c.Lake.Catalog.ReadSlice(ctx, j.inputs.Table, slice, w.batch); err != nil {
+			if err := c.Lake.ReadSlice(ctx, j.inputs.Table, slice, w.batch); err != nil {
 				return err
 			}
 		}
@@ -56,7 +56,7 @@ func (c *Compactor) announce(ctx context.Context, parts catalog.Parts, out *layo
 	inputs := make([]layout.Input, len(parts.Files))
 	for i, file := range parts.Files {
 		inputs[i].Rows = file.Rows
-		if inputs[i].Layout, err = c.Lake.Catalog.Layout(ctx, file); err != nil {
+		if inputs[i].Layout, err = c.Lake.Layout(ctx, file); err != nil {
 			return err
 		}
 	}

@@ -56,12 +56,12 @@ func (c *Compactor) Uninline(ctx context.Context, table catalog.Table) error {
 // planUninlining needs no pin, since nothing expires while it holds the gate.
 func (c *Compactor) planUninlining(ctx context.Context, table catalog.Table) (jobs []job, err error) {
 	parts := catalog.Parts{Table: table}
-	_, newest, err := c.Lake.Catalog.SnapshotRange(ctx)
+	_, newest, err := c.Lake.SnapshotRange(ctx)
 	if err == nil {
-		parts.Files, _, err = c.Lake.Catalog.Files(ctx, table, newest, catalog.AllTime)
+		parts.Files, _, err = c.Lake.DataFiles(ctx, table, newest, catalog.AllTime)
 	}
 	if err == nil {
-		parts.Slices, err = c.Lake.Catalog.Slices(ctx, table, newest)
+		parts.Slices, err = c.Lake.Slices(ctx, table, newest)
 	}
 	if err == nil && len(parts.Slices) == 0 {
 		err = errNothingDone

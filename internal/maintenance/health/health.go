@@ -53,7 +53,7 @@ type Monitor struct {
 // Status also returns the tables that it added up.
 func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableUsage, err error) {
 	s = Status{Time: time.Now().UTC(), Remote: m.Lake.IsRemote(), Work: m.Work()}
-	c := m.Lake.Catalog
+	c := m.Lake
 	if s.OldestSnapshot, s.NewestSnapshot, err = c.SnapshotRange(ctx); err != nil {
 		return s, nil, err
 	}
@@ -110,7 +110,7 @@ func (s *Status) project(samples []catalog.StorageSample) {
 
 // Sample records each tenant's size.
 func (m *Monitor) Sample(ctx context.Context, now time.Time) error {
-	bytes, err := m.Lake.Catalog.TenantSizes(ctx)
+	bytes, err := m.Lake.TenantSizes(ctx)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (m *Monitor) GateTimes(context.Context) ([]lake.GateTime, error) { return m
 
 // Reports are the SQL tables. They speak of every tenant.
 func (m *Monitor) Reports() []session.Report {
-	c := m.Lake.Catalog
+	c := m.Lake
 	return []session.Report{
 		session.NewReport("lake_status", func(ctx context.Context) ([]Status, error) {
 			status, _, err := m.Status(ctx)

@@ -20,10 +20,10 @@ const (
 // deletes what only they had. rolledUp is the last snapshot whose dirty entries the rollups have read.
 func CleanUp(ctx context.Context, l *lake.Lake, keepSince time.Time, rolledUp int64, result *Removed) error {
 	err := expireSnapshots(ctx, l, keepSince, rolledUp, result)
-	tables, listErr := l.Catalog.Tables(ctx)
+	tables, listErr := l.Tables(ctx)
 	for _, table := range tables {
 		// A table that another program changed is left as it is, for the operator to rebuild.
-		if l.Catalog.CheckUnchanged(ctx, table) == nil {
+		if l.CheckUnchanged(ctx, table) == nil {
 			err = errors.Join(err, forgetEnded(ctx, l, table), deleteScheduled(ctx, l, table, result))
 		}
 	}
@@ -31,11 +31,11 @@ func CleanUp(ctx context.Context, l *lake.Lake, keepSince time.Time, rolledUp in
 }
 
 func expireSnapshots(ctx context.Context, l *lake.Lake, keepSince time.Time, rolledUp int64, result *Removed) error {
-	oldest, _, err := l.Catalog.SnapshotRange(ctx)
+	oldest, _, err := l.SnapshotRange(ctx)
 	if err != nil {
 		return err
 	}
-	wanted, err := l.Catalog.SnapshotAt(ctx, keepSince)
+	wanted, err := l.SnapshotAt(ctx, keepSince)
 	if wanted <= oldest || err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func expireSnapshots(ctx context.Context, l *lake.Lake, keepSince time.Time, rol
 }
 
 func forgetEnded(ctx context.Context, l *lake.Lake, table catalog.Table) error {
-	more, err := l.Catalog.HasEnded(ctx, table)
+	more, err := l.HasEnded(ctx, table)
 	for more && err == nil {
 		err = l.Update(ctx, cleanupCaller, func(tx *catalog.Tx) error {
 			more = tx.ForgetEnded(table)
@@ -73,7 +73,7 @@ func forgetEnded(ctx context.Context, l *lake.Lake, table catalog.Table) error {
 }
 
 func deleteScheduled(ctx context.Context, l *lake.Lake, table catalog.Table, result *Removed) error {
-	scheduled, err := l.Catalog.Scheduled(ctx, table)
+	scheduled, err := l.Scheduled(ctx, table)
 	for files := range slices.Chunk(scheduled, partsPerStep) {
 		deleted := slices.DeleteFunc(files, func(file catalog.File) bool {
 			deleteErr := l.Delete(ctx, file.Key)

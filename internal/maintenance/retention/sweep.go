@@ -90,7 +90,7 @@ func (s *sweeper) spareSince(since time.Time, directories map[string][]string) {
 }
 
 func (s *sweeper) sweepTable(ctx context.Context, table catalog.Parts, directories map[string][]string) error {
-	keys, err := s.lake.Catalog.KnownKeys(ctx, table.Table)
+	keys, err := s.lake.KnownKeys(ctx, table.Table)
 	if err != nil {
 		return err
 	}

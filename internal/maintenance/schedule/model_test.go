@@ -136,7 +136,7 @@ func (m *model) spoilSidecar() {
 }
 
 func (m *model) keptSnapshot() int64 {
-	oldest, _, err := m.lake.Catalog.SnapshotRange(m.Context())
+	oldest, _, err := m.lake.SnapshotRange(m.Context())
 	require.NoError(m, err)
 	return telemetrytest.Pick(m.g, slices.DeleteFunc(slices.Sorted(maps.Keys(m.at)), func(id int64) bool { return id < oldest })...)
 }
@@ -182,7 +182,7 @@ func (m *model) ofTrace(batch *rows.Batch, traceID string) telemetrytest.Records
 func (m *model) readCandidates(parts catalog.Parts, traceID string) *rows.Batch {
 	batch := rows.NewBatch(parts.Table.Schema)
 	for _, slice := range parts.Slices {
-		require.NoError(m, m.lake.Catalog.ReadSlice(m.Context(), parts.Table, slice, batch))
+		require.NoError(m, m.lake.ReadSlice(m.Context(), parts.Table, slice, batch))
 	}
 	for _, file := range parts.Files {
 		var candidates intervals.Set
@@ -198,7 +198,7 @@ func (m *model) readCandidates(parts catalog.Parts, traceID string) *rows.Batch 
 
 // checkPromoted has DuckDB compare a promoted column with the JSON, which has just been found right.
 func (m *model) checkPromoted(sess *session.Session, file catalog.File) {
-	layout, err := m.lake.Catalog.Layout(m.Context(), file)
+	layout, err := m.lake.Layout(m.Context(), file)
 	require.NoError(m, err)
 	if len(layout.Promoted) == 0 {
 		return

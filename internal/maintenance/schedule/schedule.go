@@ -59,7 +59,7 @@ func (r *Runner) Start() {
 
 // untilFirstCycle counts from the last one, or a Tarn that restarts often would never have one.
 func (r *Runner) untilFirstCycle() time.Duration {
-	last, _ := r.lake.Catalog.LastSwept(r.stopped) // if that is unknown, it is overdue
+	last, _ := r.lake.LastSwept(r.stopped) // if that is unknown, it is overdue
 	return min(r.settings.CycleInterval, max(overdueCycle, time.Until(last.Add(r.settings.CycleInterval))))
 }
 

@@ -40,11 +40,11 @@ func (r *Runner) relievePressure() func(context.Context) error {
 			var result Result
 			return errors.Join(r.retain(ctx, &result), r.cleanUp(ctx, &result))
 		}
-		_, newest, err := r.lake.Catalog.SnapshotRange(ctx)
+		_, newest, err := r.lake.SnapshotRange(ctx)
 		if err != nil || r.settings.Retention.MaxBytes == 0 || newest == measured {
 			return errors.Join(reserveErr, err)
 		}
-		tables, err := r.lake.Catalog.Usage(ctx)
+		tables, err := r.lake.Usage(ctx)
 		var live int64
 		for _, table := range tables {
 			live += table.Bytes
@@ -64,7 +64,7 @@ func (r *Runner) isSwollen(ctx context.Context) bool {
 	if limit == 0 {
 		return false
 	}
-	tables, _ := r.lake.Catalog.AllParts(ctx, catalog.AllTime.To) // retention itself reports a failure
+	tables, _ := r.lake.AllParts(ctx, catalog.AllTime.To) // retention itself reports a failure
 	var live, unmerged int64
 	for _, table := range tables {
 		_, all := table.Totals()

@@ -47,11 +47,11 @@ func (r *Runner) uninlineForOthers(ctx context.Context) error {
 	if !r.lake.IsShared() {
 		return nil
 	}
-	wanted, err := r.lake.Catalog.Get(ctx, uninlineKey)
+	wanted, err := r.lake.Get(ctx, uninlineKey)
 	if err != nil || wanted == "" {
 		return err
 	}
-	tables, err := r.lake.Catalog.Tables(ctx)
+	tables, err := r.lake.Tables(ctx)
 	if at := slices.IndexFunc(tables, func(t catalog.Table) bool { return strconv.FormatInt(t.ID, 10) == wanted }); at >= 0 {
 		err = r.uninline(ctx, tables[at])
 	}

@@ -95,7 +95,7 @@ func TestGrowthTripsTheQuotaAndTheDisk(t *testing.T) {
 		require.NoError(t, r.lake.Runner.Health.Sample(r.ctx, now.Add(-time.Duration(hours)*time.Hour)))
 		r.flush(1)
 	}
-	tables, err := r.lake.Catalog.Usage(r.ctx)
+	tables, err := r.lake.Usage(r.ctx)
 	require.NoError(t, err)
 	daily := 3 * slices.MaxFunc(tables, func(a, b catalog.TableUsage) int { return int(a.Bytes - b.Bytes) }).Bytes
 	limiter := r.data.Quotas.Share("quota", &quota.Limiter{})

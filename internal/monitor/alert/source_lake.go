@@ -109,12 +109,12 @@ func (c *factsCache) get(ctx context.Context, d *Data, at time.Time) (*facts, er
 	f := &facts{at: at, watchedSince: c.watchedSince, ingest: d.Writer.Settings(), quota: func(tenant string) int64 { return d.Quotas.Of(tenant).StoredBytes }}
 	var errs [7]error
 	f.status, f.tables, errs[0] = runner.Health.Status(ctx)
-	f.sizes, errs[1] = d.Lake.Catalog.StorageSamples(ctx)
-	f.rates, errs[2] = d.Lake.Catalog.SnapshotRates(ctx)
-	f.activity, errs[3] = d.Lake.Catalog.Activity(ctx)
-	f.merges, errs[4] = d.Lake.Catalog.Compactions(ctx)
+	f.sizes, errs[1] = d.Lake.StorageSamples(ctx)
+	f.rates, errs[2] = d.Lake.SnapshotRates(ctx)
+	f.activity, errs[3] = d.Lake.Activity(ctx)
+	f.merges, errs[4] = d.Lake.Compactions(ctx)
 	f.maintenance, errs[5] = schedule.StoredSettings(ctx, d.Lake)
-	f.nodes, errs[6] = d.Lake.Catalog.Nodes(ctx)
+	f.nodes, errs[6] = d.Lake.Nodes(ctx)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

@@ -142,7 +142,7 @@ func (b *backer) write(ctx context.Context) error {
 
 // copyCatalog leaves the copy with its newest snapshot alone, and returns that one's files.
 func (b *backer) copyCatalog(ctx context.Context, path string) (files []catalog.File, err error) {
-	if err := b.lake.Catalog.CopyTo(ctx, path); err != nil {
+	if err := b.lake.CopyTo(ctx, path); err != nil {
 		return nil, fmt.Errorf("copying the catalog: %w", err)
 	}
 	copied, err := catalog.OpenSQLite(ctx, path, "")
@@ -220,7 +220,7 @@ func (b *backer) count(copied entry) {
 
 // prune removes what only earlier backups needed. A file that the lake has quarantined stays: this may be its only good copy.
 func (b *backer) prune(ctx context.Context) error {
-	quarantined, err := b.lake.Catalog.Quarantined(ctx)
+	quarantined, err := b.lake.Quarantined(ctx)
 	if err != nil {
 		return err
 	}

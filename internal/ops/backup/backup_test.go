@@ -58,8 +58,8 @@ func TestBackupIsIncrementalAndKeepsOnlyWhatItNeeds(t *testing.T) {
 
 	restored := restore(t, directory, t.TempDir())
 	require.Equal(t, map[string]int{"a": 30, "b": 30, "unflushed": 2}, storedLogs(restored))
-	before, _ := l.Catalog.Epoch(t.Context())
-	after, _ := restored.Catalog.Epoch(t.Context())
+	before, _ := l.Epoch(t.Context())
+	after, _ := restored.Epoch(t.Context())
 	require.NotEqual(t, before, after)
 	require.EqualValues(t, 1, write(t, restored, directory).FilesCopied, "the restored lake goes on with the same backup")
 	require.NoError(t, restored.Close())

@@ -120,14 +120,14 @@ func (l Lister) List(ctx context.Context, r FilesRequest) (list FileList, err er
 }
 
 func (l Lister) hasInlined(ctx context.Context, table catalog.Table, snapshot int64, times catalog.TimeRange) (bool, error) {
-	inlined, err := l.Lake.Catalog.Slices(ctx, table, snapshot)
+	inlined, err := l.Lake.Slices(ctx, table, snapshot)
 	return slices.ContainsFunc(inlined, func(s catalog.Slice) bool { return s.Times().Overlaps(times) }), err
 }
 
 // awaitAllParquet finds the first such snapshot from one on. It looks at each, since the very next flush may inline rows again.
 func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapshot int64, times catalog.TimeRange) (int64, error) {
 	for pause, giveUp := time.Duration(0), time.Now().Add(patience); time.Now().Before(giveUp); pause = poll {
-		_, newest, err := l.Lake.Catalog.SnapshotRange(ctx)
+		_, newest, err := l.Lake.SnapshotRange(ctx)
 		for ; snapshot <= newest && err == nil; snapshot++ {
 			var inlined bool
 			if inlined, err = l.hasInlined(ctx, table, snapshot, times); !inlined && err == nil {
@@ -150,7 +150,7 @@ func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapsh
 }
 
 func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q question) error {
-	files, _, err := l.Lake.Catalog.Files(ctx, table, list.Snapshot, q.times)
+	files, _, err := l.Lake.DataFiles(ctx, table, list.Snapshot, q.times)
 	for _, file := range files {
 		list.Files, list.Rows, list.Bytes = append(list.Files, l.Lake.Store.Root()+file.Key), list.Rows+file.Rows, list.Bytes+file.Size
 	}

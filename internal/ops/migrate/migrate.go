@@ -77,15 +77,15 @@ func (m *migration) survey(ctx context.Context) (err error) {
 	case m.hasControl() && m.ControlURL == "":
 		return errors.New("the target's configuration must set the control extension's database, for the users, dashboards and alerts")
 	}
-	_, newest, err := m.from.Catalog.SnapshotRange(ctx)
+	_, newest, err := m.from.SnapshotRange(ctx)
 	if err != nil {
 		return err
 	}
-	if m.lakeID, err = m.from.Catalog.LakeID(ctx); err != nil {
+	if m.lakeID, err = m.from.LakeID(ctx); err != nil {
 		return err
 	}
 	m.origin = fmt.Sprint(m.lakeID, " at snapshot ", newest)
-	m.parts, err = m.from.Catalog.AllParts(ctx, newest)
+	m.parts, err = m.from.AllParts(ctx, newest)
 	return err
 }
 
@@ -145,7 +145,7 @@ func (m *migration) copyControl(ctx context.Context) error {
 func (m *migration) copyCatalog(ctx context.Context, shared *catalog.Catalog) error {
 	m.Progress("Copying the catalog.")
 	path := filepath.Join(m.to.Directory.Staging(), "ducklake.sqlite")
-	if err := m.from.Catalog.CopyTo(ctx, path); err != nil {
+	if err := m.from.CopyTo(ctx, path); err != nil {
 		return err
 	}
 	trimmed, err := catalog.OpenSQLite(ctx, path, "")

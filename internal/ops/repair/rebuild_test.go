@@ -116,7 +116,7 @@ func TestRebuiltLakeHasEveryTenantAndSignal(t *testing.T) {
 		l.AddTo("team", sent[signal])
 	}
 	l.Run(schedule.Cycle)
-	epoch, err := l.Catalog.Epoch(t.Context())
+	epoch, err := l.Epoch(t.Context())
 	require.NoError(t, errors.Join(err, l.Close()))
 	rebuilt, _ := rebuild(t, loseCatalog(t, l.Directory))
 	for signal, request := range sent {
@@ -124,7 +124,7 @@ func TestRebuiltLakeHasEveryTenantAndSignal(t *testing.T) {
 		require.NoError(t, err)
 		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, batch))
 	}
-	newEpoch, err := rebuilt.Catalog.Epoch(t.Context())
+	newEpoch, err := rebuilt.Epoch(t.Context())
 	require.NoError(t, errors.Join(err, rebuilt.Close()))
 	require.NotEqual(t, epoch, newEpoch)
 	laketest.Check(t, string(l.Directory))

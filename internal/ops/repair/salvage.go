@@ -40,7 +40,7 @@ func (r *rebuilder) salvageCatalog(ctx context.Context) error {
 	for _, table := range tables {
 		slices, listErr := old.Slices(ctx, table, catalog.AllTime.To)
 		err = errors.Join(err, listErr)
-		files, _, _ := old.Files(ctx, table, catalog.AllTime.To, catalog.AllTime) // they serve only as a check
+		files, _, _ := old.DataFiles(ctx, table, catalog.AllTime.To, catalog.AllTime) // they serve only as a check
 		for _, file := range files {
 			r.listed[file.Key] = file
 		}

@@ -38,7 +38,7 @@ type Verification struct {
 // Verify reads everything that the newest snapshot holds. An error means that it could not finish.
 func Verify(ctx context.Context, l *lake.Lake) (Verification, error) {
 	v := verifier{lake: l, Verification: Verification{Problems: []Problem{}}}
-	if err := l.Catalog.CheckIntegrity(ctx); err != nil {
+	if err := l.CheckIntegrity(ctx); err != nil {
 		v.blameCatalog(err)
 		return v.Verification, ctx.Err()
 	}
@@ -83,7 +83,7 @@ func (v *verifier) verifyTable(ctx context.Context, table catalog.Parts) error {
 		}
 	}
 	for _, slice := range table.Slices {
-		if err := v.lake.Catalog.ReadSlice(ctx, table.Table, slice, rows.NewBatch(table.Table.Schema)); err != nil {
+		if err := v.lake.ReadSlice(ctx, table.Table, slice, rows.NewBatch(table.Table.Schema)); err != nil {
 			v.blameCatalog(err)
 		}
 	}
@@ -103,7 +103,7 @@ func (v *verifier) verifyFile(ctx context.Context, table catalog.Table, file cat
 	if err != nil {
 		return err
 	}
-	layout, err := v.lake.Catalog.Layout(ctx, file)
+	layout, err := v.lake.Layout(ctx, file)
 	if err != nil || found.rows != file.Rows || found.description.Tenant != table.Tenant ||
 		!reflect.DeepEqual(found.description.Extent, file.Extent) || !sameLayout(found.description.Layout, layout) {
 		v.blameCatalog(fmt.Errorf("its entry for %s differs from that file's footer", file.Key))

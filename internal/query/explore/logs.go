@@ -212,14 +212,14 @@ func (e *Explorer) SearchLogs(ctx context.Context, q LogSearch) (page LogPage, e
 		scan = after.beyond(scan, newestFirst)
 	}
 	// One writer's ids are in order, so those after this one are left to the tail, whichever snapshot is read.
-	lastID, err := e.lake.Catalog.LastArrival(ctx, catalog.AllTime.To)
+	lastID, err := e.lake.LastArrival(ctx, catalog.AllTime.To)
 	if err != nil {
 		return page, err
 	}
 	err = e.read(ctx, &page.Cost, func(r reader) (err error) {
 		if !e.lake.IsShared() {
 			scan.Where = plan.All(scan.Where, plan.Not(plan.Above(schema.Logs.IngestID, lastID)))
-		} else if lastID, err = e.lake.Catalog.LastArrival(ctx, r.Session.Snapshot.ID); err != nil {
+		} else if lastID, err = e.lake.LastArrival(ctx, r.Session.Snapshot.ID); err != nil {
 			return err
 		}
 		page.Period, page.TailAfter = period, strconv.FormatInt(lastID, 10)

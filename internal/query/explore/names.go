@@ -90,12 +90,12 @@ func (e *Explorer) uncoveredSpanTimes(ctx context.Context, coverage rollup.Cover
 	if coverage.Reach.IsZero() {
 		return intervals.Set{catalog.AllTime}, nil
 	}
-	table, _, err := e.lake.Catalog.Table(ctx, e.tenant, spans.Table)
+	table, _, err := e.lake.Table(ctx, e.tenant, spans.Table)
 	if err != nil {
 		return nil, err
 	}
 	// A span that was flushed since the last pass can be of any time.
-	changes, err := e.lake.Catalog.DirtyAfter(ctx, coverage.Cursor)
+	changes, err := e.lake.DirtyAfter(ctx, coverage.Cursor)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (e *Explorer) NewTail(ctx context.Context, q TailRequest) (*Tail, error) {
 	}
 	t := &Tail{explorer: e, where: where}
 	if q.After == "" {
-		t.After, err = e.lake.Catalog.LastArrival(ctx, catalog.AllTime.To)
+		t.After, err = e.lake.LastArrival(ctx, catalog.AllTime.To)
 	} else if t.After, err = strconv.ParseInt(q.After, 10, 64); err != nil {
 		err = badParam("after", "%q is not an ingest id", q.After)
 	}
@@ -43,7 +43,7 @@ func (e *Explorer) NewTail(ctx context.Context, q TailRequest) (*Tail, error) {
 // Next returns the logs that have been flushed since the last call, in the order of their arrival, and reports whether more are waiting.
 func (t *Tail) Next(ctx context.Context) (found []Log, more bool, err error) {
 	// The snapshot is pinned after these are read, so it has them all.
-	arrivals, more, err := t.explorer.lake.Catalog.ArrivalsAfter(ctx, t.After)
+	arrivals, more, err := t.explorer.lake.ArrivalsAfter(ctx, t.After)
 	if err != nil || len(arrivals) == 0 {
 		return nil, false, err
 	}

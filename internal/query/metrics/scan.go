@@ -139,7 +139,7 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 	}
 	for _, slice := range parts.Slices {
 		batch.Reset()
-		if err := r.lake.Catalog.ReadSlice(ctx, parts.Table, slice, batch); err != nil {
+		if err := r.lake.ReadSlice(ctx, parts.Table, slice, batch); err != nil {
 			return err
 		}
 		if err := visitChunk(&chunk{group: describeGroup(batch, 0)}); err != nil {

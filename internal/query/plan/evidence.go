@@ -46,7 +46,7 @@ func (p *Planner) factsOf(ctx context.Context, file catalog.File) catalog.Facts 
 	facts, cached := p.facts.Get(file.Key)
 	if !cached {
 		var err error
-		if facts, err = p.lake.Catalog.Facts(ctx, file); err != nil {
+		if facts, err = p.lake.Facts(ctx, file); err != nil {
 			return catalog.Facts{}
 		}
 		p.facts.Add(file.Key, facts)

@@ -266,7 +266,7 @@ func TestDatabasesAndQueuesAreOnTheMap(t *testing.T) {
 	fromJSON := rolledUp(t, l, calls)
 	l.Run(schedule.Cycle)
 	files, _ := l.Live(schema.Spans.Table)
-	layout, err := l.Catalog.Layout(t.Context(), files[0])
+	layout, err := l.Layout(t.Context(), files[0])
 	require.NoError(t, err)
 	require.True(t, slices.ContainsFunc(layout.Promoted, func(p datafile.Promoted) bool { return p.Key == "messaging.system" }), "however seldom it is used")
 	l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory.Rollups()))) })

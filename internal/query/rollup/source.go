@@ -19,7 +19,7 @@ func (s *Store) selectRows(ctx context.Context, sess *session.Session, parts cat
 	}
 	var branches []session.Branch
 	for _, file := range parts.Files {
-		layout, err := s.lake.Catalog.Layout(ctx, file)
+		layout, err := s.lake.Layout(ctx, file)
 		if err != nil {
 			return "", err
 		}

@@ -165,7 +165,7 @@ func (s *Store) loadState(ctx context.Context, opened *session.Engine, create bo
 		return err
 	}
 	defer sess.Close()
-	epoch, err := s.lake.Catalog.Epoch(ctx)
+	epoch, err := s.lake.Epoch(ctx)
 	if err != nil {
 		return err
 	}
@@ -187,9 +187,9 @@ var errOtherHistory = errors.New("the rollups are of another lake or version")
 
 // checkHistory confirms that the snapshots that were counted are still the catalog's.
 func (s *Store) checkHistory(ctx context.Context) error {
-	epoch, epochErr := s.lake.Catalog.Epoch(ctx)
-	_, newest, rangeErr := s.lake.Catalog.SnapshotRange(ctx)
-	commit, err := s.lake.Catalog.CommitID(ctx, s.state.Cursor)
+	epoch, epochErr := s.lake.Epoch(ctx)
+	_, newest, rangeErr := s.lake.SnapshotRange(ctx)
+	commit, err := s.lake.CommitID(ctx, s.state.Cursor)
 	if err = errors.Join(epochErr, rangeErr, err); err != nil {
 		return err
 	}

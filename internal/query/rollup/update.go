@@ -41,7 +41,7 @@ func (s *Store) update(ctx context.Context, pass Pass) (unfinished bool, err err
 		return false, fmt.Errorf("opening the rollups: %w", err)
 	}
 	// The snapshot is pinned after the entries are read, so it has all that they speak of.
-	entries, err := s.lake.Catalog.DirtyAfter(ctx, s.state.Cursor)
+	entries, err := s.lake.DirtyAfter(ctx, s.state.Cursor)
 	if err != nil {
 		return false, err
 	}
@@ -55,7 +55,7 @@ func (s *Store) update(ctx context.Context, pass Pass) (unfinished bool, err err
 			return false, err
 		}
 		defer sess.Close()
-		tables, err := s.lake.Catalog.Tables(ctx)
+		tables, err := s.lake.Tables(ctx)
 		if err == nil {
 			err = s.absorb(ctx, sess, tables, entries)
 		}
@@ -109,7 +109,7 @@ func (s *Store) absorb(ctx context.Context, sess *session.Session, tables []cata
 		}
 	}
 	var err error
-	if next.Commit, err = s.lake.Catalog.CommitID(ctx, next.Cursor); err != nil {
+	if next.Commit, err = s.lake.CommitID(ctx, next.Cursor); err != nil {
 		return err
 	}
 	next.Pending = maps.Clone(next.Pending)

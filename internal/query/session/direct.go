@@ -58,7 +58,7 @@ func (s *Session) ReadInlined(ctx context.Context, table catalog.Table, slice ca
 	// A catalog that is restored gives a slice's id to another.
 	group, err := s.engine.pages.Inlined(fmt.Sprint(table.ID, slice.ID, slice.FirstArrival), &s.allowance, func() (*rows.Batch, error) {
 		batch := rows.NewBatch(table.Schema)
-		return batch, s.engine.lake.Catalog.ReadSlice(ctx, table, slice, batch)
+		return batch, s.engine.lake.ReadSlice(ctx, table, slice, batch)
 	})
 	return group, cmp.Or(ctx.Err(), err)
 }

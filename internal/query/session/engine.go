@@ -90,7 +90,7 @@ func (e *Engine) startDuckDB(ctx context.Context) error {
 			return errors.Join(fmt.Errorf("starting DuckDB: %s: %w", statement, err), db.Close())
 		}
 	}
-	e.db, e.inlined = db, newInlinedCache(db, e.lake.Catalog)
+	e.db, e.inlined = db, newInlinedCache(db, e.lake)
 	return nil
 }
 

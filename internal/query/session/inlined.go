@@ -14,6 +14,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -27,8 +28,8 @@ const (
 // inlinedCache keeps copies of inlined slices in DuckDB tables. A slice never changes,
 // so each is read from the catalog once, and a query picks its own by id.
 type inlinedCache struct {
-	db      *sql.DB
-	catalog *catalog.Catalog
+	db   *sql.DB
+	lake *lake.Lake
 
 	mu      sync.Mutex
 	current map[int64]*inlinedCopy // by table id
@@ -44,8 +45,8 @@ type inlinedCopy struct {
 	users  int // the queries that read it, and the cache while it is current
 }
 
-func newInlinedCache(db *sql.DB, c *catalog.Catalog) *inlinedCache {
-	return &inlinedCache{db: db, catalog: c, current: map[int64]*inlinedCopy{}}
+func newInlinedCache(db *sql.DB, l *lake.Lake) *inlinedCache {
+	return &inlinedCache{db: db, lake: l, current: map[int64]*inlinedCopy{}}
 }
 
 // load returns a SELECT of the slices' rows, which is valid until release.
@@ -145,7 +146,7 @@ func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalo
 func (c *inlinedCache) readSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error {
 	ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
 	defer cancel()
-	return c.catalog.ReadSlice(ctx, table, slice, batch)
+	return c.lake.ReadSlice(ctx, table, slice, batch)
 }
 
 func (held *inlinedCopy) contradicts(slices []catalog.Slice) bool {

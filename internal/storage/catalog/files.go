@@ -101,8 +101,8 @@ func boundsText(s datafile.ColumnStats) (low, high any) {
 // visibleAt is the condition that a row of table $1 belongs to snapshot $2.
 const visibleAt = "table_id = $1 AND begin_snapshot <= $2 AND (end_snapshot IS NULL OR end_snapshot > $2)"
 
-// Files lists a snapshot's files that may hold rows in the range, and counts the others.
-func (c *Catalog) Files(ctx context.Context, table Table, snapshot int64, within TimeRange) (files []File, skipped int, err error) {
+// DataFiles lists a snapshot's files that may hold rows in the range, and counts the others.
+func (c *Catalog) DataFiles(ctx context.Context, table Table, snapshot int64, within TimeRange) (files []File, skipped int, err error) {
 	files, err = collect(ctx, c.reader, func(f *File) []any {
 		return append([]any{&f.ID, &f.Key, &f.Rows, &f.Size, &f.Checksum, &f.SidecarSize}, extentFields(&f.Extent)...)
 	}, `SELECT data_file_id, path, record_count, file_size_bytes, checksum, sidecar_bytes, `+extentColumns+`

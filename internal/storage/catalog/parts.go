@@ -89,7 +89,7 @@ func (c *Catalog) AllParts(ctx context.Context, snapshot int64) (all []Parts, er
 	for _, table := range tables {
 		parts, tableErr := Parts{Table: table}, c.CheckUnchanged(ctx, table)
 		if tableErr == nil {
-			parts.Files, _, tableErr = c.Files(ctx, table, snapshot, AllTime)
+			parts.Files, _, tableErr = c.DataFiles(ctx, table, snapshot, AllTime)
 		}
 		if tableErr == nil {
 			parts.Slices, tableErr = c.Slices(ctx, table, snapshot)

@@ -31,7 +31,7 @@ type Options struct {
 	// CatalogURL, if set, is a PostgreSQL database to share with other nodes, each of which has this long a Lease.
 	CatalogURL string
 	Lease      time.Duration
-	// WithoutCatalog leaves Catalog nil, for the commands that make a new one.
+	// WithoutCatalog leaves the catalog closed, for the commands that make a new one.
 	WithoutCatalog bool
 	// Inspect writes nothing to the catalog.
 	Inspect bool
@@ -45,9 +45,10 @@ type Lake struct {
 	Directory Directory
 	Files     vfs.FS
 	Store     blob.Store
-	// Catalog is for reading. Changes go through Commit and Update.
-	Catalog *catalog.Catalog
+	catalogReads
 
+	// catalog is changed only through the gate, by Commit and Update.
+	catalog *catalog.Catalog
 	lock    *flock.Flock
 	gate    *gate
 	pins    pins
@@ -107,8 +108,8 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 
 func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 	defer func() {
-		if err != nil && l.Catalog != nil {
-			err, l.Catalog = errors.Join(err, l.Catalog.Close()), nil
+		if err != nil && l.catalog != nil {
+			err, l.catalog = errors.Join(err, l.catalog.Close()), nil
 		}
 	}()
 	if _, err := os.Stat(l.Directory.Catalog()); err != nil && options.CatalogURL == "" {
@@ -116,27 +117,28 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	if l.Catalog, err = l.ConnectCatalog(ctx, options.SQLiteVFS); err != nil {
+	if l.catalog, err = l.ConnectCatalog(ctx, options.SQLiteVFS); err != nil {
 		return err
 	}
-	switch exists, err := l.Catalog.Exists(ctx); {
+	l.catalogReads = l.catalog
+	switch exists, err := l.catalog.Exists(ctx); {
 	case err != nil:
 		return err
 	case exists && options.Inspect:
-		return l.Catalog.CheckFormat(ctx)
+		return l.catalog.CheckFormat(ctx)
 	case exists:
-		return l.Catalog.Adopt(ctx, l.Store.Root())
+		return l.catalog.Adopt(ctx, l.Store.Root())
 	}
 	// Another node may have created the catalog and written files since this one looked.
 	if err := l.checkEmpty(ctx); err != nil {
-		if exists, _ := l.Catalog.Exists(ctx); !exists {
+		if exists, _ := l.catalog.Exists(ctx); !exists {
 			return err
 		}
 	}
-	if err := l.Catalog.Create(ctx, l.Store.Root()); err != nil || !l.Catalog.IsShared() {
+	if err := l.catalog.Create(ctx, l.Store.Root()); err != nil || !l.catalog.IsShared() {
 		return err
 	}
-	return l.Catalog.Adopt(ctx, l.Store.Root())
+	return l.catalog.Adopt(ctx, l.Store.Root())
 }
 
 // ConnectCatalog opens the catalog as it is, for a lake that is open without it.
@@ -182,8 +184,8 @@ func (l *Lake) HasData(ctx context.Context) (bool, error) {
 // Close releases the catalog and the lock.
 func (l *Lake) Close() error {
 	var err error
-	if l.leave(); l.Catalog != nil {
-		err = l.Catalog.Close()
+	if l.leave(); l.catalog != nil {
+		err = l.catalog.Close()
 	}
 	l.closeStore()
 	return errors.Join(err, l.lock.Close())
@@ -198,7 +200,7 @@ func (l *Lake) Commit(ctx context.Context, caller Caller, commitID string, chang
 	var reached bool
 	attempt := func() error {
 		return l.gate.pass(ctx, caller, func() (err error) {
-			snapshot, err = l.Catalog.Commit(ctx, commitID, func(c *catalog.Change) error {
+			snapshot, err = l.catalog.Commit(ctx, commitID, func(c *catalog.Change) error {
 				reached = true
 				return change(c)
 			})
@@ -223,14 +225,14 @@ func (l *Lake) Commit(ctx context.Context, caller Caller, commitID string, chang
 
 // Update changes the catalog through the gate without making a snapshot.
 func (l *Lake) Update(ctx context.Context, caller Caller, update func(*catalog.Tx) error) error {
-	return l.gate.pass(ctx, caller, func() error { return l.Catalog.Update(ctx, update) })
+	return l.gate.pass(ctx, caller, func() error { return l.catalog.Update(ctx, update) })
 }
 
 // ShrinkCatalog returns the catalog's free pages to the disk, in steps.
 func (l *Lake) ShrinkCatalog(ctx context.Context, caller Caller) (err error) {
 	for more := true; more && err == nil; {
 		err = l.gate.pass(ctx, caller, func() (err error) {
-			more, err = l.Catalog.Shrink(ctx)
+			more, err = l.catalog.Shrink(ctx)
 			return err
 		})
 	}
@@ -242,7 +244,7 @@ func (l *Lake) EnsureTable(ctx context.Context, caller Caller, tenant string, ta
 	find := func() (catalog.Table, bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
 		defer cancel()
-		return l.Catalog.Table(ctx, tenant, table)
+		return l.catalog.Table(ctx, tenant, table)
 	}
 	found, exists, err := find()
 	if exists || err != nil {

@@ -99,7 +99,7 @@ func (l *Lake) Heartbeat(ctx context.Context) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	// A reader that is not counted yet will choose this snapshot or a later one.
-	_, oldest, err := l.Catalog.SnapshotRange(ctx)
+	_, oldest, err := l.catalog.SnapshotRange(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (l *Lake) Heartbeat(ctx context.Context) error {
 	})
 	id, since := l.uploads.oldest()
 	n.oldest = max(n.oldest, oldest) // the row may change even if the reply is lost
-	if err = l.Catalog.Renew(ctx, n.row(id, oldest, since), n.lease); errors.Is(err, catalog.ErrEvicted) {
+	if err = l.catalog.Renew(ctx, n.row(id, oldest, since), n.lease); errors.Is(err, catalog.ErrEvicted) {
 		return l.enrol(ctx, n, oldest)
 	}
 	return err
@@ -146,7 +146,7 @@ func (l *Lake) leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	id, _ := l.uploads.oldest()
-	_ = l.Catalog.Leave(ctx, id) // or else it expires
+	_ = l.catalog.Leave(ctx, id) // or else it expires
 }
 
 // FirstIngestID is added to this process's ingest ids, to set them apart from other writers'.
@@ -166,7 +166,7 @@ func (l *Lake) ReportFlushes(ask func() (upTo time.Time, interval time.Duration)
 
 // FlushedUpTo lowers this process's own figure to that of the slowest other writer.
 func (l *Lake) FlushedUpTo(ctx context.Context, own time.Time) (time.Time, error) {
-	nodes, err := l.Catalog.Nodes(ctx)
+	nodes, err := l.catalog.Nodes(ctx)
 	for _, other := range nodes {
 		if other.Slot != l.node.slot && other.FlushedUpTo.Before(own) {
 			own = other.FlushedUpTo
@@ -178,7 +178,7 @@ func (l *Lake) FlushedUpTo(ctx context.Context, own time.Time) (time.Time, error
 // Lease returns the right to a job that one node does for all.
 func (l *Lake) Lease(job string) *lease.Lease {
 	name, length := l.Node()
-	return l.Catalog.Lease(job, name, length)
+	return l.catalog.Lease(job, name, length)
 }
 
 // Node is this process's name among others, and the length of its leases.

@@ -90,7 +90,7 @@ func checkAbandonedUploads(c cluster) {
 
 func checkServerTimeZone(c cluster) {
 	c.do("ALTER DATABASE " + c.ask("SELECT current_database()") + " SET timezone = 'Asia/Kolkata'")
-	kept, err := laketest.Open(c.T, c.options()).Catalog.SpreadSnapshots(c.Context(), 10)
+	kept, err := laketest.Open(c.T, c.options()).SpreadSnapshots(c.Context(), 10)
 	require.NoError(c, err)
 	require.WithinDuration(c, time.Now(), kept[0].Time, time.Hour)
 }

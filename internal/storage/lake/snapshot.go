@@ -67,7 +67,7 @@ func (l *Lake) count(ctx context.Context, id int64) (s *Snapshot, err error) {
 	l.pins.choosing.RLock()
 	defer l.pins.choosing.RUnlock()
 	if id == Newest {
-		if _, id, err = l.Catalog.SnapshotRange(ctx); err != nil {
+		if _, id, err = l.catalog.SnapshotRange(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -76,10 +76,10 @@ func (l *Lake) count(ctx context.Context, id int64) (s *Snapshot, err error) {
 }
 
 func (l *Lake) checkExists(ctx context.Context, id int64) error {
-	if kept, err := l.Catalog.HasSnapshot(ctx, id); kept || err != nil {
+	if kept, err := l.catalog.HasSnapshot(ctx, id); kept || err != nil {
 		return err
 	}
-	oldest, newest, err := l.Catalog.SnapshotRange(ctx)
+	oldest, newest, err := l.catalog.SnapshotRange(ctx)
 	return cmp.Or(err, error(&NoSnapshotError{id, oldest, newest}))
 }
 
@@ -126,28 +126,28 @@ func (s *Snapshot) Release() { s.release.Do(func() { s.lake.pins.add(s.ID, -1) }
 
 // Table finds a table that is safe to read. A tenant that has stored nothing has none.
 func (s *Snapshot) Table(ctx context.Context, tenant string, table *schema.Table) (catalog.Table, bool, error) {
-	found, exists, err := s.lake.Catalog.Table(ctx, tenant, table)
+	found, exists, err := s.lake.catalog.Table(ctx, tenant, table)
 	if exists {
-		err = s.lake.Catalog.CheckUnchanged(ctx, found)
+		err = s.lake.catalog.CheckUnchanged(ctx, found)
 	}
 	return found, exists && err == nil, err
 }
 
 // Files lists the files that may hold rows in the range, and counts the others.
 func (s *Snapshot) Files(ctx context.Context, table catalog.Table, within catalog.TimeRange) (files []catalog.File, skipped int, err error) {
-	files, skipped, err = s.lake.Catalog.Files(ctx, table, s.ID, within)
+	files, skipped, err = s.lake.catalog.DataFiles(ctx, table, s.ID, within)
 	return files, skipped, cmp.Or(s.Confirm(ctx), err)
 }
 
 // Slices lists the inlined slices.
 func (s *Snapshot) Slices(ctx context.Context, table catalog.Table) ([]catalog.Slice, error) {
-	slices, err := s.lake.Catalog.Slices(ctx, table, s.ID)
+	slices, err := s.lake.catalog.Slices(ctx, table, s.ID)
 	return slices, cmp.Or(err, s.Confirm(ctx))
 }
 
 // AllParts is the catalog's, at this snapshot.
 func (s *Snapshot) AllParts(ctx context.Context) ([]catalog.Parts, error) {
-	all, err := s.lake.Catalog.AllParts(ctx, s.ID)
+	all, err := s.lake.catalog.AllParts(ctx, s.ID)
 	if lapsed := s.Confirm(ctx); lapsed != nil {
 		return nil, lapsed
 	}

@@ -98,7 +98,7 @@ func (l *Lake) AddTo(tenant string, requests ...otlpdata.Request) int64 {
 // Newest is the newest snapshot.
 func (l *Lake) Newest() int64 {
 	l.t.Helper()
-	_, newest, err := l.Catalog.SnapshotRange(context.Background())
+	_, newest, err := l.SnapshotRange(context.Background())
 	require.NoError(l.t, err)
 	return newest
 }
@@ -106,7 +106,7 @@ func (l *Lake) Newest() int64 {
 // Table finds a table of the default tenant.
 func (l *Lake) Table(table *schema.Table) catalog.Table {
 	l.t.Helper()
-	found, _, err := l.Catalog.Table(context.Background(), schema.DefaultTenant, table)
+	found, _, err := l.Lake.Table(context.Background(), schema.DefaultTenant, table)
 	require.NoError(l.t, err)
 	return found
 }
@@ -114,9 +114,9 @@ func (l *Lake) Table(table *schema.Table) catalog.Table {
 // Live lists what the newest snapshot holds of a table of the default tenant.
 func (l *Lake) Live(table *schema.Table) ([]catalog.File, []catalog.Slice) {
 	l.t.Helper()
-	files, _, err := l.Catalog.Files(context.Background(), l.Table(table), l.Newest(), catalog.AllTime)
+	files, _, err := l.DataFiles(context.Background(), l.Table(table), l.Newest(), catalog.AllTime)
 	require.NoError(l.t, err)
-	slices, err := l.Catalog.Slices(context.Background(), l.Table(table), l.Newest())
+	slices, err := l.Slices(context.Background(), l.Table(table), l.Newest())
 	require.NoError(l.t, err)
 	return files, slices
 }
@@ -147,7 +147,7 @@ func (l *Lake) ReadAt(tenant string, table *schema.Table, snapshotID int64) (*ro
 	}
 	slices, listErr := snapshot.Slices(ctx, found)
 	for _, slice := range slices {
-		err = errors.Join(err, l.Catalog.ReadSlice(ctx, found, slice, batch))
+		err = errors.Join(err, l.ReadSlice(ctx, found, slice, batch))
 	}
 	return batch, errors.Join(err, listErr)
 }
