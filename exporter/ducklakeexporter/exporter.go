@@ -36,7 +36,8 @@ func (e *lakeExporter) start(_ context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	if e.writer, e.fallback = found.Writer, e.config.Tenant; e.fallback == "" && !found.Site().Login {
+	e.writer, e.fallback = found.Writer, e.config.Tenant
+	if e.fallback == "" && !found.Site().Login {
 		e.fallback = schema.DefaultTenant
 	}
 	e.login = found.Site().Login

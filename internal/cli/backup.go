@@ -51,7 +51,8 @@ func newRestoreCommand() *cobra.Command {
 		from, err := filepath.Abs(args[0])
 		return operation[backup.Summary]{
 			direct: func(ctx context.Context, at location) (backup.Summary, error) {
-				if into = at.Directory; *dryRun {
+				into = at.Directory
+				if *dryRun {
 					return backup.Check(ctx, from)
 				}
 				return backup.Restore(ctx, from, at.Options, *skipDamaged)

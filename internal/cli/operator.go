@@ -94,14 +94,16 @@ func (op operation[Result]) run(ctx context.Context, at location) (result Result
 			return result, err
 		}
 	}
-	if result, err = op.direct(ctx, at); !errors.Is(err, lake.ErrLocked) {
+	result, err = op.direct(ctx, at)
+	if !errors.Is(err, lake.ErrLocked) {
 		return result, err
 	}
 	client.LockToken = lake.Directory(directory).LockToken()
 	if key, err := os.ReadFile(lake.Directory(directory).OperatorKey()); err == nil && client.Token == "" {
 		client.Token = string(key)
 	}
-	if err = ask(); errors.Is(err, apiclient.ErrNotRunning) {
+	err = ask()
+	if errors.Is(err, apiclient.ErrNotRunning) {
 		err = fmt.Errorf("another process has %s open, and nothing answers at %s; set TARN_HTTP to that Tarn's address, or wait for it to end", directory, client.Endpoint)
 	}
 	return result, err

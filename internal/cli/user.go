@@ -90,7 +90,8 @@ func withPassword(command *cobra.Command, prepare func(args []string, password s
 		password := chosen
 		if *fromStdin {
 			text, err := io.ReadAll(io.LimitReader(command.InOrStdin(), 4096))
-			if chosen, password = "", strings.TrimRight(string(text), "\r\n"); err != nil || password == "" {
+			chosen, password = "", strings.TrimRight(string(text), "\r\n")
+			if err != nil || password == "" {
 				return op, errors.Join(errors.New("standard input has no password"), err)
 			}
 		}
@@ -101,7 +102,8 @@ func withPassword(command *cobra.Command, prepare func(args []string, password s
 }
 
 func printUser(out io.Writer, r userResult) {
-	if say(out, "%s has the roles: %s.", r.Name, spellRoles(r.Roles)); r.Password != "" {
+	say(out, "%s has the roles: %s.", r.Name, spellRoles(r.Roles))
+	if r.Password != "" {
 		say(out, "The password is %s", r.Password)
 	}
 }
@@ -113,7 +115,8 @@ func parseRoles(words []string) access.Grants {
 		if !named {
 			tenant, role = access.AllTenants, word
 		}
-		if roles[tenant] = access.Role(role); role == "none" {
+		roles[tenant] = access.Role(role)
+		if role == "none" {
 			roles[tenant] = ""
 		}
 	}

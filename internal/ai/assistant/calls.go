@@ -92,7 +92,8 @@ func (c *ToolCall) fail(why string) { c.State, c.Result = Failed, why }
 
 func (t *Turn) perform(ctx context.Context, call *ToolCall) {
 	result := t.toolbox.Call(ctx, call.Tool, []byte(call.Arguments))
-	if call.State, call.Result, call.Link = Done, result.Text, result.Link; result.Failed {
+	call.State, call.Result, call.Link = Done, result.Text, result.Link
+	if result.Failed {
 		call.State = Failed
 	}
 }

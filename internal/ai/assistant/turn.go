@@ -73,21 +73,25 @@ func (t *Turn) step(ctx context.Context, isLast bool) (goOn bool, err error) {
 	var next entry
 	request := t.request(ctx, isLast)
 	reading := estimateTokens(request)
-	if request.MaxOutputTokens = min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-reading); request.MaxOutputTokens <= 0 {
+	request.MaxOutputTokens = min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-reading)
+	if request.MaxOutputTokens <= 0 {
 		next.Notice = fmt.Sprintf("Stopped at the limit of %d tokens for one question. Ask again to go on.", t.Limits.MaxTokens)
 		return false, t.add(ctx, next)
 	}
 	var text strings.Builder
 	reply, err := t.Model.Reply(ctx, request, func(more string) {
-		if text.WriteString(more); more != "" {
+		text.WriteString(more)
+		if more != "" {
 			t.send(TurnEvent{Text: more})
 		}
 	})
 	next.Text = text.String()
-	if t.tokens += reply.Tokens; reply.Tokens == 0 {
+	t.tokens += reply.Tokens
+	if reply.Tokens == 0 {
 		t.tokens += reading + estimateTokens(llm.Request{Messages: []llm.Message{{Text: next.Text, Calls: reply.Calls}}})
 	}
-	if next.Notice = t.noticeFor(ctx, next.Text, reply, err, isLast); next.Notice != "" || len(reply.Calls) == 0 {
+	next.Notice = t.noticeFor(ctx, next.Text, reply, err, isLast)
+	if next.Notice != "" || len(reply.Calls) == 0 {
 		return false, t.add(ctx, next)
 	}
 	next.Thoughts = reply.Thoughts

@@ -74,7 +74,8 @@ var errorsTool = definition[errorsArguments]{
 		if err != nil {
 			return err
 		}
-		if in.Step = step.String(); in.Group != "" {
+		in.Step = step.String()
+		if in.Group != "" {
 			in.Limit = searchedGroups
 		}
 		found, err := b.explorer(ctx).Errors(ctx, in.ErrorsRequest)

@@ -42,7 +42,8 @@ func resolve(w explore.Window) (p explore.Period, err error) {
 	if p.To, err = timeparse.ParseMoment(cmp.Or(w.To, "now"), now); err != nil {
 		return p, errs.BadInput.Errorf("to: %v", err)
 	}
-	if p.From = p.To.Add(-time.Hour); w.From != "" {
+	p.From = p.To.Add(-time.Hour)
+	if w.From != "" {
 		p.From, err = timeparse.ParseMoment(w.From, now)
 	}
 	switch {

@@ -23,7 +23,8 @@ func shorten(text string, room, most int) (short string, cut bool) {
 	}
 	value := gjson.Parse(text)
 	for width := max(room, leastWidth); ; width = max(width*2/3, leastWidth) {
-		if short = narrow(value, width, mostDepth); quotedSize(short) <= room {
+		short = narrow(value, width, mostDepth)
+		if quotedSize(short) <= room {
 			return short, short != text
 		}
 		if width == leastWidth {
@@ -53,7 +54,8 @@ func narrow(value gjson.Result, width, depth int) string {
 	}
 	var items []string
 	value.ForEach(func(key, item gjson.Result) bool {
-		if count++; count <= most && value.IsArray() {
+		count++
+		if count <= most && value.IsArray() {
 			items = append(items, narrow(item, width, depth-1))
 		} else if count <= most {
 			items = append(items, quote(cutText(key.Str, width))+":"+narrow(item, width, depth-1))

@@ -14,7 +14,8 @@ func childrenOf(spans []explore.Span) [][]int {
 	children := make([][]int, len(spans))
 	var open []int
 	for i, span := range spans {
-		if open = append(open[:span.Depth], i); span.Depth > 0 {
+		open = append(open[:span.Depth], i)
+		if span.Depth > 0 {
 			children[open[span.Depth-1]] = append(children[open[span.Depth-1]], i)
 		}
 	}
@@ -64,7 +65,8 @@ func criticalPath(spans []explore.Span) []*pathStep {
 			path = append(path, steps[key])
 		}
 		step := steps[key]
-		if step.Count, step.Own = step.Count+1, step.Own+millis(own); own > step.longest {
+		step.Count, step.Own = step.Count+1, step.Own+millis(own)
+		if own > step.longest {
 			step.spanLine, step.longest = lineOf(span), own
 		}
 	}

@@ -24,7 +24,8 @@ func (c Client) Follow(ctx context.Context, path string, notes io.Writer, visit 
 		}
 		if err == nil {
 			wasConnected, err = true, readEvents(reply.Body, &lastID, visit)
-			if _ = reply.Body.Close(); err != nil {
+			_ = reply.Body.Close()
+			if err != nil {
 				return err
 			}
 		}

@@ -74,7 +74,8 @@ func (s *server) admit(r *http.Request, permission access.Permission, asked stri
 		return caller, errs.BadInput.Errorf("%v", err)
 	}
 	// The permission comes first, so that a stranger cannot learn which tenants exist.
-	if err = caller.Check(permission); err == nil && noControl == nil && permission.InTenant() {
+	err = caller.Check(permission)
+	if err == nil && noControl == nil && permission.InTenant() {
 		err = c.Accounts.CheckTenant(caller.Tenant)
 	}
 	return caller, err

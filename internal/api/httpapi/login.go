@@ -105,7 +105,8 @@ func (s *server) me(ctx context.Context, _ *struct{}) (Me, error) {
 		if err != nil {
 			return me, err
 		}
-		if tenants, me.NeedsSetup = c.Accounts.Tenants(), me.Login && needed; c.SSO != nil {
+		tenants, me.NeedsSetup = c.Accounts.Tenants(), me.Login && needed
+		if c.SSO != nil {
 			me.SSO = c.SSO.Label
 		}
 	}

@@ -141,7 +141,8 @@ func (in *PromQLRequest) evaluate(ctx context.Context, store *metrics.Store) (ou
 	}
 	q := metrics.Query{Tenant: scope.Tenant, PromQL: in.Query, Start: scope.Start, End: scope.End}
 	if in.Step != "" {
-		if q.Step, err = timeparse.Parse(in.Step); err != nil || q.Step <= 0 {
+		q.Step, err = timeparse.Parse(in.Step)
+		if err != nil || q.Step <= 0 {
 			return out, badMetricParameter("step", strconv.Quote(in.Step)+" is not a length of time above zero, such as 30s")
 		}
 	}

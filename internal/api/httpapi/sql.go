@@ -121,7 +121,8 @@ func chooseFormat(in *sqlInput) (format session.Format, contentType string) {
 	case parquetType:
 		return session.Parquet, parquetType
 	case csvType:
-		if format = session.CSV; in.Body.Spreadsheet {
+		format = session.CSV
+		if in.Body.Spreadsheet {
 			format = session.SpreadsheetCSV
 		}
 		return format, csvType + "; charset=utf-8"

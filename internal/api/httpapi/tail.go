@@ -51,7 +51,8 @@ func (s *server) streamTail(ctx context.Context, w http.ResponseWriter, tail *ex
 		var events []byte
 		// An id with no data is no event, but it moves the place from which a browser resumes.
 		if time.Since(lastSent) > heartbeatInterval {
-			if lastSent = time.Now(); !send(fmt.Appendf(nil, "id: %d\n\n", tail.After)) {
+			lastSent = time.Now()
+			if !send(fmt.Appendf(nil, "id: %d\n\n", tail.After)) {
 				return
 			}
 		}

@@ -52,7 +52,8 @@ func searchWindow(query url.Values) (explore.Window, error) {
 	// Beside a start, lookback is only the state of the client's form, such as "custom".
 	lookback := defaultSearchLookback
 	if text := query.Get("lookback"); text != "" && text != "custom" && query.Get("start") == "" {
-		if lookback, err = timeparse.Parse(text); err != nil || lookback <= 0 {
+		lookback, err = timeparse.Parse(text)
+		if err != nil || lookback <= 0 {
 			return explore.Window{}, badParam("lookback", "%q is not a length of time such as 1h or 2d", text)
 		}
 	}

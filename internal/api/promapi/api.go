@@ -73,7 +73,8 @@ func (a *API) serve(answer endpoint) http.HandlerFunc {
 		defer cancel()
 		status := http.StatusOK
 		reply, err := answer(ctx, p)
-		if reply.Status = "success"; err != nil {
+		reply.Status = "success"
+		if err != nil {
 			status, reply = a.failure(err, timeout)
 		}
 		// A client that stops reading must not keep the answer in memory.

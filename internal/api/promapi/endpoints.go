@@ -24,7 +24,8 @@ func (a *API) instantQuery(ctx context.Context, p *parameters) (envelope, error)
 func (a *API) rangeQuery(ctx context.Context, p *parameters) (envelope, error) {
 	p.require("start", "end", "step")
 	q := metrics.Query{Step: p.duration("step")}
-	if q.Start, q.End = p.timeRange(); q.Step == 0 {
+	q.Start, q.End = p.timeRange()
+	if q.Step == 0 {
 		p.refuse("step", "it must be above zero")
 	}
 	return a.evaluate(ctx, p, q)
@@ -109,7 +110,8 @@ func (a *API) metadata(ctx context.Context, p *parameters) (envelope, error) {
 	}
 	described, err := a.Metrics.Metadata(ctx, a.TenantOf(ctx), p.Form.Get("metric"))
 	for i, name := range slices.Sorted(maps.Keys(described)) {
-		if described[name] = described[name][:min(each, len(described[name]))]; i >= limit {
+		described[name] = described[name][:min(each, len(described[name]))]
+		if i >= limit {
 			delete(described, name)
 		}
 	}

@@ -73,7 +73,8 @@ func (p *parameters) time(name string) time.Time {
 }
 
 func (p *parameters) timeRange() (start, end time.Time) {
-	if start, end = p.time("start"), p.time("end"); !start.IsZero() && !end.IsZero() && end.Before(start) {
+	start, end = p.time("start"), p.time("end")
+	if !start.IsZero() && !end.IsZero() && end.Before(start) {
 		p.refuse("end", "it is before start")
 	}
 	return start, end

@@ -32,7 +32,8 @@ func ReleaseWhenIdle() {
 		var w idleWatch
 		allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 		for range time.Tick(lookInterval) {
-			if metrics.Read(allocated); w.isDue(allocated[0].Value.Uint64()) {
+			metrics.Read(allocated)
+			if w.isDue(allocated[0].Value.Uint64()) {
 				debug.FreeOSMemory()
 				C.trim()
 			}
@@ -46,7 +47,8 @@ type idleWatch struct {
 }
 
 func (w *idleWatch) isDue(allocated uint64) bool {
-	if w.quiet++; allocated-w.allocated > quietBytes {
+	w.quiet++
+	if allocated-w.allocated > quietBytes {
 		w.quiet = 0
 	}
 	w.allocated = allocated

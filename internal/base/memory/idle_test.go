@@ -11,7 +11,8 @@ func TestMemoryIsReleasedAFewTimesAfterEachBurst(t *testing.T) {
 	var allocated uint64
 	var due []int
 	for look := range 20 {
-		if allocated += quietBytes / 2; look < 2 || look == 17 {
+		allocated += quietBytes / 2
+		if look < 2 || look == 17 {
 			allocated += quietBytes
 		}
 		if w.isDue(allocated) {

@@ -34,7 +34,8 @@ func (r random) product() string { return fmt.Sprintf("SKU-%04d", 1000+r.IntN(24
 func (r random) route() route {
 	remaining := r.Float64()
 	for _, route := range routes {
-		if remaining -= route.share; remaining < 0 {
+		remaining -= route.share
+		if remaining < 0 {
 			return route
 		}
 	}

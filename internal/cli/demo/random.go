@@ -54,7 +54,8 @@ type choice struct {
 func (r random) draw(d dimension) string {
 	remaining := r.Float64()
 	for _, c := range d.choices {
-		if remaining -= c.share; remaining < 0 {
+		remaining -= c.share
+		if remaining < 0 {
 			return c.value
 		}
 	}

@@ -138,7 +138,8 @@ func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readEr
 func (r *importRun) warner(s *source) func(*otlpfile.Error) {
 	var count int
 	return func(warning *otlpfile.Error) {
-		switch count++; {
+		count++
+		switch {
 		case count <= maxWarnings:
 			r.console.problem("%s: warning: %v", s.name, warning)
 		case count == maxWarnings+1:

@@ -58,7 +58,8 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if len(f.statuses) > 0 {
 		status := f.statuses[0]
-		if f.statuses = f.statuses[1:]; status != http.StatusOK {
+		f.statuses = f.statuses[1:]
+		if status != http.StatusOK {
 			http.Error(w, "not now", status)
 			return
 		}

@@ -53,7 +53,8 @@ func (s *Service) CreateToken(ctx context.Context, asked NewToken) (IssuedToken,
 	caller := access.From(ctx)
 	t := IssuedToken{Token{ID: store.NewID(), Name: strings.TrimSpace(asked.Name), Tenant: caller.Tenant, Role: asked.Role, Created: now(), CreatedBy: caller.Name}, newSecret()}
 	if asked.AllTenants {
-		if t.Tenant = access.AllTenants; !caller.May(access.AdministerAll) {
+		t.Tenant = access.AllTenants
+		if !caller.May(access.AdministerAll) {
 			return IssuedToken{}, caller.Check(access.AdministerAll)
 		}
 	}
@@ -114,7 +115,8 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 // ByAuthorization returns the caller of an Authorization header, with no tenant chosen yet.
 func (s *Service) ByAuthorization(header string) (access.Caller, error) {
 	scheme, secret, _ := strings.Cut(strings.TrimSpace(header), " ")
-	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") {
+	secret = strings.TrimSpace(secret)
+	if !strings.EqualFold(scheme, "Bearer") {
 		return access.Caller{}, errs.Unauthenticated.Errorf("a token is needed, as `Authorization: Bearer TOKEN`")
 	}
 	if subtle.ConstantTimeCompare([]byte(secret), []byte(s.operatorKey)) == 1 {
@@ -141,11 +143,13 @@ func (s *Service) Sender(authorization, scopeOrgID string) (access.Caller, error
 	if err != nil {
 		return caller, err
 	}
-	if caller.Tenant = caller.HomeTenant(); caller.Grants.In(caller.Tenant) != access.Ingest {
+	caller.Tenant = caller.HomeTenant()
+	if caller.Grants.In(caller.Tenant) != access.Ingest {
 		return access.Caller{}, errs.Forbidden.Errorf("this token is for the API; sending telemetry needs one with the role ingest")
 	}
 	if caller.Grants[access.AllTenants] != "" {
-		if caller.Tenant = s.ScopeOrgID(caller, scopeOrgID); caller.Tenant == "" || caller.Tenant == access.AllTenants {
+		caller.Tenant = s.ScopeOrgID(caller, scopeOrgID)
+		if caller.Tenant == "" || caller.Tenant == access.AllTenants {
 			return access.Caller{}, errs.Forbidden.Errorf("a token for all tenants must name one in X-Scope-OrgID, and the control extension must have trust_scope_org_id: true")
 		}
 		err = s.CheckTenant(caller.Tenant)

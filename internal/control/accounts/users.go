@@ -130,7 +130,8 @@ func (s *Service) setRoles(ctx context.Context, tx store.Tx, user User, roles ac
 			continue
 		}
 		_, err := tx.Do(ctx, "DELETE FROM account_role WHERE account_id = $1 AND tenant = $2", user.id, tenant)
-		if delete(user.Roles, tenant); err == nil && role != "" {
+		delete(user.Roles, tenant)
+		if err == nil && role != "" {
 			if err := cmp.Or(access.CheckRole(role), s.CheckTenant(tenant)); err != nil {
 				return err
 			}

@@ -78,13 +78,16 @@ func (d *decoder) place(err error) error {
 }
 
 func (d *decoder) value(n *yaml.Node, schema *huma.Schema, path string, depth int) (any, error) {
-	if d.size += 1 + len(cmp.Or(n.Alias, n).Value); d.size > maxSpecBytes || depth > maxDepth {
+	d.size += 1 + len(cmp.Or(n.Alias, n).Value)
+	if d.size > maxSpecBytes || depth > maxDepth {
 		return nil, atLine(n.Line, "the document is too large, or nested too deeply")
 	}
-	if schema = cmp.Or(schema, &huma.Schema{}); schema.Ref != "" {
+	schema = cmp.Or(schema, &huma.Schema{})
+	if schema.Ref != "" {
 		schema = d.registry.SchemaFromRef(schema.Ref)
 	}
-	switch n = cmp.Or(n.Alias, n); {
+	n = cmp.Or(n.Alias, n)
+	switch {
 	case n.Kind == yaml.MappingNode:
 		return d.object(n, schema, path, depth)
 	case n.Kind == yaml.SequenceNode:
@@ -157,7 +160,8 @@ type member struct{ name, value *yaml.Node }
 
 // membersOf lists a mapping's own members, and then those that it inherits with <<.
 func membersOf(n *yaml.Node, depth int) ([]member, error) {
-	if n = cmp.Or(n.Alias, n); n.Kind != yaml.MappingNode || depth > maxDepth {
+	n = cmp.Or(n.Alias, n)
+	if n.Kind != yaml.MappingNode || depth > maxDepth {
 		return nil, atLine(n.Line, "fields are expected here, as in `name: value`")
 	}
 	var members, inherited []member
@@ -168,7 +172,8 @@ func membersOf(n *yaml.Node, depth int) ([]member, error) {
 			return nil, atLine(m.name.Line, "%q is also set at line %d; between two documents, put a line of ---", m.name.Value, first)
 		}
 		var err error
-		if lines[m.name.Value] = m.name.Line; m.name.ShortTag() != "!!merge" {
+		lines[m.name.Value] = m.name.Line
+		if m.name.ShortTag() != "!!merge" {
 			members = append(members, m)
 		} else if inherited, err = membersOf(m.value, depth+1); err != nil {
 			return nil, err

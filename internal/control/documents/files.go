@@ -138,7 +138,8 @@ func (s *Store) loadChanges(ctx context.Context) error {
 	if !s.pending.Load() && slices.Equal(files, last.files) && slices.Equal(s.tenants(), last.tenants) {
 		return nil
 	}
-	if time.Sleep(settleTime); !slices.Equal(files, readDirectory(s.directory)) {
+	time.Sleep(settleTime)
+	if !slices.Equal(files, readDirectory(s.directory)) {
 		return nil
 	}
 	return s.load(ctx, files)

@@ -61,7 +61,8 @@ func (p *plan) addFile(f file) {
 	}
 	for _, n := range nodes {
 		e, err := openEnvelope(n)
-		if p.unsure = p.unsure || err != nil || e.id == ""; err == nil {
+		p.unsure = p.unsure || err != nil || e.id == ""
+		if err == nil {
 			e.tenant = cmp.Or(e.tenant, schema.DefaultTenant)
 			err = p.add(f.name, e)
 		}

@@ -66,7 +66,8 @@ func (s *Store) CopyFrom(ctx context.Context, from *Store, lakeID string) (copie
 		_, isOwn, err := First(ctx, tx, Only[int], "SELECT 1 FROM audit WHERE action = 'lake.migrate' AND target = $1", lakeID)
 		for i := len(tables) - 1; i >= 0 && err == nil; i-- {
 			var removed int64
-			if removed, err = tx.Do(ctx, "DELETE FROM "+tables[i]); removed > 0 && !isOwn {
+			removed, err = tx.Do(ctx, "DELETE FROM "+tables[i])
+			if removed > 0 && !isOwn {
 				err = errs.Conflict.Errorf("the control database in PostgreSQL is in use; migrate into an empty one")
 			}
 		}

@@ -49,7 +49,8 @@ func Open(ctx context.Context, url, schema string) (writer, reader *sql.DB, err 
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	if config.RuntimeParams["application_name"] = "tarn"; schema != "" {
+	config.RuntimeParams["application_name"] = "tarn"
+	if schema != "" {
 		config.RuntimeParams["search_path"] = schema
 	}
 	pool := func(connections int) *sql.DB {
@@ -60,7 +61,8 @@ func Open(ctx context.Context, url, schema string) (writer, reader *sql.DB, err 
 	}
 	writer, reader = pool(1), pool(readerConnections)
 	var encoding string
-	if err = writer.QueryRowContext(ctx, "SHOW server_encoding").Scan(&encoding); err == nil && encoding != "UTF8" {
+	err = writer.QueryRowContext(ctx, "SHOW server_encoding").Scan(&encoding)
+	if err == nil && encoding != "UTF8" {
 		err = fmt.Errorf("the database's encoding is %s, and must be UTF8", encoding)
 	}
 	if err != nil {
@@ -140,7 +142,8 @@ func EachBatch(ctx context.Context, from *sql.DB, query string, visit func([][]a
 		for i := range row {
 			targets[i] = &row[i]
 		}
-		if batch, err = append(batch, row), result.Scan(targets...); err == nil && len(batch) == batchRows {
+		batch, err = append(batch, row), result.Scan(targets...)
+		if err == nil && len(batch) == batchRows {
 			batch, err = nil, visit(batch)
 		}
 	}

@@ -31,7 +31,8 @@ func Open(ctx context.Context, path, sqliteVFS string) (writer, reader *sql.DB, 
 	if writer, err = openPool(path, settings, 1); err != nil {
 		return nil, nil, err
 	}
-	if reader, err = writer, useWAL(ctx, writer); err == nil && sqliteVFS == "" {
+	reader, err = writer, useWAL(ctx, writer)
+	if err == nil && sqliteVFS == "" {
 		reader, err = OpenReader(path)
 	}
 	if err != nil {

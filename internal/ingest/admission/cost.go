@@ -89,7 +89,8 @@ func (s *shape) scan(message []byte, depth int) int64 {
 		}
 		// The decoder keeps the low 32 bits of a field's number.
 		number, kind := uint32(tag>>3), protowire.Type(tag&7)
-		if message = message[n:]; number == oldScopes {
+		message = message[n:]
+		if number == oldScopes {
 			number = scopes
 		}
 		var inner *shape
@@ -100,11 +101,13 @@ func (s *shape) scan(message []byte, depth int) int64 {
 		switch kind {
 		case protowire.BytesType:
 			size, n = varint(message)
-			if message = message[n:]; inner != nil && size <= uint64(len(message)) {
+			message = message[n:]
+			if inner != nil && size <= uint64(len(message)) {
 				cost += inner.scan(message[:size], depth+1)
 			}
 		case protowire.VarintType:
-			if _, n = varint(message); inner != nil {
+			_, n = varint(message)
+			if inner != nil {
 				cost += numberCost
 			}
 			size = uint64(n)
@@ -124,7 +127,8 @@ func (s *shape) scan(message []byte, depth int) int64 {
 // varint takes any spelling that the decoder does, which is more than protowire.
 func varint(from []byte) (value uint64, size int) {
 	for i, b := range from {
-		if value |= uint64(b&0x7f) << (7 * i); b < 0x80 {
+		value |= uint64(b&0x7f) << (7 * i)
+		if b < 0x80 {
 			return value, i + 1
 		}
 	}
@@ -160,7 +164,8 @@ func jsonCost(body []byte) (int64, error) {
 		case '}', ']':
 			open = open[:max(len(open)-1, 0)]
 		}
-		if deepest = max(deepest, len(open)); deepest > maxJSONDepth {
+		deepest = max(deepest, len(open))
+		if deepest > maxJSONDepth {
 			return 0, fmt.Errorf("the JSON is nested more than %d deep", maxJSONDepth)
 		}
 	}

@@ -85,7 +85,8 @@ func (a *arrivals) begin(ctx context.Context, _ *tap.Info) (context.Context, err
 
 func (a *arrivals) end(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 	c := ctx.Value(callKey{}).(*call)
-	if a.remove(c); ctx.Err() != nil {
+	a.remove(c)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if c.verdict != nil && c.verdict.refusal != nil {
@@ -98,7 +99,8 @@ func (a *arrivals) remove(c *call) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c.clock.Stop()
-	if delete(a.calls, c); len(a.calls) == 0 {
+	delete(a.calls, c)
+	if len(a.calls) == 0 {
 		a.bytes = 0
 	}
 }
@@ -117,7 +119,8 @@ func (a *arrivals) Get(size int) *[]byte {
 	buffer := a.BufferPool.Get(size)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.bytes += int64(cap(*buffer)); a.bytes > a.limiter.maxBytes/4 {
+	a.bytes += int64(cap(*buffer))
+	if a.bytes > a.limiter.maxBytes/4 {
 		var oldest *call
 		for c := range a.calls {
 			if oldest == nil || c.started.Before(oldest.started) {
@@ -149,12 +152,14 @@ func (p *payingCodec) Unmarshal(data mem.BufferSlice, message any) error {
 	if _, again := p.verdicts.LoadOrStore(message, v); again {
 		return errors.New("a call has only one request")
 	}
-	if v.refusal = v.growTo(byteCost * int64(data.Len())); v.refusal != nil {
+	v.refusal = v.growTo(byteCost * int64(data.Len()))
+	if v.refusal != nil {
 		return nil
 	}
 	whole := data.MaterializeToBuffer(mem.DefaultBufferPool())
 	defer whole.Free()
-	if v.refusal = v.payFor(whole.ReadOnlyData(), signalOf(message)); v.refusal != nil {
+	v.refusal = v.payFor(whole.ReadOnlyData(), signalOf(message))
+	if v.refusal != nil {
 		return nil
 	}
 	err := p.CodecV2.Unmarshal(mem.BufferSlice{whole}, message)

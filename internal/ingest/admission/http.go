@@ -52,7 +52,8 @@ func (c *claim) read(from io.Reader, promised int64) (body []byte, _ error) {
 		body = withRoom(body, room)
 		for end := len(body) + room; len(body) < end; {
 			n, err := from.Read(body[len(body):end])
-			switch body = body[:len(body)+n]; {
+			body = body[:len(body)+n]
+			switch {
 			case errors.Is(err, io.EOF):
 				return body, nil
 			case errors.Is(err, os.ErrDeadlineExceeded):

@@ -21,7 +21,8 @@ func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
 		for now := start; now.Sub(start) < 100*time.Second; {
 			_, refused := limiter.Admit(t.Context(), now, "a", 100, thousandBytes)
 			require.False(t, waited && refused != nil)
-			if waited = refused != nil; waited {
+			waited = refused != nil
+			if waited {
 				now = now.Add(refused.RetryAfter)
 			} else {
 				admitted++

@@ -119,7 +119,8 @@ func (f *flush) encode(ctx context.Context, l *lake.Lake) error {
 		encoders.Go(func() error { return p.encode(ctx, l, f.inlineRows) })
 	}
 	err := encoders.Wait()
-	if f.encoded = parts; err != nil {
+	f.encoded = parts
+	if err != nil {
 		f.discard(ctx, l)
 	}
 	return err

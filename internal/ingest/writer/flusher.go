@@ -148,7 +148,8 @@ func (w *Writer) recordOutcome(failure error, took time.Duration) {
 	case failure == nil && w.flushFailure != nil:
 		w.logger.Info("Flushes work again.")
 	}
-	if w.flushFailure, w.flusher.retryAt = failure, (time.Time{}); w.flusher.failed == nil {
+	w.flushFailure, w.flusher.retryAt = failure, (time.Time{})
+	if w.flusher.failed == nil {
 		w.flusher.oldest = time.Time{}
 	}
 	if failure == nil {

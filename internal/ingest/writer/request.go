@@ -62,7 +62,8 @@ func parseRequest(record []byte) (*request, error) {
 		r.batchAt = start + int(record[r.batchAt])
 		names[i] = string(record[start:r.batchAt])
 	}
-	if r.tenant, r.table = names[0], schema.TableNamed(names[1]); r.table == nil {
+	r.tenant, r.table = names[0], schema.TableNamed(names[1])
+	if r.table == nil {
 		return nil, fmt.Errorf("it is for the table %q, which needs a newer Tarn", names[1])
 	}
 	if err := schema.CheckTenant(r.tenant); err != nil {

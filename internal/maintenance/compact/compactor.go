@@ -74,7 +74,8 @@ func (c *Compactor) Step(ctx context.Context, task Task, arrivedBy time.Time, re
 	}
 	unreadableBefore := len(c.unreadable)
 	merges, mergeErr := c.mergeSome(ctx, task, c.plan(tables, task, arrivedBy.UnixMicro()))
-	if err = errors.Join(err, mergeErr); len(merges) == 0 {
+	err = errors.Join(err, mergeErr)
+	if len(merges) == 0 {
 		return len(c.unreadable) > unreadableBefore, err
 	}
 	if commitErr := c.commit(ctx, task, merges); commitErr != nil {
@@ -95,7 +96,8 @@ func (c *Compactor) mergeSome(ctx context.Context, task Task, jobs []job) (merge
 		}
 		started := time.Now()
 		output, mergeErr := c.merge(ctx, j)
-		if err = errors.Join(err, mergeErr); mergeErr == nil {
+		err = errors.Join(err, mergeErr)
+		if mergeErr == nil {
 			merges = append(merges, catalog.Merge{Inputs: j.inputs, Output: output, Task: string(task), Took: time.Since(started)})
 			weight, inputs = weight+max(bytes, rowCount*minRowBytes), inputs+int64(len(j.inputs.Files))+1
 			if len(j.inputs.Slices) > 0 {

@@ -73,7 +73,8 @@ func mergeable(day catalog.Parts, rule retention.Rule) (groups []catalog.Parts) 
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(rule.Due(a.Extent).From, rule.Due(b.Extent).From) })
 	var joined datafile.Extent
 	for i, m := range members {
-		if joined = joined.Join(m.Extent); i == 0 || !rule.AllowsMerge(joined) {
+		joined = joined.Join(m.Extent)
+		if i == 0 || !rule.AllowsMerge(joined) {
 			joined, groups = m.Extent, append(groups, catalog.Parts{Table: day.Table})
 		}
 		m.join(&groups[len(groups)-1])
@@ -103,7 +104,8 @@ func choose(peers catalog.Parts, task Task, target int64) (merges []catalog.Part
 		apply(tiered, peers.Files)
 		return merges
 	}
-	if apply(fewPerDay, peers.Files); len(merges) == 0 {
+	apply(fewPerDay, peers.Files)
+	if len(merges) == 0 {
 		// What a flush wrote still needs its order, promoted columns and skip index.
 		apply(everything, peers.Where(func(e datafile.Extent) bool { return !e.IsMerged() }).Files)
 	}
@@ -113,7 +115,8 @@ func choose(peers catalog.Parts, task Task, target int64) (merges []catalog.Part
 func firstSlices(all []catalog.Slice) []catalog.Slice {
 	var rowCount, bytes int64
 	for i, slice := range all {
-		if rowCount, bytes = rowCount+slice.Rows, bytes+slice.Size; rowCount >= inlinedRowsPerStep || bytes >= inlinedBytesPerStep {
+		rowCount, bytes = rowCount+slice.Rows, bytes+slice.Size
+		if rowCount >= inlinedRowsPerStep || bytes >= inlinedBytesPerStep {
 			return all[:i+1]
 		}
 	}

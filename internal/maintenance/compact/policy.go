@@ -35,7 +35,8 @@ func fewPerDay(sizes []int64, target int64) [][]int {
 func everything(sizes []int64, target int64) (groups [][]int) {
 	var sum int64
 	for i, size := range sizes {
-		if sum += size; i == 0 || sum > target || len(groups[len(groups)-1]) == maxInputs {
+		sum += size
+		if i == 0 || sum > target || len(groups[len(groups)-1]) == maxInputs {
 			groups, sum = append(groups, nil), size
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], i)

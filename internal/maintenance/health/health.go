@@ -85,7 +85,8 @@ func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableU
 func (s *Status) project(samples []catalog.StorageSample) {
 	const day, minHistory, horizonDays = 24 * time.Hour, time.Hour, 3650
 	room := s.FreeBytes - s.MinFreeBytes
-	if s.Limit = "disk"; s.Remote {
+	s.Limit = "disk"
+	if s.Remote {
 		room, s.Limit = math.MaxInt64, "none"
 	}
 	if s.MaxBytes > 0 && s.MaxBytes-s.LiveBytes < room {

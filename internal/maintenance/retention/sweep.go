@@ -117,7 +117,8 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	// accounted is the requests whose rows the lake has, or has removed on purpose.
 	accounted, isLive := catalog.Parts{Slices: live.Slices}.Cover(), map[string]bool{}
 	for _, file := range live.Files {
-		if isLive[file.Key] = true; present[file.Key] {
+		isLive[file.Key] = true
+		if present[file.Key] {
 			accounted.Add(file.Ranges)
 		}
 	}

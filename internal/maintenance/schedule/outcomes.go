@@ -40,12 +40,14 @@ func (r *Runner) record(ctx context.Context, task Task, err error) {
 	_, wasFailing := o.failures[task]
 	if err == nil {
 		o.succeeded[task] = time.Now().UTC()
-		if delete(o.failures, task); wasFailing {
+		delete(o.failures, task)
+		if wasFailing {
 			r.logger.Info("A maintenance task works again.", zap.String("task", string(task)))
 		}
 		return
 	}
-	if o.failures[task] = string(task) + ": " + err.Error(); !wasFailing {
+	o.failures[task] = string(task) + ": " + err.Error()
+	if !wasFailing {
 		r.logger.Error("A maintenance task failed, and will be tried again.", zap.String("task", string(task)), zap.Error(err))
 	}
 }
@@ -65,7 +67,8 @@ func (r *Runner) work() health.Work {
 	}
 	own := r.ownOutcomes()
 	all := r.maintainersOutcomes(own)
-	if w.LastMerge, w.LastCycle, w.UnreadableFiles, w.LastError = all.LastMerge, all.LastCycle, all.UnreadableFiles, all.LastError; own.LastError != all.LastError {
+	w.LastMerge, w.LastCycle, w.UnreadableFiles, w.LastError = all.LastMerge, all.LastCycle, all.UnreadableFiles, all.LastError
+	if own.LastError != all.LastError {
 		w.LastError = strings.TrimSpace(all.LastError + "\n" + own.LastError)
 	}
 	return w

@@ -112,7 +112,8 @@ func (r *Runner) Run(ctx context.Context, task Task) (result Result, err error) 
 	default:
 		return result, fmt.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
 	}
-	if r.record(ctx, task, err); errors.Is(err, lease.ErrNotHeld) {
+	r.record(ctx, task, err)
+	if errors.Is(err, lease.ErrNotHeld) {
 		err = errNotMaintainer
 	}
 	return result, err

@@ -67,7 +67,8 @@ func (r *Runner) every(task Task, first, interval time.Duration, work func(conte
 	r.loops.Go(func() {
 		for wait := first; sleep(r.stopped, wait); {
 			err := r.lease.Do(r.stopped, work)
-			if r.record(r.stopped, task, err); errors.Is(err, lease.ErrNotHeld) {
+			r.record(r.stopped, task, err)
+			if errors.Is(err, lease.ErrNotHeld) {
 				wait = min(interval, overdueCycle) // a node that takes over catches up soon
 			} else {
 				wait = interval
@@ -81,14 +82,16 @@ func (r *Runner) every(task Task, first, interval time.Duration, work func(conte
 
 func (r *Runner) keepRollingUp() {
 	for wait := time.Duration(0); sleep(r.stopped, wait); {
-		if wait = r.settings.RollupInterval; r.room() <= 0 {
+		wait = r.settings.RollupInterval
+		if r.room() <= 0 {
 			continue // they must not take the room that retention needs
 		}
 		started := time.Now()
 		unfinished, err := r.rollUp(r.stopped, rollup.Pass{Budget: rollupBudget})
 		r.record(r.stopped, Rollup, err)
 		took := time.Since(started)
-		if wait = max(r.settings.RollupInterval, min(rollupRest*took, maxRollupRest)); unfinished {
+		wait = max(r.settings.RollupInterval, min(rollupRest*took, maxRollupRest))
+		if unfinished {
 			wait = min(r.settings.RollupInterval, took/2)
 		}
 	}

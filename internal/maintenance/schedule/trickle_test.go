@@ -32,7 +32,8 @@ func TestManySmallCommitsLeaveFewFilesAndASmallCatalog(t *testing.T) {
 			}
 			size := telemetrytest.Pick(g, 1, 1, 1, 1, 2, 2, 3, 20)
 			l.Add(g.Request(telemetrytest.Signals[i%3], size))
-			if rowsSent += size; i%10 == 9 {
+			rowsSent += size
+			if i%10 == 9 {
 				tables, err := l.Usage(t.Context())
 				require.NoError(t, err)
 				for _, table := range tables {

@@ -71,7 +71,8 @@ func (s *Service) follow(ctx context.Context, watchers map[ruleKey]*watcher, run
 	enabled := map[ruleKey]bool{}
 	for _, entry := range rules {
 		key, version := ruleKey{entry.Tenant, entry.ID}, digest(entry.Spec)
-		if enabled[key] = !entry.Spec.Disabled; !enabled[key] || watchers[key] != nil && watchers[key].version == version {
+		enabled[key] = !entry.Spec.Disabled
+		if !enabled[key] || watchers[key] != nil && watchers[key].version == version {
 			continue
 		}
 		if old := watchers[key]; old != nil {
@@ -160,7 +161,8 @@ func (w *watcher) evaluateAt(ctx context.Context, now time.Time) (standing, erro
 		r = readings[0]
 	default:
 		var isOwn bool
-		if r.failure, isOwn = explain(err, w.options.Timeout); !isOwn {
+		r.failure, isOwn = explain(err, w.options.Timeout)
+		if !isOwn {
 			w.log(ctx, "A rule could not be evaluated.", err)
 		}
 	}

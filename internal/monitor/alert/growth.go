@@ -46,7 +46,8 @@ func (f *facts) growthOf(tenant string) (g growth) {
 		rule := f.maintenance.Retention.For(catalog.Table{Tenant: table.Tenant, Schema: schema.Tables()[named]})
 		g.kept, forEver = max(g.kept, rule.MaxAge, rule.Grace), forEver || rule.MaxAge == 0
 	}
-	if g.sizes = append(g.sizes, now); forEver {
+	g.sizes = append(g.sizes, now)
+	if forEver {
 		g.kept = 0
 	}
 	return g

@@ -130,13 +130,15 @@ func (p *plan) replay(readings []reading) (Preview, error) {
 	open := map[string]int{}
 	for _, r := range readings {
 		var changes []change
-		if state, changes = p.advance(state, r); state.Health == Error {
+		state, changes = p.advance(state, r)
+		if state.Health == Error {
 			return preview, errs.BadInput.Errorf("%s", state.Failure)
 		}
 		preview.Times = append(preview.Times, r.at)
 		for _, c := range changes {
 			if c.State == Firing {
-				if preview.Fired++; preview.Fired <= previewEpisodes {
+				preview.Fired++
+				if preview.Fired <= previewEpisodes {
 					open[c.ID] = len(preview.Episodes)
 					preview.Episodes = append(preview.Episodes, Episode{Labels: c.Labels, From: c.Since, Summary: c.Summary})
 				}

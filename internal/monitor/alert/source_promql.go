@@ -39,7 +39,8 @@ func readPromQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]rea
 				continue
 			}
 			r := &readings[(point.T-times[0].UnixMilli())/max(query.Step.Milliseconds(), 1)]
-			if r.samples = append(r.samples, sample{labels, finite(point.F), evidence}); len(r.samples) > maxGroups {
+			r.samples = append(r.samples, sample{labels, finite(point.F), evidence})
+			if len(r.samples) > maxGroups {
 				return nil, errs.BadInput.Errorf("the expression gives more than %d series; aggregate them, or put the comparison into it and use the op exists", maxGroups)
 			}
 		}

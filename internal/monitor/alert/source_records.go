@@ -37,7 +37,8 @@ func prepareRecords(p *plan) error {
 		return documents.Within("query."+mistake.Name, mistake.Cause)
 	}
 	measure := p.recordMeasure()
-	switch p.unit = Number; {
+	p.unit = Number
+	switch {
 	case measure == "rate":
 		p.unit = PerSecond
 	case p.Query.Type == "spans" && ofDuration.MatchString(measure):
@@ -108,7 +109,8 @@ func (p *plan) slideCounts(ctx context.Context, explorer *explore.Explorer, time
 		}
 		for i, at := range times {
 			end := at.Sub(from) / bucket
-			if s.value = before[end] - before[end-p.window/bucket]; p.unit == PerSecond {
+			s.value = before[end] - before[end-p.window/bucket]
+			if p.unit == PerSecond {
 				s.value /= p.window.Seconds()
 			}
 			if p.isResult(s.value) {

@@ -45,7 +45,8 @@ func prepareServices(p *plan) error {
 	case percentiles[q.Measure] > 0:
 		p.unit, p.subject = Nanoseconds, "The "+q.Measure+" latency"+over
 	case q.Measure == silence:
-		if p.unit, p.subject = Nanoseconds, "The time since anything arrived"; p.Window == "" {
+		p.unit, p.subject = Nanoseconds, "The time since anything arrived"
+		if p.Window == "" {
 			p.window = remembered
 		}
 	default:
@@ -103,7 +104,8 @@ func (p *plan) scanServices(ctx context.Context, conn *sql.Conn, readings []read
 		if percentiles[p.Query.Measure] > 0 {
 			value = rollup.BucketValue(int16(value))
 		}
-		if readings[index].samples = append(readings[index].samples, p.serviceSample(service, value)); len(readings[index].samples) > maxGroups {
+		readings[index].samples = append(readings[index].samples, p.serviceSample(service, value))
+		if len(readings[index].samples) > maxGroups {
 			return tooManyGroups()
 		}
 	}

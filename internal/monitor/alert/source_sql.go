@@ -24,7 +24,8 @@ const maxResultBytes = 4 << 20
 var windowBound = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$__(?:from|to)\b`)
 
 func prepareSQL(p *plan) error {
-	if p.unit, p.subject = Number, "The value"; strings.TrimSpace(p.Query.Expression) == "" {
+	p.unit, p.subject = Number, "The value"
+	if strings.TrimSpace(p.Query.Expression) == "" {
 		return documents.At("query.expression", "it is missing; write one such as SELECT service, count(*) AS value FROM logs WHERE time >= $__from AND time < $__to GROUP BY service")
 	}
 	return nil

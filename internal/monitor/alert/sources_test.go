@@ -59,7 +59,8 @@ func shop(t *testing.T) (r *rig, minute func(int) time.Time) {
 		if n >= 10 && n < 15 {
 			failing = 30
 		}
-		if all = append(all, requests("web", at, 60, failing), gauge("web", at, float64(failing))); n < 20 {
+		all = append(all, requests("web", at, 60, failing), gauge("web", at, float64(failing)))
+		if n < 20 {
 			all = append(all, requests(oddService, at, 6, 0), telemetrytest.NamedLogs(oddService, 2, at))
 		}
 	}

@@ -98,7 +98,8 @@ func (p *plan) advance(before standing, r reading) (after standing, changes []ch
 		after.Health = NoData
 	}
 	if after.Health != before.Health {
-		if after.Since = r.at; before.Health != "" || after.Health != OK {
+		after.Since = r.at
+		if before.Health != "" || after.Health != OK {
 			changes = append(changes, change{instance{Alert: Alert{State: after.Health, Since: r.at, Summary: after.problem()}, Server: after.Server}, before.Health})
 		}
 	}
@@ -166,7 +167,8 @@ func (last instance) step(o observation, found bool, at time.Time) instance {
 		next.State, next.Since = Resolved, at
 	}
 	if !found && next.State != last.State {
-		if next.Value, next.Summary = nil, "The query no longer has this result."; last.Labels[problemLabel] != "" {
+		next.Value, next.Summary = nil, "The query no longer has this result."
+		if last.Labels[problemLabel] != "" {
 			next.Summary = "The rule no longer has this problem."
 		}
 	}
@@ -199,7 +201,8 @@ func (p *plan) observeProblem(s standing) (o observation, wanted bool) {
 	labels := p.labelsOf(nil)
 	labels[problemLabel] = string(s.Health)
 	o = p.observation(labels)
-	if o.breaches, o.Summary = true, s.problem(); s.Health == Error {
+	o.breaches, o.Summary = true, s.problem()
+	if s.Health == Error {
 		o.holdFor = max(p.holdFor, errorPatience)
 	}
 	return o, s.Health == Error && p.OnError == alertAboutIt || s.Health == NoData && p.NoData == alertAboutIt

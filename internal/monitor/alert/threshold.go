@@ -91,7 +91,8 @@ func (p *plan) readThreshold() error {
 		digits, p.unit = digits+"e-2", Ratio // dividing would make 7% differ from 0.07
 	}
 	var err error
-	if p.threshold, err = strconv.ParseFloat(digits, 64); err != nil || !decimal.MatchString(digits) {
+	p.threshold, err = strconv.ParseFloat(digits, 64)
+	if err != nil || !decimal.MatchString(digits) {
 		return bad("%q is not a number; write one such as 1500 or 0.25, with no unit or comma", text)
 	}
 	if p.Query.Measure == errorRate && (p.threshold < 0 || p.threshold > 1 || p.threshold == 1 && p.Op == Above) {

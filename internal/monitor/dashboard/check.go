@@ -26,7 +26,8 @@ var (
 
 // Check finds what mistakes it can without the lake, which are all but those inside SQL, and places the panels.
 func (d *Dashboard) Check() error {
-	if d.Title = strings.TrimSpace(d.Title); d.Title == "" || len([]rune(d.Title)) > maxTitleLength {
+	d.Title = strings.TrimSpace(d.Title)
+	if d.Title == "" || len([]rune(d.Title)) > maxTitleLength {
 		return documents.At("title", "a dashboard needs one, of up to %d characters", maxTitleLength)
 	}
 	if err := checkVariables(d.Variables); err != nil {

@@ -67,7 +67,8 @@ func (r Runner) Run(ctx context.Context, request PanelRequest) (result PanelResu
 		err = v.search(ctx, p, &result)
 		return result, err
 	}
-	if p.Query.Limit = cmp.Or(p.Query.Limit, defaultRows); p.Type != Table {
+	p.Query.Limit = cmp.Or(p.Query.Limit, defaultRows)
+	if p.Type != Table {
 		p.Query.Limit = cmp.Or(result.Query.Limit, defaultSeries)
 	}
 	if p.Type == TimeSeries {

@@ -102,7 +102,8 @@ func (s scope) inPattern(text string, literal bool) (string, error) {
 	for _, at := range reference.FindAllStringIndex(text, -1) {
 		between(text[last:at[0]])
 		ref := text[at[0]:at[1]]
-		if last = at[1]; strings.HasPrefix(ref, "$$") {
+		last = at[1]
+		if strings.HasPrefix(ref, "$$") {
 			between(ref[1:])
 			continue
 		}

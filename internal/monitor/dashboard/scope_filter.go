@@ -21,7 +21,8 @@ func (s scope) aggregate(a PanelAggregate) (PanelAggregate, error) {
 	for _, key := range a.GroupBy {
 		keys := choice{values: []string{key}}
 		if isReference(key) {
-			if _, keys, err = s.lookUp(key); err == nil && keys.anything {
+			_, keys, err = s.lookUp(key)
+			if err == nil && keys.anything {
 				err = errs.BadInput.Errorf("choose the keys in %s", key)
 			}
 		}

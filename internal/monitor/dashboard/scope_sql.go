@@ -57,7 +57,10 @@ func commentLength(text string) int {
 	for _, at := range commentEdge.FindAllStringIndex(text, -1) {
 		if text[at[0]] == '/' {
 			depth++
-		} else if depth--; depth == 0 {
+			continue
+		}
+		depth--
+		if depth == 0 {
 			return at[1]
 		}
 	}

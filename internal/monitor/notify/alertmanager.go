@@ -49,7 +49,8 @@ func legacyLabels(labels map[string]string) map[string]string {
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		legacy := name
 		if !model.LegacyValidation.IsValidLabelName(name) {
-			for legacy = strutil.SanitizeFullLabelName(name); labels[legacy] != "" || spelt[legacy] != ""; {
+			legacy = strutil.SanitizeFullLabelName(name)
+			for labels[legacy] != "" || spelt[legacy] != "" {
 				legacy += "_"
 			}
 		}

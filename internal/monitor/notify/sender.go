@@ -99,7 +99,8 @@ func (s *Sender) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case r := <-reports:
-			if paces[r.queue] = r.pace; r.failures == 0 && r.due.IsZero() {
+			paces[r.queue] = r.pace
+			if r.failures == 0 && r.due.IsZero() {
 				delete(paces, r.queue)
 			}
 		case <-s.wake:
@@ -136,7 +137,8 @@ func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
 		*p = pace{version: channel.Version}
 	}
 	comeBack := func(at time.Time) {
-		if at = earlier(at, time.Now().Add(lookInterval)); p.due.IsZero() || at.Before(p.due) {
+		at = earlier(at, time.Now().Add(lookInterval))
+		if p.due.IsZero() || at.Before(p.due) {
 			p.due = at
 		}
 	}
@@ -191,12 +193,16 @@ func (s *Sender) attempt(ctx context.Context, channel documents.Entry[Channel], 
 	var failure *Failure
 	if d.Notice.Server && !channel.Spec.ServerAlerts {
 		failure = &Failure{Message: "the channel no longer takes alerts about the server", Final: true}
-	} else if failure = channel.Spec.send(ctx, d.ID, d.Notice); failure != nil && ctx.Err() != nil {
-		return nil, ctx.Err()
+	} else {
+		failure = channel.Spec.send(ctx, d.ID, d.Notice)
+		if failure != nil && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 	}
 	now := time.Now()
 	d.Status, d.Failure, d.NextAttempt = sent, "", time.Time{}
-	if d.Attempts++; failure != nil {
+	d.Attempts++
+	if failure != nil {
 		d.Status, d.Failure = failed, failure.Message
 		if !failure.Final && now.Sub(d.Created) < giveUpAge {
 			d.Status, d.NextAttempt = waiting, now.Add(s.backOff(d.Attempts, failure))

@@ -208,7 +208,8 @@ func (b *backer) addFile(ctx context.Context, file catalog.File) error {
 // keep lists an object of the backup before, if it is still there. A name never stands for two contents.
 func (b *backer) keep(ctx context.Context, key string) bool {
 	old, listed := b.had[key]
-	if listed = listed && isPresent(ctx, b.store, key, old.Size); listed {
+	listed = listed && isPresent(ctx, b.store, key, old.Size)
+	if listed {
 		b.next.Files = append(b.next.Files, old)
 	}
 	return listed

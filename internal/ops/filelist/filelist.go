@@ -56,7 +56,8 @@ type question struct {
 }
 
 func (r FilesRequest) parse(now time.Time) (q question, err error) {
-	if q.table = schema.TableNamed(r.Table); q.table == nil {
+	q.table = schema.TableNamed(r.Table)
+	if q.table == nil {
 		return q, errs.BadInput.Errorf("there is no table %q; the tables are spans, logs and metrics", r.Table)
 	}
 	if r.Snapshot != nil && *r.Snapshot < 0 {
@@ -75,13 +76,15 @@ func (r FilesRequest) parse(now time.Time) (q question, err error) {
 	var toErr error
 	q.times.From, err = moment("from", r.From, catalog.AllTime.From, 0)
 	q.times.To, toErr = moment("to", r.To, catalog.AllTime.To, -1)
-	if err = cmp.Or(err, toErr); err == nil && q.times.To < q.times.From {
+	err = cmp.Or(err, toErr)
+	if err == nil && q.times.To < q.times.From {
 		err = errs.BadInput.Errorf("from must come before to")
 	}
 	if err != nil || r.Hold == "" {
 		return q, err
 	}
-	if q.hold, err = timeparse.Parse(r.Hold); err != nil || q.hold <= 0 || q.hold > maxHold {
+	q.hold, err = timeparse.Parse(r.Hold)
+	if err != nil || q.hold <= 0 || q.hold > maxHold {
 		return q, errs.BadInput.Errorf("hold: %q is not a length of time up to 30d, such as 2h", r.Hold)
 	}
 	return q, nil
@@ -130,7 +133,8 @@ func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapsh
 		_, newest, err := l.Lake.SnapshotRange(ctx)
 		for ; snapshot <= newest && err == nil; snapshot++ {
 			var inlined bool
-			if inlined, err = l.hasInlined(ctx, table, snapshot, times); !inlined && err == nil {
+			inlined, err = l.hasInlined(ctx, table, snapshot, times)
+			if !inlined && err == nil {
 				return snapshot, nil
 			}
 		}
@@ -154,7 +158,8 @@ func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q
 	for _, file := range files {
 		list.Files, list.Rows, list.Bytes = append(list.Files, l.Lake.Store.Root()+file.Key), list.Rows+file.Rows, list.Bytes+file.Size
 	}
-	if slices.Sort(list.Files); err != nil || q.hold == 0 {
+	slices.Sort(list.Files)
+	if err != nil || q.hold == 0 {
 		return err
 	}
 	list.HeldUntil = new(time.Now().Add(q.hold).UTC())

@@ -48,7 +48,8 @@ func (m *migration) copyFiles(ctx context.Context) error {
 			copied, err := m.copyFile(within, file, present)
 			mu.Lock()
 			defer mu.Unlock()
-			if doneBytes += file.Size; copied {
+			doneBytes += file.Size
+			if copied {
 				m.FilesCopied++
 			}
 			if err == nil && (time.Since(reported) > progressInterval || doneBytes == allBytes) {
@@ -96,7 +97,8 @@ func (m *migration) copyFile(ctx context.Context, file catalog.File, present map
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	if copied = !present[file.Key] || m.to.CheckFile(ctx, file) != nil; copied {
+	copied = !present[file.Key] || m.to.CheckFile(ctx, file) != nil
+	if copied {
 		if err := blob.Fill(ctx, m.to.Store, file.Key, func(to io.Writer) error { return m.from.CopyFile(ctx, file, to) }); err != nil {
 			return false, err
 		}

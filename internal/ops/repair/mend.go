@@ -68,7 +68,8 @@ func Quarantine(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error)
 		if !found {
 			return err
 		}
-		if mended.Detail = damage.Cause.Error(); dryRun {
+		mended.Detail = damage.Cause.Error()
+		if dryRun {
 			return nil
 		}
 		// First the move: after a crash the file is missing, and a second run finishes the work.
@@ -92,7 +93,8 @@ func Reindex(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error) {
 		if err != nil || found.sidecarFault == "" {
 			return err
 		}
-		if mended.Path, mended.Detail = sidecar.KeyFor(mended.Path), found.sidecarFault; dryRun {
+		mended.Path, mended.Detail = sidecar.KeyFor(mended.Path), found.sidecarFault
+		if dryRun {
 			return nil
 		}
 		return l.WriteSidecar(ctx, file.Key, found.sidecar)

@@ -226,7 +226,8 @@ func TestRebuildVouchesForNoDamageAndNamesWhatIsMissing(t *testing.T) {
 		settings := laketest.KeepEverything()
 		settings.KeepSnapshots = 0
 		l := laketest.NewMaintained(t, settings)
-		if l.Add(named("a", 30, 0)); c.merged {
+		l.Add(named("a", 30, 0))
+		if c.merged {
 			l.Run(schedule.Cycle)
 		}
 		require.NoError(t, errors.Join(l.Close(), c.spoil(laketest.OnDisk(t, l.Directory.Parquet(), ".parquet")[0])))

@@ -106,7 +106,8 @@ func (r *rebuilder) takeUncovered(request writer.Logged, sequence datafile.Range
 	for index := int32(first); index < int32(batch.Len); index++ {
 		at := partition{request.Tenant, request.Table, rows.DayOf(rows.Row{Batch: batch, Index: index}.Word(batch.Table.Time))}
 		if _, seen := covered[at]; !seen {
-			if covered[at] = r.taken[at].Contains([]datafile.Range{sequence}); !covered[at] {
+			covered[at] = r.taken[at].Contains([]datafile.Range{sequence})
+			if !covered[at] {
 				if found[at] == nil {
 					found[at] = &unwritten{at, datafile.Extent{FirstArrival: request.Arrival}, rows.Selection{Batch: batch}}
 				}

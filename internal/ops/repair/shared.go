@@ -57,7 +57,8 @@ func (s *sharedCatalog) replace(ctx context.Context, staged, dataPath string) (o
 	if err := s.checkUnused(ctx); err != nil {
 		return "", err
 	}
-	if old, err = s.CopyFrom(ctx, fresh, dataPath, true); old != "" {
+	old, err = s.CopyFrom(ctx, fresh, dataPath, true)
+	if old != "" {
 		old = "the schema " + old
 	}
 	return old, err

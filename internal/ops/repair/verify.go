@@ -162,7 +162,8 @@ func readThrough(ctx context.Context, reader *datafile.Reader, checksum uint64) 
 		if err := errors.Join(ctx.Err(), reader.ReadRowGroup(group, batch)); err != nil {
 			return nil, err
 		}
-		if times = times.With(batch.All().Times()...); builder != nil {
+		times = times.With(batch.All().Times()...)
+		if builder != nil {
 			builder.Add(batch.All())
 		}
 	}

@@ -29,7 +29,8 @@ func FuzzCutFiles(f *testing.F) {
 			default:
 				file = append(file, "\n"+lines[i]...)
 			}
-			if ends = append(ends, len(file)); len(file) <= int(cut) {
+			ends = append(ends, len(file))
+			if len(file) <= int(cut) {
 				want = append(want, contents(t, mustRead(t, lines[i]))...)
 			}
 		}

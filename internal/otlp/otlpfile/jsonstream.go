@@ -124,7 +124,8 @@ func (m *braceMatcher) scan(chunk []byte) (size int, done bool) {
 		case c == '{':
 			m.depth++
 		case c == '}':
-			if m.depth--; m.depth == 0 {
+			m.depth--
+			if m.depth == 0 {
 				return i + 1, true
 			}
 		}

@@ -146,7 +146,8 @@ func (a *aggregator) parse(q AggregateRequest) (err error) {
 	}
 	_, measuresErr := bounded("measure", len(a.Measures), 0, maxMeasures)
 	_, keysErr := bounded("group_by", len(a.GroupBy), 0, maxGroupKeys)
-	if a.limit, err = bounded("limit", q.Limit, 20, 1000); cmp.Or(err, measuresErr, keysErr) != nil {
+	a.limit, err = bounded("limit", q.Limit, 20, 1000)
+	if cmp.Or(err, measuresErr, keysErr) != nil {
 		return cmp.Or(err, measuresErr, keysErr)
 	}
 	a.measures, a.keys = make([]measure, len(a.Measures)), make([]filter.Key, len(a.GroupBy))
@@ -229,7 +230,8 @@ func (a *aggregator) run(ctx context.Context, r reader, scan plan.Scan) error {
 func (a *aggregator) newGroup(key []*string, totals []*float64) Group {
 	g := Group{Key: append([]*string{}, key...)}
 	for i, m := range a.measures {
-		if g.Totals = append(g.Totals, m.finish(totals[i], a.To.Sub(a.From).Seconds())); len(a.Times) > 0 {
+		g.Totals = append(g.Totals, m.finish(totals[i], a.To.Sub(a.From).Seconds()))
+		if len(a.Times) > 0 {
 			g.Series = append(g.Series, slices.Repeat([]*float64{m.finish(nil, 0)}, len(a.Times)))
 		}
 	}

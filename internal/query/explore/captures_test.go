@@ -211,7 +211,8 @@ func (c captures) checkErrors(t *testing.T) {
 	for _, in := range c.spans {
 		for _, event := range in.Events().All() {
 			if kind, _ := (input{attributes: event.Attributes(), resource: pcommon.NewMap()}).field("exception.type"); event.Name() == "exception" {
-				if want[in.service+kind]++; in.time.After(last[in.service+kind]) {
+				want[in.service+kind]++
+				if in.time.After(last[in.service+kind]) {
 					last[in.service+kind] = in.time.Truncate(time.Microsecond)
 				}
 			}

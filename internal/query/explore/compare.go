@@ -90,7 +90,8 @@ func (e *Explorer) Compare(ctx context.Context, q CompareRequest) (c Comparison,
 	err = e.read(ctx, &c.Cost, func(r reader) (err error) {
 		for i, where := range []plan.Condition{chosen, plan.All(plan.Not(chosen), narrowed)} {
 			part := scan
-			if part.Where = plan.All(scan.Where, where); q.Across == "traces" {
+			part.Where = plan.All(scan.Where, where)
+			if q.Across == "traces" {
 				sides[i], err = r.traitsOfTraces(ctx, part)
 			} else {
 				sides[i], err = r.traitsOfRows(ctx, part)

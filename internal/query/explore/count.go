@@ -19,7 +19,8 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 		if m.function == "count" || m.function == "rate" {
 			continue
 		}
-		if gathered = plan.ColumnOf(scan.Table, m.key); gathered != spans.Duration || m.function == "distinct" {
+		gathered = plan.ColumnOf(scan.Table, m.key)
+		if gathered != spans.Duration || m.function == "distinct" {
 			return plan.ErrNeedsSQL
 		}
 	}
@@ -37,7 +38,8 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 	}
 	for k, tally := range tallies {
 		for _, m := range a.measures {
-			if totals[k] = append(totals[k], m.of(tally)); !m.isExactFor(tally) {
+			totals[k] = append(totals[k], m.of(tally))
+			if !m.isExactFor(tally) {
 				return plan.ErrNeedsSQL
 			}
 		}

@@ -84,7 +84,8 @@ func (e *Explorer) Errors(ctx context.Context, q ErrorsRequest) (list ErrorList,
 			continue
 		}
 		where, err := compile(source.table, "filter", q.Filter)
-		if mistake = cmp.Or(mistake, err); err == nil {
+		mistake = cmp.Or(mistake, err)
+		if err == nil {
 			scans[i] = plan.Scan{Table: source.table, Times: list.micros(), Where: plan.All(where, source.where), Columns: plan.Fixed(source.columns)}
 		}
 	}

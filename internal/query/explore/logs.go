@@ -63,13 +63,15 @@ func logOf(row rows.Row) Log {
 	body := row.View(logs.Body)
 	if characters := 0; len(body) > maxBodyCharacters {
 		for at := range body {
-			if characters++; characters > maxBodyCharacters {
+			characters++
+			if characters > maxBodyCharacters {
 				body, l.BodyTruncated = body[:at], true
 				break
 			}
 		}
 	}
-	if l.size = len(body) + len(l.Attributes) + len(l.Resource); row.Has(logs.Body) {
+	l.size = len(body) + len(l.Attributes) + len(l.Resource)
+	if row.Has(logs.Body) {
 		l.Body = &body
 	}
 	return l.finished()
@@ -165,8 +167,10 @@ func (r reader) firstLogsBySQL(ctx context.Context, scan plan.Scan, newestFirst 
 		slices.SortFunc(found, func(a, b Log) int { return sign * a.place.compare(b.place) })
 		still := catalog.AllTime
 		n := pageLength(found, limit)
-		if more = len(found) > n; more {
-			if found = found[:n+1]; newestFirst {
+		more = len(found) > n
+		if more {
+			found = found[:n+1]
+			if newestFirst {
 				still.From = found[n].place.micros
 			} else {
 				still.To = found[n].place.micros
@@ -224,7 +228,8 @@ func (e *Explorer) SearchLogs(ctx context.Context, q LogSearch) (page LogPage, e
 		}
 		page.Period, page.TailAfter = period, strconv.FormatInt(lastID, 10)
 		var more bool
-		if page.Logs, more, err = r.firstLogs(ctx, scan, newestFirst, limit); more {
+		page.Logs, more, err = r.firstLogs(ctx, scan, newestFirst, limit)
+		if more {
 			page.Next = page.Logs[len(page.Logs)-1].Cursor
 		}
 		return err
@@ -262,7 +267,8 @@ func (e *Explorer) SurroundingLogs(ctx context.Context, q Surroundings) (around 
 			return cmp.Or(err, fmt.Errorf("the log %s was %w; retention may have removed it", q.Cursor, ErrNotFound))
 		}
 		around.Log, scan.Times = itself[0], catalog.TimeRange{From: at.micros - day, To: at.micros + day}
-		switch scan.Where = plan.OneOf(t.Service, around.Log.Service); q.Scope {
+		scan.Where = plan.OneOf(t.Service, around.Log.Service)
+		switch q.Scope {
 		case "all":
 			scan.Where = plan.All()
 		case "", "resource":

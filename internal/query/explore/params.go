@@ -64,7 +64,8 @@ func (w Window) resolve(prefix string) (p Period, err error) {
 	if p.To, err = parse("to", cmp.Or(w.To, "now")); err != nil {
 		return p, err
 	}
-	if p.From, err = parse("from", cmp.Or(w.From, p.To.Add(-time.Hour).Format(time.RFC3339Nano))); err == nil && !p.From.Before(p.To) {
+	p.From, err = parse("from", cmp.Or(w.From, p.To.Add(-time.Hour).Format(time.RFC3339Nano)))
+	if err == nil && !p.From.Before(p.To) {
 		err = badParam(prefix+"from", "%s is not before the end, %s", p.From.Format(time.RFC3339Nano), p.To.Format(time.RFC3339Nano))
 	}
 	return p, err

@@ -83,7 +83,8 @@ func generalise(masked []LogPattern) []LogPattern {
 		p.Template = templates[p.Template]
 		p.Filter = fmt.Sprintf("service=%s %s body~%s", filter.Spell(p.Service), cmp.Or(map[string]string{"": "level!=*"}[p.Level], "level="+p.Level), filter.Quote(pattern.Regexp(p.Template)))
 		if other, seen := joined[p.Filter]; seen {
-			if p.Count += other.Count; cmp.Or(other.LastSeen.Compare(p.LastSeen), strings.Compare(other.Example, p.Example)) > 0 {
+			p.Count += other.Count
+			if cmp.Or(other.LastSeen.Compare(p.LastSeen), strings.Compare(other.Example, p.Example)) > 0 {
 				p.LastSeen, p.Example = other.LastSeen, other.Example
 			}
 			p.FirstSeen = slices.MinFunc([]time.Time{p.FirstSeen, other.FirstSeen}, time.Time.Compare)

@@ -62,7 +62,8 @@ func (e *Explorer) readRollups(ctx context.Context, q OverviewRequest, into *Rol
 		return err
 	}
 	unit := time.Minute
-	if into.table, into.tenant = (*rollup.Sum).Minutes, e.tenant; into.length%time.Hour.Microseconds() == 0 {
+	into.table, into.tenant = (*rollup.Sum).Minutes, e.tenant
+	if into.length%time.Hour.Microseconds() == 0 {
 		unit, into.table = time.Hour, (*rollup.Sum).Hours
 	}
 	into.Period = Period{into.From.Truncate(unit), into.To.Add(unit - 1).Truncate(unit)}

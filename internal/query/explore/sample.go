@@ -70,7 +70,8 @@ func (r reader) thin(ctx context.Context, scan plan.Scan, size int) (_ plan.Scan
 
 // sample visits up to size rows of a scan, and counts them all.
 func (r reader) sample(ctx context.Context, scan plan.Scan, size int, visit func(*sampled)) (total int64, err error) {
-	if scan, total, err = r.thin(ctx, scan, 2*size); err != nil || total == 0 {
+	scan, total, err = r.thin(ctx, scan, 2*size)
+	if err != nil || total == 0 {
 		return total, err
 	}
 	scan.Columns = plan.Fixed(lotSQL(scan.Table) + " AS lot, " + sampledColumns(scan.Table))

@@ -62,7 +62,8 @@ func (t *Tail) Next(ctx context.Context) (found []Log, more bool, err error) {
 		return nil, false, err
 	}
 	n := pageLength(found, maxLogs)
-	if t.After = arrivals[len(arrivals)-1].To; len(found) > n {
+	t.After = arrivals[len(arrivals)-1].To
+	if len(found) > n {
 		t.After, more = found[n-1].IngestID, true
 	}
 	return found[:n], more, nil

@@ -82,7 +82,8 @@ func arrange(all []rows.Row) []node {
 	place := func(top int) {
 		for stack := [][2]int{{top, 0}}; len(stack) > 0; {
 			i, depth := stack[len(stack)-1][0], stack[len(stack)-1][1]
-			if stack = stack[:len(stack)-1]; placed[i] {
+			stack = stack[:len(stack)-1]
+			if placed[i] {
 				continue
 			}
 			placed[i], nodes = true, append(nodes, node{all[i], depth, depth == 0 && all[i].Has(spans.ParentSpanID)})

@@ -172,7 +172,8 @@ func (p *parser) operator() (op Op, negated bool) {
 		}
 	}
 	start := p.at
-	if negated = p.keyword("NOT"); p.keyword("IN") && p.peek() == '(' {
+	negated = p.keyword("NOT")
+	if p.keyword("IN") && p.peek() == '(' {
 		return Equal, negated
 	}
 	p.at = start
@@ -194,7 +195,8 @@ func (p *parser) operand(c Comparison) (Comparison, error) {
 		return c, nil
 	}
 	value, quoted, err := p.value(endsValue)
-	switch c.Values = []Value{value}; {
+	c.Values = []Value{value}
+	switch {
 	case err != nil:
 	case c.Op == Equal && !quoted && value.Text == "*":
 		c.Op, c.Values = Exists, nil

@@ -35,7 +35,8 @@ func (s *scanner) peek() rune {
 }
 
 func (s *scanner) take(symbol string) bool {
-	if s.peek(); !strings.HasPrefix(string(s.text[s.at:min(len(s.text), s.at+len(symbol))]), symbol) {
+	s.peek()
+	if !strings.HasPrefix(string(s.text[s.at:min(len(s.text), s.at+len(symbol))]), symbol) {
 		return false
 	}
 	s.at += len(symbol)

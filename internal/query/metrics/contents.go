@@ -33,7 +33,8 @@ func describeGroup(batch *rows.Batch, first int64) *group {
 		at := row.Word(table.Time)
 		if index == 0 || startsRun(batch, index) {
 			var found bool
-			if family, found = known[viewFamily(row)]; !found {
+			family, found = known[viewFamily(row)]
+			if !found {
 				family = int32(len(g.families))
 				known[viewFamily(row)] = family
 				g.families, g.times = append(g.families, copyFamily(row)), append(g.times, intervals.Span{From: at, To: at})

@@ -72,7 +72,8 @@ func replaceForDeltas(name string, weights func(deltaWindow) func(int) float64) 
 }
 
 func windowOf(series promql.Series, arg parser.Expr, step *promql.EvalNodeHelper) (w deltaWindow, onlyDeltas bool) {
-	if w.starts = step.StartTimestamps.Floats; len(series.Floats) == 0 {
+	w.starts = step.StartTimestamps.Floats
+	if len(series.Floats) == 0 {
 		w.starts = step.StartTimestamps.Histograms
 	}
 	if len(w.starts) == 0 || len(w.starts) != len(series.Floats)+len(series.Histograms) || slices.Contains(w.starts, 0) {
@@ -99,7 +100,8 @@ func (w deltaWindow) sum(weight func(int) float64) (sum promql.Sample, err error
 			continue
 		}
 		point.H.CopyTo(&scaled)
-		if scaled.Mul(share); sum.H == nil {
+		scaled.Mul(share)
+		if sum.H == nil {
 			sum.H = scaled.Copy()
 		} else if _, _, _, err := sum.H.Add(&scaled); err != nil {
 			return sum, err

@@ -38,7 +38,8 @@ func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, sess
 			if family != last {
 				key := *family
 				key.Description = ""
-				if summary, last = summaries[key], family; summary == nil {
+				summary, last = summaries[key], family
+				if summary == nil {
 					summary = &MetricSummary{Family: key}
 					summaries[key] = summary
 					r.series++

@@ -61,13 +61,15 @@ type stretch struct {
 
 func (l *numberLoader) start(ctx context.Context, c *chunk) error {
 	n := l.spare
-	if l.spare = nil; n == nil {
+	l.spare = nil
+	if n == nil {
 		n = &numbers{}
 	}
 	n.chunk, n.outcome = c, make(chan error, 1)
 	read := panics.Guard(func() error { return l.readGroup(ctx, c, n.decode) })
 	go func() { n.outcome <- read() }()
-	if l.pending = append(l.pending, n); len(l.pending) <= l.session.Threads() {
+	l.pending = append(l.pending, n)
+	if len(l.pending) <= l.session.Threads() {
 		return nil
 	}
 	return l.addNext(ctx)
@@ -134,7 +136,8 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 	rest := n.samples
 	for i, next := range n.stretches {
 		samples := rest[:next.length]
-		if rest = rest[next.length:]; i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
+		rest = rest[next.length:]
+		if i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
 			l.extend(l.recent[i].track, samples, n.within.To)
 			continue
 		}
@@ -183,7 +186,8 @@ func (l *numberLoader) withRoom(own, next []sample, end int64) []sample {
 	}
 	interval := max((next[0].time-own[0].time)/int64(len(own)), 1)
 	more := max(len(next), int(min((end-next[0].time)/interval+2, mostAtOnce)))
-	if l.reserved += more; l.reserved > mostReserved {
+	l.reserved += more
+	if l.reserved > mostReserved {
 		return own
 	}
 	return slices.Grow(own, more)

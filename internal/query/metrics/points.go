@@ -50,7 +50,8 @@ func (s *source) spread(row rows.Row, give func(facet, float64, *histogram.Float
 		bounds, counts := row.Floats(table.Bounds), row.Counts(table.Counts)
 		var below uint64
 		for i := range min(len(bounds), len(counts)) {
-			if below += counts[i]; !math.IsInf(bounds[i], 1) {
+			below += counts[i]
+			if !math.IsInf(bounds[i], 1) {
 				give(facetAt(bucketRole, bounds[i]), float64(below), nil)
 			}
 		}

@@ -116,7 +116,8 @@ func (r *Result) Series() promql.Matrix {
 	case promql.Vector:
 		all := make(promql.Matrix, len(value))
 		for i, s := range value {
-			if all[i].Metric = s.Metric; s.H != nil {
+			all[i].Metric = s.Metric
+			if s.H != nil {
 				all[i].Histograms = []promql.HPoint{{T: s.T, H: s.H}}
 			} else {
 				all[i].Floats = []promql.FPoint{{T: s.T, F: s.F}}

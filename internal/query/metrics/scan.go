@@ -104,7 +104,8 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 	slices.SortStableFunc(parts.Files, func(a, b catalog.File) int { return cmp.Compare(a.MinTime, b.MinTime) })
 	batch := rows.NewBatch(table.Table)
 	visitChunk := func(c *chunk) error {
-		if c.within, c.wanted, c.batch = within, c.choose(within, wants), batch; len(c.wanted) == 0 || ctx.Err() != nil {
+		c.within, c.wanted, c.batch = within, c.choose(within, wants), batch
+		if len(c.wanted) == 0 || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err := visit(c); err != nil {

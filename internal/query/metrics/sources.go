@@ -112,15 +112,18 @@ func (r *reading) visitSources(c *chunk, finder *sourceFinder, columns func(*sou
 	var decodedFor *Family
 	for family, row := range c.points() {
 		if ref := ids.Ref(row.Index); ref != lastRef {
-			if s, err = finder.find(c, family, row); err == nil && s != nil && family != decodedFor {
+			s, err = finder.find(c, family, row)
+			if err == nil && s != nil && family != decodedFor {
 				decodedFor, err = family, c.decode(columns(s)...)
 			}
-			if lastRef = ref; err != nil {
+			lastRef = ref
+			if err != nil {
 				return err
 			}
 		}
 		if s != nil {
-			if visit(s, row); r.overLimit() {
+			visit(s, row)
+			if r.overLimit() {
 				break
 			}
 		}
@@ -148,7 +151,8 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 			if ref := resources.Ref(row.Index); ref != lastRef {
 				lastRef = ref
 				var known bool
-				if visit, known = visitors[row.View(table.Resource)]; !known {
+				visit, known = visitors[row.View(table.Resource)]
+				if !known {
 					resource := row.Text(table.Resource)
 					if set, exists := targetOf(resource).info(); exists && sel.matchesLabels(set) {
 						visit = begin(set)

@@ -37,7 +37,8 @@ func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStm
 		}
 		if w, fits := windowsOf(aggregate.Expr, statement); fits {
 			set := q.load(ctx, w.start-w.offset-w.length+1, w.end-w.offset, w.selector.LabelMatchers)
-			if q.prepared[w.selector.LabelMatchers[0]] = set; w.suits(set.rest, room) {
+			q.prepared[w.selector.LabelMatchers[0]] = set
+			if w.suits(set.rest, room) {
 				room -= len(set.rest) * w.steps()
 				q.failure = cmp.Or(q.failure, w.evaluate(ctx, set.rest, q.reading.session.Threads()))
 				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
@@ -66,10 +67,12 @@ type windows struct {
 }
 
 func windowsOf(expr parser.Expr, statement *parser.EvalStmt) (w windows, fits bool) {
-	if w.call, fits = expr.(*parser.Call); !fits {
+	w.call, fits = expr.(*parser.Call)
+	if !fits {
 		return w, false
 	}
-	if _, fits = windowFunctions[w.call.Func.Name]; !fits {
+	_, fits = windowFunctions[w.call.Func.Name]
+	if !fits {
 		return w, false
 	}
 	ranged, fits := w.call.Args[0].(*parser.MatrixSelector)
@@ -110,7 +113,8 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 				return err
 			}
 			points = t.recordedPoints(points)
-			if input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps()); w.call.Func.Name != "last_over_time" {
+			input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps())
+			if w.call.Func.Name != "last_over_time" {
 				t.labels = t.labels.DropReserved(schema.IsMetadataLabel)
 			}
 			first, last := 0, 0
@@ -118,7 +122,8 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 				last = firstAfter(points, last, helper.Ts-w.offset)
 				first = firstAfter(points[:last], first, helper.Ts-w.offset-w.length)
 				result := sample{helper.Ts, gapValue}
-				if input[0].Floats = points[first:last]; first < last {
+				input[0].Floats = points[first:last]
+				if first < last {
 					if out, _ := function(nil, input, w.call.Args, helper); len(out) > 0 {
 						result.value = out[0].F
 					}
@@ -135,7 +140,8 @@ func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
 	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
 	kept := 0
 	for _, s := range t.samples {
-		if points[kept] = (promql.FPoint{T: s.time, F: s.value}); math.Float64bits(s.value) != value.StaleNaN {
+		points[kept] = (promql.FPoint{T: s.time, F: s.value})
+		if math.Float64bits(s.value) != value.StaleNaN {
 			kept++
 		}
 	}

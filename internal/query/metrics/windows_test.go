@@ -22,12 +22,14 @@ func TestAggregatedWindowsAreThoseOfTheEngineAndOfPrometheus(t *testing.T) {
 		for _, name := range []string{"requests", "retries"} {
 			points := e.sum(name, "", pmetric.AggregationTemporalityCumulative, true)
 			for i := range totals {
-				if totals[i] += g.Float64(); g.IntN(30) == 0 {
+				totals[i] += g.Float64()
+				if g.IntN(30) == 0 {
 					totals[i] = 0
 				}
 				if at/300%3 != i%5 && (at < 1400 || i < 2) { // series pause, and the last points are few enough to be inlined
 					p := addPoint(points, 0, at, "shard", fmt.Sprint(i%3), "id", fmt.Sprint(i))
-					if p.SetDoubleValue(totals[i]); name == "retries" && g.IntN(20) == 0 {
+					p.SetDoubleValue(totals[i])
+					if name == "retries" && g.IntN(20) == 0 {
 						p.SetFlags(noValue)
 					}
 				}

@@ -103,7 +103,8 @@ func combine(parts []Condition, operator string, pick func(*block, []int32) []in
 	joined.pick = pick
 	for _, part := range parts {
 		joined.Keys, joined.patterns = append(joined.Keys, part.Keys...), append(joined.patterns, part.patterns...)
-		if joined.passes += 1 + part.passes; !part.isDirect() || joined.passes > maxPasses {
+		joined.passes += 1 + part.passes
+		if !part.isDirect() || joined.passes > maxPasses {
 			joined.pick = nil
 		}
 	}

@@ -69,9 +69,11 @@ func (r *Reader) Count(ctx context.Context, scan Scan, keys []filter.Key, step i
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for i, tally := range own {
-			if words += len(tally.Words); tally.Count > 0 {
+			words += len(tally.Words)
+			if tally.Count > 0 {
 				before, known := tallies[cells[i]]
-				if tallies[cells[i]] = before.Add(tally); !known {
+				tallies[cells[i]] = before.Add(tally)
+				if !known {
 					keyBytes += cells[i].keyBytes()
 				}
 			}

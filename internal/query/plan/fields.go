@@ -83,7 +83,8 @@ func textField(exists, text, isNumber string) Field {
 
 func typedField(column, sqlType string) Field {
 	f := absent
-	switch f.Exists, f.Text = column+" IS NOT NULL", column+"::VARCHAR"; sqlType {
+	f.Exists, f.Text = column+" IS NOT NULL", column+"::VARCHAR"
+	switch sqlType {
 	case "VARCHAR":
 		return textField(f.Exists, column, "false")
 	case "DOUBLE":

@@ -76,7 +76,8 @@ func (r *Reader) FirstLogs(ctx context.Context, scan Scan, newestFirst bool, lim
 			first = append(first, rankedLog{[3]int64{times[i], sign * nanos[i], sign * ids[i]}, b.part, b.group, row})
 		}
 		slices.SortFunc(first, func(a, b rankedLog) int { return slices.Compare(b.rank[:], a.rank[:]) })
-		switch first = first[:min(limit, len(first))]; {
+		first = first[:min(limit, len(first))]
+		switch {
 		case len(first) == limit && newestFirst:
 			s.narrowLocked(catalog.TimeRange{From: first[limit-1].rank[0], To: math.MaxInt64})
 		case len(first) == limit:

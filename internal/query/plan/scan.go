@@ -107,7 +107,8 @@ func (r *Reader) selectParts(ctx context.Context, scan Scan, parts catalog.Parts
 	if err != nil {
 		return "", false, err
 	}
-	if hasRows = len(branches)+len(parts.Slices) > 0; len(parts.Slices) > 0 || !hasRows {
+	hasRows = len(branches)+len(parts.Slices) > 0
+	if len(parts.Slices) > 0 || !hasRows {
 		inlined, err := r.Session.SelectSlices(ctx, parts)
 		if err != nil {
 			return "", false, err
@@ -159,7 +160,8 @@ func (r *Reader) InWaves(ctx context.Context, scan Scan, newestFirst bool, visit
 			rowCount += rest.Files[n].Rows
 		}
 		query, hasRows, err := r.selectParts(ctx, scan, catalog.Parts{Table: rest.Table, Files: rest.Files[:n], Slices: rest.Slices})
-		if rest.Files, rest.Slices = rest.Files[n:], nil; err == nil && hasRows {
+		rest.Files, rest.Slices = rest.Files[n:], nil
+		if err == nil && hasRows {
 			var still catalog.TimeRange
 			still, err = visit(query)
 			scan.Times = catalog.TimeRange{From: max(scan.Times.From, still.From), To: min(scan.Times.To, still.To)}

@@ -46,7 +46,8 @@ const caseBit = 'a' - 'A'
 func (n needle) index(haystack string, c byte) int {
 	for start := 0; start+len(n.text) <= len(haystack); start++ {
 		leap := strings.IndexByte(haystack[start+n.rare:], c)
-		if start += leap; leap < 0 || start+len(n.text) > len(haystack) {
+		start += leap
+		if leap < 0 || start+len(n.text) > len(haystack) {
 			break
 		}
 		// EqualFold also knows two letters that are longer in bytes, and so cannot make texts of one length equal.
@@ -109,7 +110,8 @@ func (n needle) mark(values *pages.Values, c byte, has []bool) {
 		if found < 0 {
 			return
 		}
-		for at += found; int(offsets[ref+1]) <= at; {
+		at += found
+		for int(offsets[ref+1]) <= at {
 			ref++
 		}
 		// One that runs on into the next value is none, and neither is any later one in this value.

@@ -60,7 +60,8 @@ func loadTraceMaps(ctx context.Context, session *session.Session, files []catalo
 			if index.TraceMapBytes() > pages.LargestTraceMap {
 				return nil
 			}
-			if room -= index.TraceMapBytes(); room < 0 {
+			room -= index.TraceMapBytes()
+			if room < 0 {
 				return nil
 			}
 			traces, err := index.TraceMap()
@@ -80,7 +81,8 @@ func (r *Reader) traceRows(ctx context.Context, file catalog.File, ids []string,
 	err := r.Session.ReadSidecar(ctx, file, func(index *sidecar.Index) error {
 		for _, id := range ids {
 			found, err := index.TraceRows(id)
-			if all = append(all, found...); err != nil {
+			all = append(all, found...)
+			if err != nil {
 				return err
 			}
 		}

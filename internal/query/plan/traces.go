@@ -36,7 +36,8 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 	for i, p := range partsOf(&parts) {
 		candidates := intervals.Set{{To: math.MaxInt64}}
 		if p.file != nil {
-			if candidates = inFiles[i]; len(candidates) == 0 {
+			candidates = inFiles[i]
+			if len(candidates) == 0 {
 				continue
 			}
 			r.read[p.file.ID] = true
@@ -87,7 +88,8 @@ func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) err
 	}
 	for index := t.found.Len - len(selected); index < t.found.Len; index++ {
 		for _, column := range t.columns {
-			if t.bytes += 8; column.HoldsBytes() && column != spans.Resource { // spans share their resources
+			t.bytes += 8
+			if column.HoldsBytes() && column != spans.Resource { // spans share their resources
 				t.bytes += len(rows.Row{Batch: t.found, Index: int32(index)}.View(column))
 			}
 		}

@@ -31,7 +31,8 @@ func (h Histogram) Quantile(q float64) float64 {
 		total += count
 	}
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
-		if seen += h[bucket]; float64(seen) >= q*float64(total)-1e-9 {
+		seen += h[bucket]
+		if float64(seen) >= q*float64(total)-1e-9 {
 			return BucketValue(bucket)
 		}
 	}

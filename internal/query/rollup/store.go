@@ -97,7 +97,8 @@ func (s *Store) Read(ctx context.Context, read func(*sql.Conn) error) (Coverage,
 		return coverage, err
 	}
 	defer sess.Close()
-	if err = read(sess.Conn); session.IsCorruption(err) {
+	err = read(sess.Conn)
+	if session.IsCorruption(err) {
 		s.suspect.Store(true)
 		return coverage, fmt.Errorf("%w (%w)", ErrUnavailable, err)
 	}

@@ -132,7 +132,8 @@ func (s *Store) work(ctx context.Context, sess *session.Session, tables []catalo
 	for _, table := range tables {
 		if due := s.state.Pending[table.ID].Within(upTo); len(due) > 0 {
 			parts, _, findErr := sess.Find(ctx, table.Tenant, table.Schema, withParents(due.Hull()))
-			if err = errors.Join(err, findErr); findErr == nil {
+			err = errors.Join(err, findErr)
+			if findErr == nil {
 				backlogs = append(backlogs, &backlog{parts, due})
 			}
 		}
@@ -142,12 +143,14 @@ func (s *Store) work(ctx context.Context, sess *session.Session, tables []catalo
 			chunk := nextChunk(b.due, b.parts)
 			b.due = b.due.Without(chunk)
 			if chunkErr := s.replace(ctx, sess, b.parts, chunk); chunkErr != nil {
-				if err = chunkErr; s.suspect.Load() || ctx.Err() != nil {
+				err = chunkErr
+				if s.suspect.Load() || ctx.Err() != nil {
 					return false, err
 				}
 			}
 		}
-		if backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.due) == 0 }); spent() {
+		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.due) == 0 })
+		if spent() {
 			break
 		}
 	}

@@ -91,7 +91,8 @@ func (k cellKind) text(cell string) string {
 func (k cellKind) appendJSON(out []byte, text string) []byte {
 	if k == literalCell || k == jsonCell || k == nestedCell {
 		start := len(out)
-		if out = append(out, text...); json.Valid(out[start:]) {
+		out = append(out, text...)
+		if json.Valid(out[start:]) {
 			return out
 		}
 		out = out[:start] // NaN, or the lax JSON that DuckDB accepts

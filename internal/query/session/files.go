@@ -111,7 +111,8 @@ func (s *Session) extract(ctx context.Context, branches []Branch) (selects []str
 			if err != nil {
 				return nil, err
 			}
-			if extracted += size; extracted > s.engine.spillBytes {
+			extracted += size
+			if extracted > s.engine.spillBytes {
 				return nil, &QueryError{OverLimit: true, Message: fmt.Sprintf(
 					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.spillBytes))}
 			}

@@ -103,7 +103,8 @@ func (c *inlinedCache) retireLocked(table catalog.Table) {
 }
 
 func (c *inlinedCache) releaseLocked(held *inlinedCopy) {
-	if held.users--; held.users == 0 {
+	held.users--
+	if held.users == 0 {
 		_, _ = c.db.Exec("DROP TABLE " + inlinedSchema + "." + held.name) // a failure costs only memory
 	}
 }

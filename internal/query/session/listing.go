@@ -47,7 +47,8 @@ func (s *Session) Find(ctx context.Context, tenant string, table *schema.Table, 
 
 func (l *listing) read(ctx context.Context, s *Session, key listingKey) error {
 	found, exists, err := s.Snapshot.Table(ctx, key.tenant, key.table)
-	if l.parts.Table = found; !exists {
+	l.parts.Table = found
+	if !exists {
 		l.parts.Table = catalog.Table{Tenant: key.tenant, Schema: key.table}
 		return err
 	}

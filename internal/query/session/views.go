@@ -99,7 +99,8 @@ func (s *Session) tryBegin(ctx context.Context, reads []sqlguard.Read, all map[*
 	ranges, err := s.timeRanges(ctx, reads)
 	ready = true
 	for table, v := range views {
-		if v.parts = all[table].Within(ranges[table]); err == nil && !v.isLoaded() {
+		v.parts = all[table].Within(ranges[table])
+		if err == nil && !v.isLoaded() {
 			ready, err = false, v.load(ctx, s)
 		}
 	}

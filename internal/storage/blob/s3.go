@@ -51,7 +51,8 @@ func OpenS3(settings S3Settings, registry *meter.Registry) (*S3, error) {
 		MaxRetries: 1, // the library's retries know no time limit, and leave out a body that breaks off
 	}
 	if settings.PathStyle != nil {
-		if options.BucketLookup = minio.BucketLookupDNS; *settings.PathStyle {
+		options.BucketLookup = minio.BucketLookupDNS
+		if *settings.PathStyle {
 			options.BucketLookup = minio.BucketLookupPath
 		}
 	}

@@ -44,7 +44,8 @@ func (s *S3) CopyRange(ctx context.Context, to io.Writer, key string, offset, le
 			}
 			defer body.Close()
 			copied, err := io.CopyN(out, body, max(0, min(offset+length, whole)-from))
-			if size, finished = whole, err == nil || out.err != nil; finished || copied > 0 {
+			size, finished = whole, err == nil || out.err != nil
+			if finished || copied > 0 {
 				return nil // progress earns new attempts
 			}
 			return err
@@ -77,7 +78,8 @@ func (s *S3) get(ctx context.Context, key string, offset, length int64) (body io
 	case codeOf(err) == minio.NoSuchKey:
 		return nil, 0, s.confirmMissing(ctx, key)
 	case minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable:
-		if info, err = s.client.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{}); err == nil && info.Size > offset {
+		info, err = s.client.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
+		if err == nil && info.Size > offset {
 			err = errors.New("the server refused a range that the object has")
 		}
 		return http.NoBody, info.Size, err

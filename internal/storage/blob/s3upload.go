@@ -89,7 +89,8 @@ func (u *s3Upload) Publish() error {
 			return err
 		})
 	}
-	if u.failure = u.sendPart(); u.failure != nil {
+	u.failure = u.sendPart()
+	if u.failure != nil {
 		return u.failure
 	}
 	return u.try(func(client *minio.Core, bucket, object string) error {

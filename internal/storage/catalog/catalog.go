@@ -65,7 +65,8 @@ func (c *Catalog) hasTable(ctx context.Context, name string) (has bool, err erro
 func (c *Catalog) Create(ctx context.Context, dataPath string) error {
 	return c.Update(ctx, func(tx *Tx) error {
 		var exists bool
-		if tx.get(hasTableSQL(c.shared), []any{"ducklake_metadata"}, &exists); exists {
+		tx.get(hasTableSQL(c.shared), []any{"ducklake_metadata"}, &exists)
+		if exists {
 			return nil
 		}
 		for _, statement := range creationStatements(c.shared) {

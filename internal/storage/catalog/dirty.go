@@ -52,7 +52,8 @@ func (c *Catalog) DirtyAfter(ctx context.Context, cursor int64) ([]Dirty, error)
 // FoldDirty joins the entries up to a snapshot into two for each table, of whole days. A reader
 // whose cursor is before that snapshot then does all those days again.
 func (tx *Tx) FoldDirty(upTo int64) {
-	if tx.flush(); tx.err != nil {
+	tx.flush()
+	if tx.err != nil {
 		return
 	}
 	var entries []Dirty

@@ -101,7 +101,8 @@ func (c *Change) InsertSlice(s NewSlice) {
 
 func (tx *Tx) insertRows(s NewSlice, firstRowID, snapshot int64) {
 	for i, row := range s.rows {
-		if row[0], row[1] = firstRowID+int64(i), snapshot; tx.shared {
+		row[0], row[1] = firstRowID+int64(i), snapshot
+		if tx.shared {
 			tx.insert(s.Table.inlinedTable, row...)
 		}
 	}
@@ -109,7 +110,8 @@ func (tx *Tx) insertRows(s NewSlice, firstRowID, snapshot int64) {
 		return
 	}
 	var insert *sql.Stmt
-	if insert, tx.err = tx.sql.PrepareContext(tx.ctx, insertSQL(s.Table.inlinedTable, len(s.rows[0]))); tx.err != nil {
+	insert, tx.err = tx.sql.PrepareContext(tx.ctx, insertSQL(s.Table.inlinedTable, len(s.rows[0])))
+	if tx.err != nil {
 		return
 	}
 	defer insert.Close()

@@ -42,7 +42,8 @@ func (tx *Tx) TakeSlot() (slot int64, err error) {
 	tx.get(`SELECT "value" FROM tarn_metadata WHERE "key" = $1 AND "value" <> ''`, []any{slotKey}, &slot)
 	inUse := gather(tx, func(slot *int64) []any { return []any{slot} }, "SELECT slot FROM tarn_node WHERE expires > clock_timestamp()")
 	for range lastSlot {
-		if slot = slot%lastSlot + 1; !slices.Contains(inUse, slot) {
+		slot = slot%lastSlot + 1
+		if !slices.Contains(inUse, slot) {
 			tx.Set(slotKey, strconv.FormatInt(slot, 10))
 			return slot, nil
 		}
@@ -107,7 +108,8 @@ func (c *Change) checkWriter(f NewFile) {
 	if !c.shared || f.Node == c.checkedNode && f.Node != "" {
 		return
 	}
-	if c.checkedNode = f.Node; !c.get("SELECT 1 FROM tarn_node WHERE node_id = $1", []any{f.Node}, new(int)) && c.err == nil {
+	c.checkedNode = f.Node
+	if !c.get("SELECT 1 FROM tarn_node WHERE node_id = $1", []any{f.Node}, new(int)) && c.err == nil {
 		c.err = ErrEvicted
 	}
 }

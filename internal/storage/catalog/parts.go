@@ -94,7 +94,8 @@ func (c *Catalog) AllParts(ctx context.Context, snapshot int64) (all []Parts, er
 		if tableErr == nil {
 			parts.Slices, tableErr = c.Slices(ctx, table, snapshot)
 		}
-		if err = errors.Join(err, tableErr); tableErr == nil {
+		err = errors.Join(err, tableErr)
+		if tableErr == nil {
 			all = append(all, parts)
 		}
 	}

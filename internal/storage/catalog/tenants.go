@@ -56,7 +56,8 @@ func (c *Catalog) readTables(ctx context.Context, clause string, args ...any) ([
 		"SELECT table_id, tenant, table_name, partition_id, inlined_table FROM tarn_table "+clause, args...)
 	tables := make([]Table, len(found))
 	for i, r := range found {
-		if r.Schema = schema.TableNamed(r.name); r.Schema == nil {
+		r.Schema = schema.TableNamed(r.name)
+		if r.Schema == nil {
 			return nil, fmt.Errorf("the catalog has the table %s, which needs a newer Tarn", r.name)
 		}
 		tables[i] = r.Table

@@ -53,8 +53,10 @@ func (c *Catalog) transact(ctx context.Context, update func(*Tx) error) error {
 			return err
 		}
 	}
-	if tx.flush(); tx.err == nil {
-		if tx.err = tx.sql.Commit(); tx.err != nil && c.shared {
+	tx.flush()
+	if tx.err == nil {
+		tx.err = tx.sql.Commit()
+		if tx.err != nil && c.shared {
 			tx.err = fmt.Errorf("%w: %w", ErrUnknownOutcome, tx.err)
 		}
 	}
@@ -75,11 +77,13 @@ func (tx *Tx) flush() {
 
 // exec returns the number of rows changed.
 func (tx *Tx) exec(query string, args ...any) int64 {
-	if tx.flush(); tx.err != nil {
+	tx.flush()
+	if tx.err != nil {
 		return 0
 	}
 	var result sql.Result
-	if result, tx.err = tx.sql.ExecContext(tx.ctx, query, args...); tx.err != nil {
+	result, tx.err = tx.sql.ExecContext(tx.ctx, query, args...)
+	if tx.err != nil {
 		return 0
 	}
 	changed, _ := result.RowsAffected() // only statements that change no rows lack a count
@@ -104,7 +108,8 @@ func insertSQL(table string, columns int) string {
 
 // get scans the first row of a query, and reports whether there was one.
 func (tx *Tx) get(query string, args []any, into ...any) bool {
-	if tx.flush(); tx.err != nil {
+	tx.flush()
+	if tx.err != nil {
 		return false
 	}
 	err := tx.sql.QueryRowContext(tx.ctx, query, args...).Scan(into...)
@@ -116,7 +121,8 @@ func (tx *Tx) get(query string, args []any, into ...any) bool {
 
 // gather is collect inside a transaction.
 func gather[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (all []T) {
-	if tx.flush(); tx.err == nil {
+	tx.flush()
+	if tx.err == nil {
 		all, tx.err = collect(tx.ctx, tx.sql, fields, query, args...)
 	}
 	return all

@@ -21,7 +21,8 @@ func (w *Writer) CopyRowGroup(from *Reader, index int, extra []string) (copied b
 		if own := len(w.table.Columns); i >= own {
 			name = extra[i-own]
 		}
-		if sources[i] = slices.IndexFunc(fields, func(f *parquet.Column) bool { return f.Name() == name }); sources[i] < 0 {
+		sources[i] = slices.IndexFunc(fields, func(f *parquet.Column) bool { return f.Name() == name })
+		if sources[i] < 0 {
 			return false, nil
 		}
 	}
@@ -50,7 +51,8 @@ func (w *Writer) copyChunk(from io.ReaderAt, source *format.ColumnChunk, buffer 
 	}
 	start := cmp.Or(moved.meta.DictionaryPageOffset, moved.meta.DataPageOffset)
 	shift := w.out.size - start
-	if moved.meta.DataPageOffset += shift; moved.meta.DictionaryPageOffset != 0 {
+	moved.meta.DataPageOffset += shift
+	if moved.meta.DictionaryPageOffset != 0 {
 		moved.meta.DictionaryPageOffset += shift
 	}
 	for i := range moved.pages.PageLocations {

@@ -70,7 +70,8 @@ func (e *encoder) encode(group rows.Selection) error {
 		}
 		return e.writeUniform(len(group.Rows), 1, format.RLEDictionary)
 	}
-	if e.isSeries = group.Table == schema.Metrics.Table; c.Is(schema.Repetitive) || e.isSeries && c.Type == schema.Timestamp {
+	e.isSeries = group.Table == schema.Metrics.Table
+	if c.Is(schema.Repetitive) || e.isSeries && c.Type == schema.Timestamp {
 		v.Intern()
 	}
 	e.refs = v.Refs(e.refs, group.Rows)
@@ -170,7 +171,8 @@ func (e *encoder) writeUniform(count int, definition byte, encoding format.Encod
 		appendLevels := func(level byte) {
 			e.page = append(append(binary.LittleEndian.AppendUint32(e.page, uint32(len(run)+1)), run...), level)
 		}
-		if e.page = e.page[:0]; e.column.Is(schema.List) {
+		e.page = e.page[:0]
+		if e.column.Is(schema.List) {
 			appendLevels(0) // of repetition
 		}
 		if e.column.Is(schema.Nullable) {
@@ -195,7 +197,8 @@ func (e *encoder) writePages(fill func(refs []int32) (encoding format.Encoding, 
 		if err == nil {
 			err = e.to.writeData(e.page, encoding, n, values)
 		}
-		if rest = rest[n:]; err != nil {
+		rest = rest[n:]
+		if err != nil {
 			return err
 		}
 	}
@@ -210,7 +213,8 @@ func (e *encoder) rowsInPage(refs []int32) int {
 			if ref == rows.Null {
 				continue
 			}
-			if size += len(texts[ref]); size >= e.limits.bytes {
+			size += len(texts[ref])
+			if size >= e.limits.bytes {
 				return i + 1
 			}
 		}

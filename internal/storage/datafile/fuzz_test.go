@@ -48,7 +48,8 @@ func FuzzFile(f *testing.F) {
 		footerAt := len(content) - 8 - int(binary.LittleEndian.Uint32(files[which%3][len(content)-8:]))
 		isIntact := bytes.Equal(content, files[which%3])
 		requireUsable := func(batch *rows.Batch, err error) {
-			if require.True(t, err == nil || !isIntact, err); err == nil {
+			require.True(t, err == nil || !isIntact, err)
+			if err == nil {
 				require.NotNil(t, batch.AppendBinary(nil))
 				require.GreaterOrEqual(t, batch.All().ExpandedSize(), int64(0))
 			}

@@ -119,7 +119,8 @@ func (s *columnSink) addValues(page parquet.Page, count int) error {
 	s.values = slices.Grow(s.values[:0], int(page.NumValues()))[:page.NumValues()]
 	for reader, rest := page.Values(), s.values; len(rest) > 0; {
 		n, err := reader.ReadValues(rest)
-		if rest = rest[n:]; err != nil && (!errors.Is(err, io.EOF) || len(rest) > 0) {
+		rest = rest[n:]
+		if err != nil && (!errors.Is(err, io.EOF) || len(rest) > 0) {
 			return err
 		}
 	}

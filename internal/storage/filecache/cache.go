@@ -157,7 +157,8 @@ func (c *Cache) reserve(objects ...Object) (held []*entry, retry <-chan struct{}
 		if e == nil {
 			e = c.add(object.Key, object.Size)
 		}
-		if e.holders++; e.holders == 1 {
+		e.holders++
+		if e.holders == 1 {
 			c.idle.Remove(e.place)
 			c.heldBytes += e.size
 		}
@@ -171,9 +172,11 @@ func (c *Cache) release(held ...*entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range held {
-		if e.holders--; e.holders == 0 {
+		e.holders--
+		if e.holders == 0 {
 			c.heldBytes -= e.size
-			if e.place, e.lastUsed = c.idle.PushBack(e), time.Now(); !e.present {
+			e.place, e.lastUsed = c.idle.PushBack(e), time.Now()
+			if !e.present {
 				c.remove(e)
 			}
 		}
@@ -204,7 +207,8 @@ func (c *Cache) Forget(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[key]; e != nil {
-		if e.present = false; e.holders == 0 {
+		e.present = false
+		if e.holders == 0 {
 			c.remove(e)
 		}
 	}

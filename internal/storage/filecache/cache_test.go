@@ -162,7 +162,8 @@ func TestADraftIsKeptOnlyIfAskedAndThereIsRoom(t *testing.T) {
 	write := func(key string, keep bool) {
 		draft := r.Draft(key)
 		defer draft.Discard()
-		if _, _ = draft.Write(contentOf(key)); keep {
+		_, _ = draft.Write(contentOf(key))
+		if keep {
 			draft.Keep()
 		}
 	}
@@ -191,7 +192,8 @@ func TestReadersThatCompeteAllGetTheirFiles(t *testing.T) {
 				}
 				r.Forget(fmt.Sprint(random.IntN(10)))
 				err = check(copies, keys...)
-				if copies.Release(); err != nil {
+				copies.Release()
+				if err != nil {
 					return err
 				}
 			}

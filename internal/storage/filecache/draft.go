@@ -17,14 +17,16 @@ type Draft struct {
 // Draft begins a copy, which the caller ends with Discard.
 func (c *Cache) Draft(key string) *Draft {
 	d, path := &Draft{cache: c, key: key}, c.overflowPath(key)
-	if d.err = makeParent(path); d.err == nil {
+	d.err = makeParent(path)
+	if d.err == nil {
 		d.file, d.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	return d
 }
 
 func (d *Draft) Write(p []byte) (int, error) {
-	if d.size += int64(len(p)); d.err == nil {
+	d.size += int64(len(p))
+	if d.err == nil {
 		_, d.err = d.file.Write(p)
 	}
 	return len(p), nil

@@ -93,7 +93,8 @@ func (c *Copies) place(ctx context.Context, objects []Object, whenFull WhenFull)
 	if whenFull == Overflow {
 		for _, object := range objects {
 			held, retry := c.cache.reserve(object)
-			if c.held = append(c.held, held...); retry != nil {
+			c.held = append(c.held, held...)
+			if retry != nil {
 				held = []*entry{newEntry(object.Key, c.cache.overflowPath(object.Key), object.Size)}
 				c.private = append(c.private, held...)
 			}
@@ -107,7 +108,8 @@ func (c *Copies) place(ctx context.Context, objects []Object, whenFull WhenFull)
 	}
 	for {
 		var retry <-chan struct{}
-		if c.held, retry = c.cache.reserve(objects...); retry == nil {
+		c.held, retry = c.cache.reserve(objects...)
+		if retry == nil {
 			return c.held, nil
 		}
 		if whenFull == Refuse || size > c.cache.MaxBytes {

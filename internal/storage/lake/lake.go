@@ -100,7 +100,8 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 		}
 		return l.join(ctx, options.Lease)
 	}
-	if err = l.Directory.WithReserve(func() error { return l.openCatalog(ctx, options) }); catalog.IsCorrupt(err) {
+	err = l.Directory.WithReserve(func() error { return l.openCatalog(ctx, options) })
+	if catalog.IsCorrupt(err) {
 		err = fmt.Errorf("%w; %s", err, CatalogRemedy)
 	}
 	return err
@@ -184,7 +185,8 @@ func (l *Lake) HasData(ctx context.Context) (bool, error) {
 // Close releases the catalog and the lock.
 func (l *Lake) Close() error {
 	var err error
-	if l.leave(); l.catalog != nil {
+	l.leave()
+	if l.catalog != nil {
 		err = l.catalog.Close()
 	}
 	l.closeStore()

@@ -72,7 +72,8 @@ func (l *Lake) enrol(ctx context.Context, n *node, oldestPin int64) error {
 		return err
 	})
 	if err == nil {
-		if n.oldest = row.OldestSnapshot; n.slot == 0 {
+		n.oldest = row.OldestSnapshot
+		if n.slot == 0 {
 			n.slot = row.Slot
 		}
 		l.uploads.setNode(row.ID)
@@ -109,7 +110,8 @@ func (l *Lake) Heartbeat(ctx context.Context) error {
 	})
 	id, since := l.uploads.oldest()
 	n.oldest = max(n.oldest, oldest) // the row may change even if the reply is lost
-	if err = l.catalog.Renew(ctx, n.row(id, oldest, since), n.lease); errors.Is(err, catalog.ErrEvicted) {
+	err = l.catalog.Renew(ctx, n.row(id, oldest, since), n.lease)
+	if errors.Is(err, catalog.ErrEvicted) {
 		return l.enrol(ctx, n, oldest)
 	}
 	return err

@@ -42,7 +42,8 @@ func (p *pins) add(id int64, n int) {
 	if p.counts == nil {
 		p.counts = map[int64]int{}
 	}
-	if p.counts[id] += n; p.counts[id] == 0 {
+	p.counts[id] += n
+	if p.counts[id] == 0 {
 		delete(p.counts, id)
 	}
 }

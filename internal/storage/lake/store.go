@@ -26,7 +26,8 @@ type Storage struct {
 func (l *Lake) IsRemote() bool { return l.remote != nil }
 
 func (l *Lake) openStore(options Options) (err error) {
-	if l.Store, err = blob.OpenDirectory(l.Files, l.Directory.Parquet(), l.Directory.Staging()); err != nil || options.Storage.S3.Bucket == "" {
+	l.Store, err = blob.OpenDirectory(l.Files, l.Directory.Parquet(), l.Directory.Staging())
+	if err != nil || options.Storage.S3.Bucket == "" {
 		return err
 	}
 	bucket, err := blob.OpenS3(options.Storage.S3, options.Metrics)

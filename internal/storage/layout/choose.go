@@ -129,7 +129,8 @@ func (s survey) add(object string, uses int) {
 // choose picks the most used keys that have one type and repeating values, or those from before if they are nearly as good.
 func (s survey) choose(before []key, limit int) (best []key) {
 	for _, c := range s.seen {
-		if c.weight = c.uses; schema.IsPeerKey(c.name) && !s.isResource { // the rollups read them in every span
+		c.weight = c.uses
+		if schema.IsPeerKey(c.name) && !s.isResource { // the rollups read them in every span
 			c.weight += 2 * s.rows
 		}
 	}
@@ -144,7 +145,8 @@ func (s survey) choose(before []key, limit int) (best []key) {
 	before = slices.DeleteFunc(slices.Clone(before), func(k key) bool { return k.source != s.source })
 	for _, k := range before {
 		if c := s.seen[k.name]; c != nil {
-			if weightBefore += c.weight; c.key != k || !c.suits(incumbentSlack) {
+			weightBefore += c.weight
+			if c.key != k || !c.suits(incumbentSlack) {
 				return best
 			}
 		}

@@ -61,7 +61,8 @@ func (w *Writer) Copy(from *datafile.Reader, group int, filters []sidecar.Filter
 	if !hasAll {
 		return false, nil
 	}
-	if copied, err = w.file.CopyRowGroup(from, group, extra); !copied {
+	copied, err = w.file.CopyRowGroup(from, group, extra)
+	if !copied {
 		return false, err
 	}
 	w.promoter.noteKeys(from.Description.Layout)

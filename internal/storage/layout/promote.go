@@ -117,7 +117,8 @@ func (p *promoter) release() {
 func (s *source) extractObject(ref int, object string) {
 	for key, value := range rows.Members(object) {
 		if p, known := s.keys[key]; p != nil {
-			if p.spoiled = p.spoiled || typeOf(value) != p.column.Type; !p.spoiled {
+			p.spoiled = p.spoiled || typeOf(value) != p.column.Type
+			if !p.spoiled {
 				p.refs[ref] = p.add(value)
 			}
 		} else if !known {

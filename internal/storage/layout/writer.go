@@ -85,7 +85,8 @@ func (w *Writer) Finish() (summary datafile.Summary, description datafile.Descri
 	if w.promoter != nil {
 		w.description.Layout = w.promoter.describe()
 	}
-	if summary, err = w.file.Finish(w.description); err == nil && w.sidecar != nil {
+	summary, err = w.file.Finish(w.description)
+	if err == nil && w.sidecar != nil {
 		index = w.sidecar.Finish(summary.Checksum)
 	}
 	return summary, w.description, index, err

@@ -105,12 +105,14 @@ func (s *shelf) get(at place) any {
 func (s *shelf) put(at place, value any, bytes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bytes += entryBytes; bytes > s.limit/entryShare {
+	bytes += entryBytes
+	if bytes > s.limit/entryShare {
 		return
 	}
 	s.entries.Remove(at)
 	s.entries.Add(at, entry{value, bytes})
-	for s.bytes += bytes; s.bytes > s.limit; {
+	s.bytes += bytes
+	for s.bytes > s.limit {
 		s.entries.RemoveOldest()
 	}
 	if !s.watched {
@@ -128,7 +130,8 @@ func (s *shelf) remove(at place) {
 func (s *shelf) dropIfIdle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watched, s.used = s.used, false; s.watched {
+	s.watched, s.used = s.used, false
+	if s.watched {
 		time.AfterFunc(s.idle, s.dropIfIdle)
 	} else {
 		s.entries.Purge()

@@ -37,7 +37,8 @@ func readHeader(encoded []byte) (header format.PageHeader, size int, err error) 
 	if err := thrift.NewDecoder(in).Decode(&header); err != nil {
 		return header, 0, err
 	}
-	if size = in.BytesRead(); header.CompressedPageSize < 0 || size+int(header.CompressedPageSize) > len(encoded) {
+	size = in.BytesRead()
+	if header.CompressedPageSize < 0 || size+int(header.CompressedPageSize) > len(encoded) {
 		return header, 0, errMalformed
 	}
 	return header, size, nil
@@ -54,7 +55,8 @@ func (d *decoder) decompress(encoded []byte, codec format.CompressionCodec) (hea
 	}
 	// A damaged header must not decide how much is allocated. The C library is the faster, but needs to know.
 	const likelyMost = 4 << 20
-	if size = int(header.UncompressedPageSize); codec == format.Zstd && 0 < size && size <= likelyMost {
+	size = int(header.UncompressedPageSize)
+	if codec == format.Zstd && 0 < size && size <= likelyMost {
 		d.plain = resized(d.plain, size+slack)
 		size, err = d.zstd.DecompressInto(d.plain, encoded)
 		d.plain = d.plain[:max(size, 0)]
@@ -103,7 +105,8 @@ func (d *decoder) page(encoded []byte, c *chunk, column leaf, rowCount int) (pag
 			page.Only = only
 			return page, nil
 		}
-		if d.indexes, err = parquet.RLEDictionary.DecodeInt32(d.indexes, body); err == nil && len(d.indexes) < present {
+		d.indexes, err = parquet.RLEDictionary.DecodeInt32(d.indexes, body)
+		if err == nil && len(d.indexes) < present {
 			err = errMalformed
 		}
 		page.Refs = d.indexes
@@ -113,10 +116,12 @@ func (d *decoder) page(encoded []byte, c *chunk, column leaf, rowCount int) (pag
 	if err != nil {
 		return page, err
 	}
-	if page.Refs = page.Refs[:present]; present < rowCount {
+	page.Refs = page.Refs[:present]
+	if present < rowCount {
 		page.Refs = d.spread(page.Refs, rowCount)
 	}
-	if page.IsBounded = column.isTime && !page.IsDictionary; page.IsBounded {
+	page.IsBounded = column.isTime && !page.IsDictionary
+	if page.IsBounded {
 		page.Hull = hullOf(page.Words)
 	}
 	return page, nil

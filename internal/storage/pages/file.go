@@ -36,10 +36,12 @@ type File struct {
 func (c *Cache) Open(key string, from io.ReaderAt, size int64, allowance *Allowance) (_ *File, err error) {
 	defer panics.Contain(&err, errMalformed)
 	f := &File{cache: c, allowance: allowance, key: key, from: from, size: size}
-	if f.decoder, _ = c.decoders.Get().(*decoder); f.decoder == nil {
+	f.decoder, _ = c.decoders.Get().(*decoder)
+	if f.decoder == nil {
 		f.decoder = &decoder{zstd: zstd.NewCtx()}
 	}
-	if f.footer, _ = c.outlines.get(place{key, size}).(*footer); f.footer == nil {
+	f.footer, _ = c.outlines.get(place{key, size}).(*footer)
+	if f.footer == nil {
 		var bytes int
 		if f.footer, bytes, err = f.readFooter(); err != nil {
 			return nil, err
@@ -122,7 +124,8 @@ func (f *File) dictionary(c *chunk, column leaf) (*Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	if values = values.clone(); f.allowance.spend(values.size()) {
+	values = values.clone()
+	if f.allowance.spend(values.size()) {
 		f.cache.contents.put(at, values, values.size())
 	}
 	return values, nil
@@ -144,7 +147,8 @@ func (f *File) page(l location, end int32, c *chunk, column leaf, rowsWanted int
 		return Page{}, err
 	}
 	page, err := f.decoder.page(encoded, c, column, int(end-l.first))
-	switch page.First = l.first; {
+	page.First = l.first
+	switch {
 	case err != nil:
 	case known == nil && rowsWanted*glanceShare < int(end-l.first) && page.size() > glanceBytes:
 		f.cache.contents.put(at, glanced{}, 0)

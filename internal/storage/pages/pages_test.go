@@ -156,7 +156,8 @@ func TestNoDamagedByteOfAPageChangesAValue(t *testing.T) {
 			}
 			var got []any
 			// Only the file's checksum covers its footer, of which it is enough that nothing panics.
-			if got, err = readCells(file.Groups()[0], column, []int32{11}); err == nil && at < len(content)-8-int(binary.LittleEndian.Uint32(content[len(content)-8:])) {
+			got, err = readCells(file.Groups()[0], column, []int32{11})
+			if err == nil && at < len(content)-8-int(binary.LittleEndian.Uint32(content[len(content)-8:])) {
 				require.Equal(t, []any{want}, got, "byte %d, column %s", at, column)
 			}
 		}

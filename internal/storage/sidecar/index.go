@@ -135,7 +135,8 @@ func (x *Index) eachTrace(chunk traceChunk, least, most uint64, visit func(hash 
 	entries, err := x.readChunk(chunk.offset, chunk.size)
 	for in, hash := (numbers{rest: entries}), chunk.firstHash; len(in.rest) > 0 && hash <= most; {
 		rise, block := in.pair()
-		if hash += uint64(rise); in.failed || block*blockRows >= x.rows {
+		hash += uint64(rise)
+		if in.failed || block*blockRows >= x.rows {
 			return errDamaged
 		}
 		if least <= hash && hash <= most {

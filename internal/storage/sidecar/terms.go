@@ -56,7 +56,8 @@ func TextTerms(text string) iter.Seq[Term] {
 				r, size := utf8.DecodeRuneInString(text[at:])
 				c, at = byte(min(unicode.ToLower(unicode.ToUpper(r)), utf8.RuneSelf)), at+size-1
 			}
-			if c = folded[c]; c == 0 {
+			c = folded[c]
+			if c == 0 {
 				run = 0
 				continue
 			}

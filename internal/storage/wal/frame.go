@@ -35,7 +35,8 @@ func pack(record []byte, scratch *[]byte) (form byte, payload []byte) {
 	if len(record) < leastCompressed {
 		return plain, record
 	}
-	if *scratch = s2.Encode((*scratch)[:cap(*scratch)], record); len(*scratch) >= len(record) {
+	*scratch = s2.Encode((*scratch)[:cap(*scratch)], record)
+	if len(*scratch) >= len(record) {
 		return plain, record
 	}
 	return compressed, *scratch

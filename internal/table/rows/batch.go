@@ -127,7 +127,8 @@ func (s Selection) Texts(c *schema.Column) iter.Seq[string] {
 		seen := make([]bool, len(v.texts))
 		for _, row := range s.Rows {
 			if ref := v.Ref(row); ref != Null && !seen[ref] {
-				if seen[ref] = true; !yield(v.texts[ref]) {
+				seen[ref] = true
+				if !yield(v.texts[ref]) {
 					return
 				}
 			}

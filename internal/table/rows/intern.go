@@ -24,7 +24,8 @@ func (v *Vector) InternThrough(refs []int32) {
 	} else {
 		v.words = keepDistinct(v.words, scratch)
 	}
-	if v.interned = v.Values(); v.interned == before {
+	v.interned = v.Values()
+	if v.interned == before {
 		return
 	}
 	for row, ref := range refs {

@@ -27,7 +27,8 @@ func (e *valueEncoder) appendKnownShape(out []byte, m pcommon.Map) (_ []byte, do
 	var digest uint32
 	e.keys, e.values = e.keys[:0], e.values[:0]
 	for key, value := range m.All() {
-		if e.keys, e.values = append(e.keys, key), append(e.values, value); key != "" {
+		e.keys, e.values = append(e.keys, key), append(e.values, value)
+		if key != "" {
 			digest = (digest + uint32(len(key))<<8 + uint32(key[len(key)-1])) * 0x9e3779b1
 		}
 	}

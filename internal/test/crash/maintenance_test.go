@@ -76,7 +76,8 @@ func TestEachFileOperationOfACycleFailsInTurn(t *testing.T) {
 		r, l := untidyLake(t)
 		reached = false
 		r.disk.SetHook(faultAt(first, new(int), func(_ faultfs.Op, isFirst bool) error {
-			if reached = true; isFirst || first%2 == 0 {
+			reached = true
+			if isFirst || first%2 == 0 {
 				return syscall.EIO
 			}
 			return nil

@@ -161,7 +161,8 @@ func faultAt(first int, count *int, fault func(op faultfs.Op, isFirst bool) erro
 	var previous faultfs.Op
 	return func(op faultfs.Op) error {
 		isNew := op != previous || op.Site != faultfs.SQLiteSite
-		if previous = op; isNew {
+		previous = op
+		if isNew {
 			*count++
 		}
 		if first < 0 || *count <= first {

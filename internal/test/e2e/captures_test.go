@@ -60,7 +60,8 @@ func TestFileLogJoinsMultiLineEntries(t *testing.T) {
 	for _, path := range sharedFiles(t, "data/text", "*.gz") {
 		text := gunzip(t, path)
 		starts := regexp.MustCompile(`(?m)^\[?\d{4}-\d\d-\d\d[ T]`).FindAllIndex(text, -1)
-		if entries += len(starts); starts[0][0] > 0 {
+		entries += len(starts)
+		if starts[0][0] > 0 {
 			entries++ // the lines before the first timestamp
 		}
 		words += len(strings.Fields(string(text)))

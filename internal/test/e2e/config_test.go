@@ -74,7 +74,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestPlainBuilderCollector(t *testing.T) {
 	s := tarntest.New(t, "--config", inProject("configs/local.yaml"))
-	if s.Binary = os.Getenv("TARN_COLLECTOR"); s.Binary == "" {
+	s.Binary = os.Getenv("TARN_COLLECTOR")
+	if s.Binary == "" {
 		t.Skip("`make test-collector` builds a collector and runs this")
 	}
 	s.Start()

@@ -61,7 +61,8 @@ func TestDiskThatReallyFills(t *testing.T) {
 			}
 			old.Logs.ResourceLogs().MoveAndAppendTo(request.Logs.ResourceLogs())
 			err := s.TrySend(request)
-			if sent++; err == nil {
+			sent++
+			if err == nil {
 				recent++
 			}
 			return err

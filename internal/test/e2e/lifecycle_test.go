@@ -79,7 +79,8 @@ func TestSIGHUPReopensWithTheNewConfiguration(t *testing.T) {
 		s.Await("the reload", func() bool { return strings.Count(s.Log(), "Everything is ready") == starts })
 		load.awaitProgress(random)
 		require.Equal(t, starts, strings.Count(s.SQL("SELECT 'x' FROM range(9)"), "x"))
-		if setMaxRows(starts + 1); starts < 3 {
+		setMaxRows(starts + 1)
+		if starts < 3 {
 			s.Signal(syscall.SIGHUP)
 		}
 	}

@@ -58,7 +58,8 @@ func (l *load) send(name string, request otlpdata.Request) {
 	err := l.server.TrySend(request)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.sent[name] = request.Records(); err == nil {
+	l.sent[name] = request.Records()
+	if err == nil {
 		l.acknowledged[name] = true
 		l.acknowledgements.Add(1)
 	} else if strings.HasPrefix(err.Error(), "status 503") {

@@ -70,7 +70,8 @@ func (p *provider) redeem(r *http.Request) any {
 		return claims{"error": "invalid_grant"}
 	}
 	token, key := claims{"iss": p.URL, "aud": asked.Get("client_id"), "exp": time.Now().Add(time.Hour).Unix(), "nonce": asked.Get("nonce")}, p.key
-	if _ = json.Unmarshal([]byte(asked.Get("claims")), &token); token["forged"] == true {
+	_ = json.Unmarshal([]byte(asked.Get("claims")), &token)
+	if token["forged"] == true {
 		key = p.otherKey
 	}
 	signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, nil)

@@ -231,7 +231,8 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 			if value, found := span.Attributes().Get("cached"); found {
 				cached[value.AsString()]++
 			}
-			if spans++; !span.TraceID().IsEmpty() && !span.SpanID().IsEmpty() {
+			spans++
+			if !span.TraceID().IsEmpty() && !span.SpanID().IsEmpty() {
 				traces[span.TraceID().String()] = append(traces[span.TraceID().String()], span.SpanID().String())
 			}
 		}
@@ -239,7 +240,8 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 	for _, request := range ofSignal(sent, otlpdata.Logs) {
 		for log := range otlpdata.AllLogRecords(request.Logs) {
 			value, found := log.Attributes().Get("http.route")
-			if logs++; found && (strings.HasPrefix(value.Str(), "/") || strings.HasPrefix(value.Str(), "id-")) {
+			logs++
+			if found && (strings.HasPrefix(value.Str(), "/") || strings.HasPrefix(value.Str(), "id-")) {
 				routes[value.Str()]++
 			}
 		}

@@ -67,7 +67,8 @@ func (s target) requireHealth(more ...string) {
 		began := time.Now()
 		reply := s.Nobody().Do("GET " + strings.Replace("/api/v1/"+path, "/api/v1//", "/", 1))
 		require.Contains(s.t, []int{http.StatusOK, http.StatusUnprocessableEntity}, reply.Status, "%s: %.500s", path, reply.Body)
-		if s.requireUnderCap(); reply.Status != http.StatusOK || time.Since(began) > time.Second {
+		s.requireUnderCap()
+		if reply.Status != http.StatusOK || time.Since(began) > time.Second {
 			s.t.Logf("a peak of %s after %s, with %d in %s", s.peak, path, reply.Status, since(began))
 		}
 	}

@@ -65,7 +65,8 @@ func (e *entry) request() otlpdata.Request { return records(e.signal, e.name, e.
 func (l *ledger) settle(e *entry, result outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e.acknowledged, e.refused = result == acknowledged, result == shed; e.acknowledged && e.kept.IsZero() {
+	e.acknowledged, e.refused = result == acknowledged, result == shed
+	if e.acknowledged && e.kept.IsZero() {
 		e.kept = time.Now()
 	}
 }
@@ -124,7 +125,8 @@ func (l *ledger) audit(t *testing.T, admin *tarntest.Caller) []string {
 		if found[e] && e.kept.IsZero() {
 			e.kept = lake.ended
 		}
-		if e.seen = e.seen || found[e]; !found[e] && e.wasKept(lake.began) && e.expired.IsZero() {
+		e.seen = e.seen || found[e]
+		if !found[e] && e.wasKept(lake.began) && e.expired.IsZero() {
 			e.expired = lake.ended
 		}
 	}
@@ -186,7 +188,8 @@ func (l *ledger) totals() (sum totals) {
 		}
 	}
 	for _, e := range l.entries {
-		if count(&sum.acknowledged, e.acknowledged); e.acknowledged {
+		count(&sum.acknowledged, e.acknowledged)
+		if e.acknowledged {
 			sum.rows += e.count
 		}
 		count(&sum.expired, !e.expired.IsZero())

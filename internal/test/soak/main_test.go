@@ -26,7 +26,8 @@ var (
 const memoryCap = 2 * bytesize.GiB
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *duration > 0 {
+	flag.Parse()
+	if *duration > 0 {
 		tarntest.Main(m)
 	}
 	os.Exit(m.Run())

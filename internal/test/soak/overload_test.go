@@ -47,7 +47,8 @@ func (f *flood) sendOne() {
 	f.ledger.settle(e, result)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.outcomes[result]++; result != acknowledged && result != shed && f.outcomes[result] == 1 {
+	f.outcomes[result]++
+	if result != acknowledged && result != shed && f.outcomes[result] == 1 {
 		f.t.Errorf("in the overload, a request was %s: %s", result, said)
 	}
 }
@@ -59,7 +60,8 @@ func (r *run) overload(measureFor, floodFor time.Duration) {
 	measure, began := r.newFlood(), time.Now()
 	for range senders {
 		sending.Go(func() {
-			for measure.sendOne(); time.Since(began) < measureFor; {
+			measure.sendOne()
+			for time.Since(began) < measureFor {
 				measure.sendOne()
 			}
 		})

@@ -90,13 +90,15 @@ func fillAttributes(into pcommon.Map, us int64) {
 func fillSpan(span ptrace.Span, us int64) {
 	span.SetTraceID(traceID(us))
 	span.SetSpanID(spanID(us))
-	if span.SetKind(ptrace.SpanKindServer); us%spansOfTrace > 0 {
+	span.SetKind(ptrace.SpanKindServer)
+	if us%spansOfTrace > 0 {
 		span.SetParentSpanID(spanID(us - 1))
 	}
 	span.SetName(fmt.Sprint("operation-", us%17))
 	span.SetStartTimestamp(pcommon.Timestamp(us * 1000))
 	span.SetEndTimestamp(pcommon.Timestamp(us*1000 + us%1000003))
-	if fillAttributes(span.Attributes(), us); us%41 == 0 {
+	fillAttributes(span.Attributes(), us)
+	if us%41 == 0 {
 		span.Status().SetCode(ptrace.StatusCodeError)
 	}
 }
@@ -105,7 +107,8 @@ func fillLog(log plog.LogRecord, us int64) {
 	log.SetTimestamp(pcommon.Timestamp(us * 1000))
 	log.SetTraceID(traceID(us))
 	log.Body().SetStr(fmt.Sprint("order ", us%1000003, " was handled"))
-	if log.SetSeverityNumber(plog.SeverityNumberInfo); us%41 == 0 {
+	log.SetSeverityNumber(plog.SeverityNumberInfo)
+	if us%41 == 0 {
 		log.SetSeverityNumber(plog.SeverityNumberError)
 	}
 	fillAttributes(log.Attributes(), us)

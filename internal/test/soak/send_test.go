@@ -87,7 +87,8 @@ func (s sender) export(request otlpdata.Request, token string, options ...grpc.C
 	ctx, cancel := context.WithTimeout(metadata.AppendToOutgoingContext(context.Background(), "authorization", token), tarntest.Patience)
 	defer cancel()
 	var err error
-	switch options = append(options, grpc.WaitForReady(true)); request.Signal {
+	options = append(options, grpc.WaitForReady(true))
+	switch request.Signal {
 	case otlpdata.Traces:
 		_, err = ptraceotlp.NewGRPCClient(s.grpc).Export(ctx, ptraceotlp.NewExportRequestFromTraces(request.Traces), options...)
 	case otlpdata.Logs:

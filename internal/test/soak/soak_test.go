@@ -171,7 +171,8 @@ func (r *run) sufferFaults(length time.Duration) {
 		if left := (length - time.Since(began)) / time.Duration(max(*minKills-r.kills, 1)); left > 0 {
 			time.Sleep(time.Duration(min(r.random.ExpFloat64(), 4) * float64(min(left, length/time.Duration(*minKills)))))
 		}
-		switch r.crash(); {
+		r.crash()
+		switch {
 		case r.backups*(*minKills) < backups*r.kills && r.backups < backups:
 			r.backUpAndRestore()
 		case r.reloads*4 < r.kills:
@@ -184,7 +185,8 @@ func (r *run) sufferFaults(length time.Duration) {
 func (r *run) crash() {
 	defer r.disturb()()
 	r.kill()
-	if r.kills++; r.kills%4 == 0 { // and once more, during recovery
+	r.kills++
+	if r.kills%4 == 0 { // and once more, during recovery
 		r.Launch()
 		time.Sleep(time.Duration(r.random.IntN(500)) * time.Millisecond)
 		r.kill()
@@ -197,7 +199,8 @@ func (r *run) crash() {
 func (r *run) reload() {
 	defer r.disturb()()
 	defer r.configure("")
-	if r.reloads++; r.reloads%2 == 0 {
+	r.reloads++
+	if r.reloads%2 == 0 {
 		r.configure("  query: {max_rows: 0}")
 	}
 	// The Collector listens for signals only after it has said this.

@@ -54,7 +54,8 @@ func (r *run) keepSending(ctx context.Context, number int) {
 		default:
 			result, said = r.sender.post(to.signal, bytes.NewReader(encoded(e.request())), "Authorization", token)
 		}
-		if r.ledger.settle(e, result); result == acknowledged {
+		r.ledger.settle(e, result)
+		if result == acknowledged {
 			r.acknowledgements.Add(1)
 		} else if result == rejected || calm() && !short() {
 			r.t.Errorf("%s was %s: %s", e.name, result, said)

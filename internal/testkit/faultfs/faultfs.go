@@ -104,7 +104,8 @@ func callSite() string {
 func (f *FS) find(path string) *node {
 	at := f.top
 	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(path, f.root), func(r rune) bool { return r == '/' }) {
-		if at = at.entries[name]; at == nil {
+		at = at.entries[name]
+		if at == nil {
 			break
 		}
 	}
@@ -206,7 +207,8 @@ func (f *file) writeAt(p []byte, offset int64, site string) (n int, err error) {
 		f.node.write(p[:n], offset)
 		return err
 	}
-	if err = f.fs.do(Write, f.path, site, func() error { return write(p) }); err != nil && !errors.Is(err, ErrKilled) {
+	err = f.fs.do(Write, f.path, site, func() error { return write(p) })
+	if err != nil && !errors.Is(err, ErrKilled) {
 		f.fs.Locked(func() { _ = write(p[:len(p)/2]) })
 	}
 	return n, err

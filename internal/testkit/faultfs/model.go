@@ -63,7 +63,8 @@ func (n *node) sync() {
 }
 
 func (c change) applyToEntries(entries map[string]*node) {
-	if entries[c.name] = c.target; c.target == nil {
+	entries[c.name] = c.target
+	if c.target == nil {
 		delete(entries, c.name)
 	}
 }
@@ -84,7 +85,8 @@ func (n *node) after(survives Survival) (map[string]*node, []byte) {
 		}
 		end := int(c.offset) + len(c.data)
 		content = append(content, make([]byte, max(0, end-len(content)))...)
-		if copy(content[c.offset:], c.data); c.truncate {
+		copy(content[c.offset:], c.data)
+		if c.truncate {
 			content = content[:end]
 		}
 	}

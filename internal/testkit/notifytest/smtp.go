@@ -41,7 +41,8 @@ func ListenSMTP(t testing.TB, address string, security *tls.Config, implicit boo
 	require.NoError(t, err)
 	box := &Mailbox{Inbox: Inbox[Mail]{t: t}, Address: listener.Addr().String()}
 	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return &conversation{box: box, conn: c}, nil }))
-	if server.AllowInsecureAuth, server.TLSConfig = true, security; implicit {
+	server.AllowInsecureAuth, server.TLSConfig = true, security
+	if implicit {
 		listener = tls.NewListener(listener, security)
 	}
 	go func() { _ = server.Serve(listener) }() // it ends when it is closed
@@ -59,7 +60,8 @@ func (c *conversation) AuthMechanisms() []string { return []string{sasl.Plain} }
 
 func (c *conversation) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if c.mail.User = user; password != MailPassword {
+		c.mail.User = user
+		if password != MailPassword {
 			return errors.New("the password " + password + " is wrong") // as a careless server might
 		}
 		return nil

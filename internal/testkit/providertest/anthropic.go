@@ -32,7 +32,8 @@ func (anthropic) read(body gjson.Result, into *Request) (err error) {
 		for _, block := range message.Get("content").Array() {
 			switch block.Get("type").Str {
 			case "text":
-				if into.Said = append(into.Said, block.Get("text").Str); strings.TrimSpace(block.Get("text").Str) == "" {
+				into.Said = append(into.Said, block.Get("text").Str)
+				if strings.TrimSpace(block.Get("text").Str) == "" {
 					return errors.New("a text block is blank")
 				}
 			case "tool_use":

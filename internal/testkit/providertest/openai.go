@@ -31,7 +31,8 @@ func (openAI) read(body gjson.Result, into *Request) (err error) {
 			err = errors.Join(err, calls.result(message.Get("tool_call_id").Str, text, into))
 			continue
 		}
-		if err = errors.Join(err, calls.none()); text != "" {
+		err = errors.Join(err, calls.none())
+		if text != "" {
 			into.Said = append(into.Said, text)
 		} else if len(made) == 0 {
 			return errors.New("a message is empty")

@@ -117,7 +117,8 @@ func (s *Server) Requests() []Request {
 func (s *Server) take(request Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.requests = append(s.requests, request); !assert.NotEmpty(s.t, s.replies, "a request came after the script's end") {
+	s.requests = append(s.requests, request)
+	if !assert.NotEmpty(s.t, s.replies, "a request came after the script's end") {
 		return Reply{Status: http.StatusBadRequest}
 	}
 	reply := s.replies[0]
@@ -147,14 +148,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	out := &stream{w: w}
 	s.format.begin(out, reply)
 	for _, text := range reply.Text {
-		if s.format.text(out, text); reply.Gate != nil {
+		s.format.text(out, text)
+		if reply.Gate != nil {
 			select {
 			case <-reply.Gate:
 			case <-request.Left:
 			}
 		}
 	}
-	switch s.format.calls(out, reply.Calls); reply.Ending {
+	s.format.calls(out, reply.Calls)
+	switch reply.Ending {
 	case Finish, Limit:
 		s.format.end(out, reply)
 	case Break:

@@ -21,7 +21,8 @@ const BinaryVariable = "TARN_TEST_BINARY"
 
 // Main installs the binary, runs the package's tests, and exits.
 func Main(m *testing.M) {
-	if Binary = os.Getenv(BinaryVariable); Binary != "" {
+	Binary = os.Getenv(BinaryVariable)
+	if Binary != "" {
 		os.Exit(m.Run())
 	}
 	dir, err := os.MkdirTemp("", "tarn-binary")

@@ -24,7 +24,8 @@ func ReadResult(t testing.TB, table *schema.Table, content []byte) *rows.Batch {
 		reader := group.Rows()
 		for err := error(nil); !errors.Is(err, io.EOF); {
 			var n int
-			if n, err = reader.ReadRows(buffer); !errors.Is(err, io.EOF) {
+			n, err = reader.ReadRows(buffer)
+			if !errors.Is(err, io.EOF) {
 				require.NoError(t, err)
 			}
 			for _, row := range buffer[:n] {

@@ -61,7 +61,8 @@ func Matches(ctx context.Context, password, hash string) (bool, error) {
 		if err == nil {
 			salt, err = base64.RawStdEncoding.DecodeString(parts[4])
 		}
-		if want = parts[5]; err != nil {
+		want = parts[5]
+		if err != nil {
 			return false, fmt.Errorf("a stored password hash is damaged: %w", err)
 		}
 	}

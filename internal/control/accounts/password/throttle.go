@@ -43,7 +43,8 @@ func (t *Throttle) Try(now time.Time, name, address string) (succeeded func(), e
 			t.limiters.Add(rule.who, limiter)
 		}
 		taken = append(taken, limiter.ReserveN(now, 1))
-		if wait = taken[len(taken)-1].DelayFrom(now); wait > 0 {
+		wait = taken[len(taken)-1].DelayFrom(now)
+		if wait > 0 {
 			break // before a flood can push other guessers out of memory
 		}
 	}

@@ -90,7 +90,8 @@ func groupingKeys(all iter.Seq[pcommon.Map], limit int) []string {
 	uses, values, types := map[string]int{}, map[string]map[string]bool{}, map[string]int{}
 	for attributes := range all {
 		for key, value := range attributes.All() {
-			if uses[key]++; values[key] == nil {
+			uses[key]++
+			if values[key] == nil {
 				values[key] = map[string]bool{}
 			}
 			values[key][value.AsString()] = true

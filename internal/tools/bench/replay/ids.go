@@ -135,7 +135,8 @@ func (c census) idsInText(text field, numbers bool) (ids []id) {
 func hasHexRun(text []byte, length int) bool {
 	run := 0
 	for _, b := range text {
-		if run++; (b < '0' || b > '9') && (b < 'a' || b > 'f') {
+		run++
+		if (b < '0' || b > '9') && (b < 'a' || b > 'f') {
 			run = 0
 		} else if run == length {
 			return true

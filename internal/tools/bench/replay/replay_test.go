@@ -105,7 +105,8 @@ func TestSpansAreFreshButKeepTheirShape(t *testing.T) {
 				require.Equal(t, was.Name(), span.Name())
 				require.InDelta(t, durationOf(was), durationOf(span), stretch*durationOf(was)+float64(time.Millisecond))
 				require.GreaterOrEqual(t, durationOf(span), 0.0)
-				if spans++; durationOf(span) != durationOf(was) {
+				spans++
+				if durationOf(span) != durationOf(was) {
 					stretched++
 				}
 			}

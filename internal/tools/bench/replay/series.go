@@ -43,7 +43,8 @@ func (s *series) observe(p pmetric.NumberDataPoint) {
 	s.low, s.high, s.newest = min(s.low, value), max(s.high, value), p.Timestamp().AsTime()
 	s.totalRisen, s.last = s.totalRisen+max(0, value-s.last), value
 	for s.perUnit != 0 && s.round(value) != value {
-		if s.perUnit *= 10; s.perUnit > mostPerUnit {
+		s.perUnit *= 10
+		if s.perUnit > mostPerUnit {
 			s.perUnit = 0
 		}
 	}

@@ -41,7 +41,8 @@ func TestEveryRequestIsAcceptedOnceDespiteBackPressure(t *testing.T) {
 		assert.NoError(t, err)
 		mutex.Lock()
 		defer mutex.Unlock()
-		if attempts++; attempts <= 3 {
+		attempts++
+		if attempts <= 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
