@@ -1,14 +1,6 @@
 import { lazy, Suspense } from 'react';
+import type { EditorProps } from './props';
 import './editor.css';
-
-export interface EditorProps {
-  label: string;
-  value: string;
-  onChange: (text: string) => void;
-  /** Called on Ctrl-Enter, and in PromQL on Enter too. */
-  onRun?: (text: string) => void;
-  placeholder?: string;
-}
 
 const editors = { sql: lazy(() => import('./SqlEditor')), promql: lazy(() => import('./PromQLEditor')) };
 

@@ -2,7 +2,7 @@ import { PromQLExtension } from '@prometheus-io/codemirror-promql';
 import { useMemo } from 'react';
 import { send } from '../api/client';
 import { hour, resolveRange, useTimeRange, type TimeRange } from '../lib/time';
-import type { EditorProps } from './CodeEditor';
+import type { EditorProps } from './props';
 import { CodeMirror } from './CodeMirror';
 
 const ageOfStart = (range: TimeRange) => Date.now() - resolveRange(range)[0] || hour;

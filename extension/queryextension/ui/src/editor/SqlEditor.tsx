@@ -1,6 +1,6 @@
 import { PostgreSQL, sql } from '@codemirror/lang-sql';
 import { useMemo } from 'react';
-import type { EditorProps } from './CodeEditor';
+import type { EditorProps } from './props';
 import { CodeMirror } from './CodeMirror';
 import { useSqlSchema } from './useSqlSchema';
 

@@ -6,11 +6,10 @@ import { Loaded } from '../../components/states';
 import { toast } from '../../components/toast';
 import { goTo } from '../../lib/url';
 import { panelOf, usualType } from './charts';
-import { mostTitleLetters } from './dialogs';
 import { useDrafts } from './draft';
 import { withAdded } from './layout';
-import { computes, dashboardPath, panelTypes, type Dashboard, type Panel } from './model';
-import { PanelPreview } from './PanelCard';
+import { computes, dashboardPath, mostTitleLetters, panelTypes, type Dashboard, type Panel } from './model';
+import { PanelPreview } from './PanelPreview';
 import { isWritable, readDashboard, saveDashboard, useDashboards } from './store';
 
 const including = (spec: Dashboard, panel: Panel) => ({ ...spec, panels: withAdded(spec.panels ?? [], panel) });

@@ -2,7 +2,6 @@ import { ArrowUpRight } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import { ChartMenu } from '../../charts/ChartMenu';
 import { Link } from '../../components/Link';
-import { useDebounced } from '../../lib/hooks';
 import { chartOf } from './charts';
 import { nameOf, type Panel, type Variable } from './model';
 import { limitNote, PanelBody, type PanelAnswer } from './PanelBody';
@@ -59,20 +58,5 @@ function Exits({ name, answer }: { name: string; answer: PanelAnswer }) {
     <Link className="button quiet icon" to={`/${panel.type}`} params={params} aria-label={label} title={label}>
       <ArrowUpRight />
     </Link>
-  );
-}
-
-/** A panel that is being made, which asks again when the typing pauses. */
-export function PanelPreview({ panel, variables }: Pick<Props, 'panel' | 'variables'>) {
-  const settled = JSON.parse(useDebounced(JSON.stringify(panel), 350)) as Panel;
-  const answer = usePanelResult(settled, variables);
-  return (
-    <section className="card panel panel-preview" aria-label="Preview">
-      <header className="card-header">
-        <h3 className="truncate">{nameOf(panel)}</h3>
-        <span className="card-note muted small truncate">{panel.type !== 'text' && limitNote(answer)}</span>
-      </header>
-      <PanelBody panel={panel} answer={answer} />
-    </section>
   );
 }

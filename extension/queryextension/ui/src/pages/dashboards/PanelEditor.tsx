@@ -10,7 +10,7 @@ import { isSame } from './changes';
 import { EditorDialog } from './EditorDialog';
 import { ListPicker } from './ListPicker';
 import { computes, panelTypes, signalOf, signals, units, type Panel, type Variable } from './model';
-import { PanelPreview } from './PanelCard';
+import { PanelPreview } from './PanelPreview';
 import { formOf, hasLimit, lackOf, panelFrom, type PanelForm } from './panelForm';
 
 interface Props {

@@ -7,14 +7,13 @@ import { toast } from '../../components/toast';
 import { plural } from '../../lib/format';
 import { goTo, withParams } from '../../lib/url';
 import { draftOf, useDrafts } from './draft';
-import { dashboardPath, type Dashboard, type Entry } from './model';
+import { dashboardPath, mostTitleLetters, type Dashboard, type Entry } from './model';
 import { deleteDashboard, reloadDashboards, saveDashboard } from './store';
 
 interface Closable {
   onClose: () => void;
 }
 
-export const mostTitleLetters = 200;
 export const titleOfCopy = ({ title }: Dashboard) => `${title.slice(0, mostTitleLetters - 10)} (copy)`;
 
 type Names = Pick<Dashboard, 'title' | 'description'>;

@@ -9,6 +9,8 @@ export type PanelUnit = NonNullable<Panel['unit']>;
 export type PanelResult = Schemas['PanelResult'];
 export type Variable = Schemas['Variable'];
 
+export const mostTitleLetters = 200;
+
 export const dashboardPath = (id: string) => `/dashboards/${encodeURIComponent(id)}`;
 
 export const panelTypes = [
