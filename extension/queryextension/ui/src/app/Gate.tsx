@@ -2,7 +2,7 @@ import { lazy, Suspense, type ReactNode } from 'react';
 import { Redirect, useLocation } from 'wouter';
 import { useAccess, useMeQuery, type Permission } from '../api/access';
 import { Empty, Failure, Loading } from '../components/states';
-import { Page } from './Page';
+import { Page } from '../frames/Page';
 
 const LoginPage = lazy(() => import('../pages/login/LoginPage'));
 

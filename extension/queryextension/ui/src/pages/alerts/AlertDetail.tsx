@@ -1,3 +1,14 @@
+import { LabelChips, Severity, StateBadge } from '../../alerts/badges';
+import {
+  ownLabels,
+  rulePath,
+  useChannels,
+  useRules,
+  watched,
+  type Alert,
+  type Labels,
+  type Rule,
+} from '../../alerts/model';
 import { useApi } from '../../api/queries';
 import { DetailPanel } from '../../components/DetailPanel';
 import { Link } from '../../components/Link';
@@ -7,8 +18,6 @@ import { useClock } from '../../lib/clock';
 import { day, intervalOf, toRange } from '../../lib/time';
 import { partsOf } from '../../lib/url';
 import { InvestigateButton } from '../../telemetry/InvestigateButton';
-import { LabelChips, Severity, StateBadge } from './badges';
-import { ownLabels, rulePath, useChannels, useRules, watched, type Alert, type Labels, type Rule } from './model';
 import { PreviewChart, usePreview } from './Preview';
 import { SilenceButton } from './SilenceButton';
 

@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { reloadAlerts, type ChannelEntry } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import type { Schemas } from '../../api/types';
@@ -6,7 +7,6 @@ import { Button, Checkbox, Field, Select } from '../../components/controls';
 import { FormDialog, TextField, type Entered } from '../../components/forms';
 import { CodeBlock } from '../../components/surfaces';
 import { withoutBlanks } from './draft';
-import { reloadAlerts, type ChannelEntry } from './model';
 import { filledIn, PairsField, toPairs, toRecord } from './PairsField';
 import { optionsOf } from './vocabulary';
 

@@ -1,6 +1,8 @@
 import { useMutation } from '@tanstack/react-query';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
+import { spellMatcher } from '../../alerts/badges';
+import { reloadAlerts, useChannels, useRules, watched, type ChannelEntry } from '../../alerts/model';
 import { useAccess, useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { useApi } from '../../api/queries';
@@ -14,9 +16,7 @@ import { Table, type Column } from '../../components/Table';
 import { toast } from '../../components/toast';
 import { formatAgo, formatCount, plural } from '../../lib/format';
 import { setParams } from '../../lib/url';
-import { spellMatcher } from './badges';
 import { ChannelDialog, channelTypes } from './ChannelDialog';
-import { reloadAlerts, useChannels, useRules, watched, type ChannelEntry } from './model';
 
 export function NewChannelButton() {
   const [isOpen, setOpen] = useState(false);

@@ -1,11 +1,11 @@
+import { LabelChips } from '../../alerts/badges';
+import { ownLabels, useChannels, watched } from '../../alerts/model';
 import { useApi } from '../../api/queries';
 import { DetailPanel } from '../../components/DetailPanel';
 import { Empty, Loaded } from '../../components/states';
 import { Badge } from '../../components/surfaces';
 import { useClock } from '../../lib/clock';
 import { plural } from '../../lib/format';
-import { LabelChips } from './badges';
-import { ownLabels, useChannels, watched } from './model';
 
 const tones = { sent: 'success', waiting: 'warning', failed: 'danger' } as const;
 

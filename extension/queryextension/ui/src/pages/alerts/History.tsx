@@ -1,3 +1,5 @@
+import { LabelChips, StateBadge } from '../../alerts/badges';
+import { ownLabels, rulePath, watched } from '../../alerts/model';
 import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
 import { Button } from '../../components/controls';
@@ -6,8 +8,6 @@ import { Empty, Loaded } from '../../components/states';
 import { Table, type Column } from '../../components/Table';
 import { useClock } from '../../lib/clock';
 import { partsOf, useParam } from '../../lib/url';
-import { LabelChips, StateBadge } from './badges';
-import { ownLabels, rulePath, watched } from './model';
 
 const pageSize = 100;
 

@@ -1,9 +1,9 @@
 import { useState } from 'react';
+import type { Rule } from '../../alerts/model';
 import { call } from '../../api/client';
 import { useLoad } from '../../api/queries';
 import { Failure, Loading } from '../../components/states';
 import { draftFrom, sqlForRule } from './draft';
-import type { Rule } from './model';
 import { RuleEditor } from './RuleEditor';
 
 async function loadStart(search: string, signal: AbortSignal): Promise<Rule> {

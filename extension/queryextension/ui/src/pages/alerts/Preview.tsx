@@ -1,4 +1,6 @@
 import { useMemo } from 'react';
+import { LabelChips } from '../../alerts/badges';
+import { ownLabels, type Rule } from '../../alerts/model';
 import { call } from '../../api/client';
 import { useLoad } from '../../api/queries';
 import type { Schemas } from '../../api/types';
@@ -12,9 +14,7 @@ import { useClock } from '../../lib/clock';
 import { formatCount, formatValue, plural } from '../../lib/format';
 import { useDebounced } from '../../lib/hooks';
 import { useTimeRange, type TimeRange } from '../../lib/time';
-import { LabelChips } from './badges';
 import { takes } from './draft';
-import { ownLabels, type Rule } from './model';
 
 type Reply = Schemas['Preview'];
 

@@ -1,5 +1,6 @@
 import { ChevronDown } from 'lucide-react';
 import { useId, type ComponentProps } from 'react';
+import type { Rule } from '../../alerts/model';
 import { useAccess } from '../../api/access';
 import { useApi } from '../../api/queries';
 import { Button, Field, Segmented, Select } from '../../components/controls';
@@ -10,7 +11,6 @@ import { useTimeRange } from '../../lib/time';
 import { FilterBar } from '../../telemetry/FilterBar';
 import { KeyPicker } from '../../telemetry/KeyPicker';
 import { defaultMeasure, takes } from './draft';
-import type { Rule } from './model';
 import { measures, optionsOf, serverMeasures, sources } from './vocabulary';
 
 type Query = Rule['query'];

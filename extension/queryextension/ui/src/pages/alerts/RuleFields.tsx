@@ -1,10 +1,10 @@
 import { useState, type ChangeEvent } from 'react';
+import { useChannels, type Rule } from '../../alerts/model';
 import { Checkbox, Field, Select, TextArea } from '../../components/controls';
 import { TextField } from '../../components/forms';
 import { Card } from '../../components/surfaces';
 import { toggled } from '../../lib/hooks';
 import { takes } from './draft';
-import { useChannels, type Rule } from './model';
 import { PairsField, toPairs, toRecord } from './PairsField';
 import { QueryFields } from './QueryFields';
 import { operators, optionsOf } from './vocabulary';

@@ -1,9 +1,9 @@
-import { Page } from '../../app/Page';
+import { rulePath, useRules } from '../../alerts/model';
 import { Failure, Loading } from '../../components/states';
 import { Card, Notice } from '../../components/surfaces';
+import { Page } from '../../frames/Page';
 import { usePathAfter } from '../../lib/url';
 import { History } from './History';
-import { rulePath, useRules } from './model';
 import { RuleEditor, underRules } from './RuleEditor';
 
 export default function RulePage() {

@@ -1,9 +1,9 @@
+import { Severity, StateBadge } from '../../alerts/badges';
+import { rulePath, useRules, useSituation, type RuleEntry } from '../../alerts/model';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
 import { Badge } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
-import { Severity, StateBadge } from './badges';
-import { rulePath, useRules, useSituation, type RuleEntry } from './model';
 import { describeRule, troubleOf } from './vocabulary';
 
 const sourceOrder = ['api', 'file', 'built_in'];

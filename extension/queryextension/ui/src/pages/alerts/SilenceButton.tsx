@@ -1,12 +1,12 @@
 import { BellOff } from 'lucide-react';
 import { useState } from 'react';
+import { reloadAlerts } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { Button } from '../../components/controls';
 import { FormDialog, TextField, type Entered } from '../../components/forms';
 import { useClock } from '../../lib/clock';
 import { parseLength } from '../../lib/time';
-import { reloadAlerts } from './model';
 import { filledIn, PairsField, type Pair } from './PairsField';
 
 const oneBlank = [{ label: '', value: '' }];

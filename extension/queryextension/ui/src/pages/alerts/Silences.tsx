@@ -1,4 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
+import { Chips, spellMatcher } from '../../alerts/badges';
+import { reloadAlerts, useSituation, watched } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { useApi } from '../../api/queries';
@@ -10,8 +12,6 @@ import { Table, type Column } from '../../components/Table';
 import { toast } from '../../components/toast';
 import { useClock } from '../../lib/clock';
 import { plural } from '../../lib/format';
-import { Chips, spellMatcher } from './badges';
-import { reloadAlerts, useSituation, watched } from './model';
 
 type Silence = Schemas['Silence'];
 

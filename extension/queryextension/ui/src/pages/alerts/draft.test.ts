@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
+import type { Rule } from '../../alerts/model';
+import { ruleParams } from '../../alerts/ruleParams';
 import type { SqlResult } from '../../api/types';
 import type { Chart } from '../../charts/chart';
-import { ruleParams } from '../../charts/ruleParams';
 import { withParams } from '../../lib/url';
 import { draftFrom, sqlForRule, toRule } from './draft';
-import type { Rule } from './model';
 
 test('a rule has only what its source and its operator take', () => {
   const query = { measure: 'silence', service: 'cart', min_requests: 5, filter: 'a', expression: 'up', group_by: [] };

@@ -1,7 +1,7 @@
 // A rule while it is edited. It keeps what was typed for other sources, which the server would refuse.
+import type { Rule } from '../../alerts/model';
 import type { SqlResult } from '../../api/types';
 import { sqlRoles } from '../../charts/series';
-import type { Rule } from './model';
 import { measures, sources, type Source } from './vocabulary';
 
 const fieldsOf: Record<Source, (keyof Rule['query'] | 'window')[]> = {

@@ -1,8 +1,8 @@
 // The choices that a rule has, in words.
+import type { Rule } from '../../alerts/model';
 import type { Schemas } from '../../api/types';
 import type { Option } from '../../components/controls';
 import { plural } from '../../lib/format';
-import type { Rule } from './model';
 
 export type Source = Rule['query']['type'];
 

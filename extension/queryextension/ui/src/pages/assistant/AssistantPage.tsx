@@ -1,9 +1,9 @@
 import { Plus } from 'lucide-react';
 import { useApi } from '../../api/queries';
-import { Page } from '../../app/Page';
 import { Link } from '../../components/Link';
 import { Loaded } from '../../components/states';
 import { Card, CodeBlock } from '../../components/surfaces';
+import { Page } from '../../frames/Page';
 import { useParam } from '../../lib/url';
 import { Chat } from './Chat';
 import { ConversationList } from './ConversationList';

@@ -1,9 +1,9 @@
 import { Button } from '../../components/controls';
 import { Dialog } from '../../components/overlays';
-import { changesBetween } from './changes';
-import type { Draft } from './draft';
-import type { Entry } from './model';
-import { isWritable } from './store';
+import { changesBetween } from '../../dashboards/changes';
+import type { Draft } from '../../dashboards/draft';
+import type { Entry } from '../../dashboards/model';
+import { isWritable } from '../../dashboards/store';
 import { Saved } from './Versions';
 
 interface Props {

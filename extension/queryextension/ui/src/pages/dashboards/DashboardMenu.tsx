@@ -3,9 +3,9 @@ import { useState } from 'react';
 import { useMay } from '../../api/access';
 import { IconButton } from '../../components/controls';
 import { Menu, MenuItem } from '../../components/overlays';
+import type { Entry } from '../../dashboards/model';
+import { exportDashboard, useMayChange } from '../../dashboards/store';
 import { DeleteDialog, DuplicateDialog } from './dialogs';
-import type { Entry } from './model';
-import { exportDashboard, useMayChange } from './store';
 import { VersionsDialog } from './Versions';
 
 const dialogs = { versions: VersionsDialog, duplicate: DuplicateDialog, delete: DeleteDialog };

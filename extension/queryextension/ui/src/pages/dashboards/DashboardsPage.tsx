@@ -1,20 +1,20 @@
 import { Plus, Upload } from 'lucide-react';
 import { useState } from 'react';
 import { useMay } from '../../api/access';
-import { Page } from '../../app/Page';
 import { Button, Input } from '../../components/controls';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
 import { Badge, Card } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
+import { isEdited, useDrafts } from '../../dashboards/draft';
+import { dashboardPath, type Entry } from '../../dashboards/model';
+import { useDashboards } from '../../dashboards/store';
+import { Page } from '../../frames/Page';
 import { formatAgo } from '../../lib/format';
 import { useParam } from '../../lib/url';
 import { DashboardMenu } from './DashboardMenu';
 import { CreateDialog, ImportDialog } from './dialogs';
-import { isEdited, useDrafts } from './draft';
-import { dashboardPath, type Entry } from './model';
 import { SourceBadge } from './SourceBadge';
-import { useDashboards } from './store';
 import './dashboards.css';
 
 const panelsIn = ({ spec }: Entry) => spec.panels?.length ?? 0;

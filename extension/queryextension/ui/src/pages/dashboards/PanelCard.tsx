@@ -1,11 +1,11 @@
 import { ArrowUpRight } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
-import { ChartMenu } from '../../charts/ChartMenu';
 import { Link } from '../../components/Link';
-import { chartOf } from './charts';
-import { nameOf, type Panel, type Variable } from './model';
-import { limitNote, PanelBody, type PanelAnswer } from './PanelBody';
-import { usePanelResult } from './view';
+import { chartOf } from '../../dashboards/charts';
+import { nameOf, type Panel, type Variable } from '../../dashboards/model';
+import { limitNote, PanelBody, type PanelAnswer } from '../../dashboards/PanelBody';
+import { usePanelResult } from '../../dashboards/view';
+import { ChartMenu } from '../../frames/ChartMenu';
 
 interface Props {
   panel: Panel;

@@ -2,15 +2,15 @@ import { useState } from 'react';
 import { Button, Checkbox, Field, Segmented, Select, TextArea } from '../../components/controls';
 import { TextField } from '../../components/forms';
 import { Empty } from '../../components/states';
+import { isSame } from '../../dashboards/changes';
+import { computes, panelTypes, signalOf, signals, units, type Panel, type Variable } from '../../dashboards/model';
+import { PanelPreview } from '../../dashboards/PanelPreview';
 import { CodeEditor } from '../../editor/CodeEditor';
 import type { Signal } from '../../lib/filter';
 import { FilterBar } from '../../telemetry/FilterBar';
 import { useKeys } from '../../telemetry/useSuggestions';
-import { isSame } from './changes';
 import { EditorDialog } from './EditorDialog';
 import { ListPicker } from './ListPicker';
-import { computes, panelTypes, signalOf, signals, units, type Panel, type Variable } from './model';
-import { PanelPreview } from './PanelPreview';
 import { formOf, hasLimit, lackOf, panelFrom, type PanelForm } from './panelForm';
 
 interface Props {

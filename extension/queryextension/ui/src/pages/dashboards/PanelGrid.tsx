@@ -2,8 +2,8 @@ import clsx from 'clsx';
 import { GripVertical } from 'lucide-react';
 import { useRef, useState, type CSSProperties, type KeyboardEvent, type PointerEvent, type ReactNode } from 'react';
 import { IconButton } from '../../components/controls';
-import { columns, inReadingOrder, moved, placeOf, resized, stepped } from './layout';
-import { nameOf, type Panel, type Variable } from './model';
+import { columns, inReadingOrder, moved, placeOf, resized, stepped } from '../../dashboards/layout';
+import { nameOf, type Panel, type Variable } from '../../dashboards/model';
 import { PanelCard } from './PanelCard';
 
 interface Props {

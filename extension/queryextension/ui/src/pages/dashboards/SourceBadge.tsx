@@ -1,5 +1,5 @@
 import { Badge } from '../../components/surfaces';
-import type { Entry } from './model';
+import type { Entry } from '../../dashboards/model';
 
 /** Says why a dashboard is read-only, if it is. */
 export function SourceBadge({ entry: { source, file } }: { entry: Entry }) {

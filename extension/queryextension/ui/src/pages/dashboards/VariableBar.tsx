@@ -1,8 +1,8 @@
 import { Select } from '../../components/controls';
 import { Notice } from '../../components/surfaces';
+import type { Variable } from '../../dashboards/model';
+import { choose, useVariableStates, useView } from '../../dashboards/view';
 import { ListPicker } from './ListPicker';
-import type { Variable } from './model';
-import { choose, useVariableStates, useView } from './view';
 
 export function VariableBar({ variables }: { variables: Variable[] }) {
   const { data: states, error } = useVariableStates(variables);

@@ -2,15 +2,15 @@ import { useState } from 'react';
 import { Button, Checkbox, Field, Select, TextArea } from '../../components/controls';
 import { TextField } from '../../components/forms';
 import { Notice } from '../../components/surfaces';
+import { isSame } from '../../dashboards/changes';
+import { pruned, signalOf, type Variable } from '../../dashboards/model';
+import { useVariableStates } from '../../dashboards/view';
 import { CodeEditor } from '../../editor/CodeEditor';
 import { plural } from '../../lib/format';
 import { useDebounced } from '../../lib/hooks';
 import { useKeys } from '../../telemetry/useSuggestions';
-import { isSame } from './changes';
 import { EditorDialog } from './EditorDialog';
 import { ListPicker } from './ListPicker';
-import { pruned, signalOf, type Variable } from './model';
-import { useVariableStates } from './view';
 
 const sources = [
   { value: 'spans', label: 'A key of spans' },

@@ -2,7 +2,7 @@ import { ArrowUp, Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { Button, IconButton } from '../../components/controls';
 import { Dialog } from '../../components/overlays';
-import type { Variable } from './model';
+import type { Variable } from '../../dashboards/model';
 import { VariableEditor } from './VariableEditor';
 
 interface Props {

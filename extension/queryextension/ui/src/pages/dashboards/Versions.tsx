@@ -6,11 +6,11 @@ import { Dialog } from '../../components/overlays';
 import { Empty, Loaded } from '../../components/states';
 import { Badge, Notice } from '../../components/surfaces';
 import { toast } from '../../components/toast';
+import { changesBetween } from '../../dashboards/changes';
+import { dashboardPath, type Entry } from '../../dashboards/model';
+import { saveDashboard, useMayChange, useVersions } from '../../dashboards/store';
 import { useClock } from '../../lib/clock';
 import { setParams } from '../../lib/url';
-import { changesBetween } from './changes';
-import { dashboardPath, type Entry } from './model';
-import { saveDashboard, useMayChange, useVersions } from './store';
 
 export function Saved({ entry }: { entry: Entry }) {
   return `${entry.updated_by} on ${useClock().dateTime(entry.updated ?? NaN)}`;

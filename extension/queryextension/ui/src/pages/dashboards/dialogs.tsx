@@ -4,11 +4,11 @@ import { send } from '../../api/client';
 import { Field, Select, TextArea } from '../../components/controls';
 import { FormDialog, TextField, type Entered } from '../../components/forms';
 import { toast } from '../../components/toast';
+import { draftOf, useDrafts } from '../../dashboards/draft';
+import { dashboardPath, mostTitleLetters, type Dashboard, type Entry } from '../../dashboards/model';
+import { deleteDashboard, reloadDashboards, saveDashboard } from '../../dashboards/store';
 import { plural } from '../../lib/format';
 import { goTo, withParams } from '../../lib/url';
-import { draftOf, useDrafts } from './draft';
-import { dashboardPath, mostTitleLetters, type Dashboard, type Entry } from './model';
-import { deleteDashboard, reloadDashboards, saveDashboard } from './store';
 
 interface Closable {
   onClose: () => void;

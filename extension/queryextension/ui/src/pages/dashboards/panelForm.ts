@@ -1,6 +1,6 @@
 // A panel as its editor holds it. What one type or language does not use is kept, so that trying another loses nothing.
+import { computes, pruned, signalOf, type Panel, type PanelType, type PanelUnit } from '../../dashboards/model';
 import type { Signal } from '../../lib/filter';
-import { computes, pruned, signalOf, type Panel, type PanelType, type PanelUnit } from './model';
 
 export type Source = Signal | 'promql' | 'sql';
 

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import type { ChartQuery } from '../../charts/chart';
+import { changesBetween } from '../../dashboards/changes';
+import { panelOf } from '../../dashboards/charts';
+import type { Panel } from '../../dashboards/model';
+import { formatCell } from '../../dashboards/numbers';
 import { ExactNumber } from '../../lib/json';
-import { changesBetween } from './changes';
-import { panelOf } from './charts';
-import type { Panel } from './model';
-import { formatCell } from './numbers';
 import { formOf, panelFrom } from './panelForm';
 
 test.each<Panel>([

@@ -1,12 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { toast } from '../../components/toast';
+import type { Draft } from '../../dashboards/draft';
+import { dashboardPath, type Entry } from '../../dashboards/model';
+import { hasStatus, readDashboard, saveDashboard } from '../../dashboards/store';
 import { goTo } from '../../lib/url';
 import { ConflictDialog } from './ConflictDialog';
 import { titleOfCopy } from './dialogs';
-import type { Draft } from './draft';
-import { dashboardPath, type Entry } from './model';
-import { hasStatus, readDashboard, saveDashboard } from './store';
 
 /** Saves a draft. If someone else saved first, `conflict` is the dialog that asks what to do. */
 export function useSaving(draft: Draft, onSaved: () => void) {

@@ -1,11 +1,11 @@
 import { useMemo } from 'react';
 import type { ErrorGroup, Schemas } from '../../api/types';
 import type { Chart } from '../../charts/chart';
-import { ChartMenu } from '../../charts/ChartMenu';
 import { timesOf } from '../../charts/series';
 import { TimeSeries } from '../../charts/TimeSeries';
 import { DetailPanel } from '../../components/DetailPanel';
 import { Link } from '../../components/Link';
+import { ChartMenu } from '../../frames/ChartMenu';
 import { useClock } from '../../lib/clock';
 import { allOf, term } from '../../lib/filter';
 import { plural } from '../../lib/format';

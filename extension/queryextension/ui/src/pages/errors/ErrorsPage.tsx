@@ -1,8 +1,8 @@
 import { useApi } from '../../api/queries';
-import { Page } from '../../app/Page';
 import { Segmented } from '../../components/controls';
 import { Loaded } from '../../components/states';
 import { Card, Notice } from '../../components/surfaces';
+import { Page } from '../../frames/Page';
 import { useTimeRange } from '../../lib/time';
 import { useChoice, useParam, useParams } from '../../lib/url';
 import { ErrorTable } from '../../telemetry/ErrorTable';

@@ -1,9 +1,9 @@
 import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
 import type { Chart } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import { TimeSeries } from '../../charts/TimeSeries';
 import { Loaded, type Loadable } from '../../components/states';
+import { ChartCard } from '../../frames/ChartCard';
 import { hour, minute } from '../../lib/time';
 import { inSteps, type Reading } from './history';
 

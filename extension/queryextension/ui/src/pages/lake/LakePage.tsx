@@ -1,9 +1,9 @@
 import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
-import { Page } from '../../app/Page';
-import { RefreshButton, ZoneChoice } from '../../app/TimePicker';
 import { Loaded } from '../../components/states';
 import { Notice, Stat, Stats } from '../../components/surfaces';
+import { Page } from '../../frames/Page';
+import { RefreshButton, ZoneChoice } from '../../frames/TimePicker';
 import { useClock } from '../../lib/clock';
 import { formatBytes, formatCount, formatNumber, formatValue, plural } from '../../lib/format';
 import { LakeCharts } from './LakeCharts';

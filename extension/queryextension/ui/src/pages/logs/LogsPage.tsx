@@ -1,13 +1,13 @@
 import { Columns3, Radio } from 'lucide-react';
 import { useCallback } from 'react';
-import { Page } from '../../app/Page';
 import type { Chart } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import { QueryChart } from '../../charts/QueryChart';
 import { Button, Segmented } from '../../components/controls';
 import { Empty, Failure, Loaded } from '../../components/states';
 import { Card } from '../../components/surfaces';
 import { Tabs } from '../../components/Tabs';
+import { ChartCard } from '../../frames/ChartCard';
+import { Page } from '../../frames/Page';
 import { addTerm } from '../../lib/filter';
 import { plural } from '../../lib/format';
 import { toggled } from '../../lib/hooks';

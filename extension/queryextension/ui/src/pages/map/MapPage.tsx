@@ -1,11 +1,11 @@
 import { useMemo } from 'react';
 import { useApi } from '../../api/queries';
 import type { Edge, Schemas } from '../../api/types';
-import { Page } from '../../app/Page';
 import { Select } from '../../components/controls';
 import { Empty, Loaded } from '../../components/states';
 import { Card } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
+import { Page } from '../../frames/Page';
 import { useTimeRange } from '../../lib/time';
 import { useParam } from '../../lib/url';
 import { calleeOf, callerOf, edgeId } from '../../telemetry/edges';

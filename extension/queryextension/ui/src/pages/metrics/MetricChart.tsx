@@ -1,6 +1,5 @@
 import { useMemo } from 'react';
 import type { Chart } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import { useSeries } from '../../charts/load';
 import { TimeSeries } from '../../charts/TimeSeries';
 import { Checkbox } from '../../components/controls';
@@ -8,6 +7,7 @@ import { Link } from '../../components/Link';
 import { Failure, Loaded } from '../../components/states';
 import { Card } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
+import { ChartCard } from '../../frames/ChartCard';
 import { useClock } from '../../lib/clock';
 import { formatValue, type Unit } from '../../lib/format';
 import { useTimeRange } from '../../lib/time';

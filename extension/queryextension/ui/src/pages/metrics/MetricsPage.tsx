@@ -1,10 +1,10 @@
 import { Play } from 'lucide-react';
 import { refreshAll, useApi } from '../../api/queries';
-import { Page } from '../../app/Page';
 import { Button } from '../../components/controls';
 import { Empty, Loading } from '../../components/states';
 import { Card } from '../../components/surfaces';
 import { CodeEditor } from '../../editor/CodeEditor';
+import { Page } from '../../frames/Page';
 import { useDraft } from '../../lib/hooks';
 import { useTimeRange } from '../../lib/time';
 import { setParams, useParam } from '../../lib/url';

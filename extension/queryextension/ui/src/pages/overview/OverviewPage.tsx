@@ -1,13 +1,13 @@
 import { useApi } from '../../api/queries';
 import type { Schemas, Service } from '../../api/types';
-import { Page } from '../../app/Page';
 import type { Chart } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import { TimeSeries } from '../../charts/TimeSeries';
 import { Link } from '../../components/Link';
 import { Loaded } from '../../components/states';
 import { Card } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
+import { ChartCard } from '../../frames/ChartCard';
+import { Page } from '../../frames/Page';
 import { serviceColor } from '../../lib/colors';
 import { allOf, requestSpans, term } from '../../lib/filter';
 import { formatCount, plural } from '../../lib/format';

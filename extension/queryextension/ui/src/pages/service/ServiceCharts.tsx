@@ -1,14 +1,14 @@
 import { useCallback } from 'react';
 import type { Service } from '../../api/types';
 import type { Chart, Series } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import type { Box } from '../../charts/heatmapGrid';
+import { boxParams } from '../../charts/heatmapSelection';
 import { SpanHeatmap } from '../../charts/QueryChart';
 import { TimeSeries } from '../../charts/TimeSeries';
+import { ChartCard } from '../../frames/ChartCard';
 import { allOf } from '../../lib/filter';
 import { goTo } from '../../lib/url';
 import { seriesSet, trendsOf, type RolledUp } from '../../telemetry/figures';
-import { boxParams } from '../traces/selection';
 
 export function ServiceCharts({ service, period, filter }: { service: Service; period: RolledUp; filter: string }) {
   const trends = trendsOf(service, period);

@@ -1,10 +1,10 @@
 import { useApi } from '../../api/queries';
 import type { Schemas, Service } from '../../api/types';
-import { Page } from '../../app/Page';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
 import { Badge, Card, Stat, Stats } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
+import { Page } from '../../frames/Page';
 import { allOf, requestSpans, term } from '../../lib/filter';
 import { formatCount, formatValue, plural } from '../../lib/format';
 import { useTimeRange } from '../../lib/time';

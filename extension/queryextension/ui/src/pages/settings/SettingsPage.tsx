@@ -1,9 +1,9 @@
 import type { ComponentType } from 'react';
 import { useAccess } from '../../api/access';
-import { Page } from '../../app/Page';
-import { RefreshButton, ZoneChoice } from '../../app/TimePicker';
 import { Card, Notice } from '../../components/surfaces';
 import { Tabs } from '../../components/Tabs';
+import { Page } from '../../frames/Page';
+import { RefreshButton, ZoneChoice } from '../../frames/TimePicker';
 import { useParam } from '../../lib/url';
 import { Account } from './Account';
 import { AuditLog } from './AuditLog';

@@ -1,11 +1,11 @@
 import { ApiError } from '../../api/client';
 import { useApi } from '../../api/queries';
 import type { Trace } from '../../api/types';
-import { Page } from '../../app/Page';
-import { RefreshButton, ZoneChoice } from '../../app/TimePicker';
 import { CopyButton } from '../../components/CopyButton';
 import { Empty, Loaded } from '../../components/states';
 import { Badge } from '../../components/surfaces';
+import { Page } from '../../frames/Page';
+import { RefreshButton, ZoneChoice } from '../../frames/TimePicker';
 import { useClock } from '../../lib/clock';
 import { formatDuration, plural } from '../../lib/format';
 import { usePathAfter } from '../../lib/url';

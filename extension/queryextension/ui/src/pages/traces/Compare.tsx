@@ -2,6 +2,7 @@ import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
 import { Meter } from '../../charts/Bars';
 import type { Box } from '../../charts/heatmapGrid';
+import { durationFilter } from '../../charts/heatmapSelection';
 import { Button, Segmented } from '../../components/controls';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
@@ -12,7 +13,6 @@ import { formatCount, formatShare, plural } from '../../lib/format';
 import { toRange, useTimeRange } from '../../lib/time';
 import { useChoice, useParam } from '../../lib/url';
 import { ServiceName } from '../../telemetry/labels';
-import { durationFilter } from './selection';
 import './Compare.css';
 
 type Difference = Schemas['Difference'];

@@ -1,12 +1,12 @@
 import { ChevronDown } from 'lucide-react';
 import type { Chart } from '../../charts/chart';
-import { ChartCard } from '../../charts/ChartCard';
 import type { Box } from '../../charts/heatmapGrid';
+import { boxParams } from '../../charts/heatmapSelection';
 import { QueryChart, SpanHeatmap } from '../../charts/QueryChart';
 import { Button, Segmented } from '../../components/controls';
+import { ChartCard } from '../../frames/ChartCard';
 import { setParams, useChoice, useListParam } from '../../lib/url';
 import { KeyPicker } from '../../telemetry/KeyPicker';
-import { boxParams } from './selection';
 
 const kinds = [
   { value: 'heatmap', label: 'Heatmap' },

@@ -1,10 +1,11 @@
 import { X } from 'lucide-react';
 import { useApi } from '../../api/queries';
-import { Page } from '../../app/Page';
+import { describeDurations, durationFilter, useBox } from '../../charts/heatmapSelection';
 import { Button, Segmented } from '../../components/controls';
 import { Loaded } from '../../components/states';
 import { Card, Notice } from '../../components/surfaces';
 import { Tabs } from '../../components/Tabs';
+import { Page } from '../../frames/Page';
 import { useClock } from '../../lib/clock';
 import { allOf } from '../../lib/filter';
 import { toRange, useTimeRange } from '../../lib/time';
@@ -13,7 +14,6 @@ import { Facets } from '../../telemetry/Facets';
 import { FilterBar } from '../../telemetry/FilterBar';
 import { TraceList } from '../../telemetry/TraceList';
 import { Compare } from './Compare';
-import { describeDurations, durationFilter, useBox } from './selection';
 import { SpanChart } from './SpanChart';
 
 const tabs = [

@@ -1,8 +1,8 @@
 // The time range and the variables' choices, which are in the address, and the requests that depend on them.
-import { call } from '../../api/client';
-import { useLoad } from '../../api/queries';
-import { useTimeRange } from '../../lib/time';
-import { setParams, useParams } from '../../lib/url';
+import { call } from '../api/client';
+import { useLoad } from '../api/queries';
+import { useTimeRange } from '../lib/time';
+import { setParams, useParams } from '../lib/url';
 import type { Panel, Variable } from './model';
 
 const paramOf = (name: string) => `var-${name}`;

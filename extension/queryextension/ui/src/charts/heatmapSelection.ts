@@ -1,9 +1,9 @@
 // The box on the heatmap, in the address and as a filter.
 import { useMemo } from 'react';
-import type { Box } from '../../charts/heatmapGrid';
-import { allOf } from '../../lib/filter';
-import { formatDuration } from '../../lib/format';
-import { useParams, type Params } from '../../lib/url';
+import { allOf } from '../lib/filter';
+import { formatDuration } from '../lib/format';
+import { useParams, type Params } from '../lib/url';
+import type { Box } from './heatmapGrid';
 
 export function boxParams({ interval, minNs, maxNs }: Box): Params {
   return { box: [...interval, minNs, maxNs ?? ''].join('_'), view: 'compare' };

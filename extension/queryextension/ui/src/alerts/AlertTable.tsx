@@ -1,8 +1,8 @@
-import { Link } from '../../components/Link';
-import { Badge } from '../../components/surfaces';
-import { Table, type Column } from '../../components/Table';
-import { useClock } from '../../lib/clock';
-import { formatAgo } from '../../lib/format';
+import { Link } from '../components/Link';
+import { Badge } from '../components/surfaces';
+import { Table, type Column } from '../components/Table';
+import { useClock } from '../lib/clock';
+import { formatAgo } from '../lib/format';
 import { LabelChips, Severity, StateBadge } from './badges';
 import { ownLabels, type Alert } from './model';
 

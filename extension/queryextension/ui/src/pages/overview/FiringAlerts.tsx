@@ -1,8 +1,8 @@
+import { AlertTable } from '../../alerts/AlertTable';
+import { useSituation } from '../../alerts/model';
 import { Link } from '../../components/Link';
 import { Card } from '../../components/surfaces';
 import { formatCount } from '../../lib/format';
-import { AlertTable } from './AlertTable';
-import { useSituation } from './model';
 
 const mostShown = 3;
 

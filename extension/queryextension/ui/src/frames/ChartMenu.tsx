@@ -1,13 +1,13 @@
 import { ArrowUpRight, BellPlus, Ellipsis, LayoutDashboard } from 'lucide-react';
 import { lazy, Suspense, useState } from 'react';
+import { ruleParams } from '../alerts/ruleParams';
 import { useMay } from '../api/access';
+import type { Chart, ChartQuery } from '../charts/chart';
 import { IconButton } from '../components/controls';
 import { Menu, MenuItem } from '../components/overlays';
 import { goTo, type Params } from '../lib/url';
-import type { Chart, ChartQuery } from './chart';
-import { ruleParams } from './ruleParams';
 
-const AddToDashboard = lazy(() => import('../pages/dashboards/AddToDashboard'));
+const AddToDashboard = lazy(() => import('../dashboards/AddToDashboard'));
 
 function explorerOf(query: ChartQuery): [title: string, path: string, params: Params] {
   if (query.kind === 'promql') return ['Metrics', '/explore/metrics', { query: query.query }];

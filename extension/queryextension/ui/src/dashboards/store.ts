@@ -1,9 +1,9 @@
 // Reads and writes dashboards on the server.
-import { useAccess } from '../../api/access';
-import { ApiError, call } from '../../api/client';
-import { queryClient, useApi } from '../../api/queries';
-import { saveFile } from '../../lib/download';
-import { toJson } from '../../lib/json';
+import { useAccess } from '../api/access';
+import { ApiError, call } from '../api/client';
+import { queryClient, useApi } from '../api/queries';
+import { saveFile } from '../lib/download';
+import { toJson } from '../lib/json';
 import { inReadingOrder } from './layout';
 import { nameOf, type Dashboard, type Entry } from './model';
 

@@ -1,10 +1,10 @@
-import type { Schemas } from '../../api/types';
-import { finite, isNumericType } from '../../charts/series';
-import { Link } from '../../components/Link';
-import { Table, type Column } from '../../components/Table';
-import { useClock } from '../../lib/clock';
-import { toText } from '../../lib/json';
-import { tracePath } from '../../lib/url';
+import type { Schemas } from '../api/types';
+import { finite, isNumericType } from '../charts/series';
+import { Link } from '../components/Link';
+import { Table, type Column } from '../components/Table';
+import { useClock } from '../lib/clock';
+import { toText } from '../lib/json';
+import { tracePath } from '../lib/url';
 import { formatCell } from './numbers';
 
 interface Row {

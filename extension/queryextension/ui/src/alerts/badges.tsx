@@ -1,5 +1,5 @@
-import type { Schemas } from '../../api/types';
-import { Badge, type Tone } from '../../components/surfaces';
+import type { Schemas } from '../api/types';
+import { Badge, type Tone } from '../components/surfaces';
 import type { Labels } from './model';
 import './alerts.css';
 

@@ -1,5 +1,5 @@
 // Turns the charts of other pages into panels, and back.
-import type { Chart, ChartQuery } from '../../charts/chart';
+import type { Chart, ChartQuery } from '../charts/chart';
 import { formatOf, pruned, signalOf, units, type Panel, type PanelResult, type PanelType } from './model';
 
 // Outside a dashboard, $name is only text.

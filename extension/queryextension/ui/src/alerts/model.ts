@@ -1,5 +1,5 @@
-import { queryClient, useApi } from '../../api/queries';
-import type { Schemas } from '../../api/types';
+import { queryClient, useApi } from '../api/queries';
+import type { Schemas } from '../api/types';
 
 export type Alert = Schemas['CurrentAlert'];
 export type Rule = Schemas['Rule'];

@@ -1,6 +1,6 @@
 // Edits that are not saved yet. The tab keeps them, so they outlive a reload, a look at another page and a login that ends.
 import { useEffect, useEffectEvent, useState } from 'react';
-import { useAccess } from '../../api/access';
+import { useAccess } from '../api/access';
 import { isSame } from './changes';
 import { inReadingOrder } from './layout';
 import type { Dashboard, Entry } from './model';

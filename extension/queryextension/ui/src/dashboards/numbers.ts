@@ -1,5 +1,5 @@
-import { formatCount, formatValue } from '../../lib/format';
-import { ExactNumber, toText } from '../../lib/json';
+import { formatCount, formatValue } from '../lib/format';
+import { ExactNumber, toText } from '../lib/json';
 import { formatOf } from './model';
 
 /** A number in its unit. A whole one with no unit keeps every digit, since it may be a count or an id. */

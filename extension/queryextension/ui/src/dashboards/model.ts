@@ -1,5 +1,5 @@
-import type { Schemas } from '../../api/types';
-import type { Unit } from '../../lib/format';
+import type { Schemas } from '../api/types';
+import type { Unit } from '../lib/format';
 
 export type Dashboard = Schemas['Dashboard'];
 export type Entry = Schemas['EntryDashboard'];

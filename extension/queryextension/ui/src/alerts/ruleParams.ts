@@ -1,5 +1,5 @@
+import type { Chart } from '../charts/chart';
 import type { Params } from '../lib/url';
-import type { Chart } from './chart';
 
 /** The parameters of /alerts/new that start a rule about what a chart shows. */
 export function ruleParams({ title: name, query, alertOn }: Chart): Params {

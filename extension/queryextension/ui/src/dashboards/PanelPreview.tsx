@@ -1,4 +1,4 @@
-import { useDebounced } from '../../lib/hooks';
+import { useDebounced } from '../lib/hooks';
 import { nameOf, type Panel, type Variable } from './model';
 import { limitNote, PanelBody } from './PanelBody';
 import { usePanelResult } from './view';

@@ -1,10 +1,10 @@
 import { useState } from 'react';
-import type { Chart } from '../../charts/chart';
-import { Checkbox, Field, Select } from '../../components/controls';
-import { FormDialog, TextField, type Entered } from '../../components/forms';
-import { Loaded } from '../../components/states';
-import { toast } from '../../components/toast';
-import { goTo } from '../../lib/url';
+import type { Chart } from '../charts/chart';
+import { Checkbox, Field, Select } from '../components/controls';
+import { FormDialog, TextField, type Entered } from '../components/forms';
+import { Loaded } from '../components/states';
+import { toast } from '../components/toast';
+import { goTo } from '../lib/url';
 import { panelOf, usualType } from './charts';
 import { useDrafts } from './draft';
 import { withAdded } from './layout';

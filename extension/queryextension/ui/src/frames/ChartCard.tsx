@@ -1,5 +1,5 @@
+import type { Chart } from '../charts/chart';
 import { Card, type CardProps } from '../components/surfaces';
-import type { Chart } from './chart';
 import { ChartMenu } from './ChartMenu';
 
 /** The frame of a chart. `chart` describes what the children draw, however they loaded it. */
