@@ -1,7 +1,7 @@
 import type { Schemas } from '../api/types';
 import { Badge, type Tone } from '../components/surfaces';
 import type { Labels } from './model';
-import './alerts.css';
+import './badges.css';
 
 type State = Schemas['RuleStatus']['state'] | Schemas['Event']['state'];
 

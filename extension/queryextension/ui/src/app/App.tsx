@@ -12,6 +12,8 @@ import { Gate, Permitted } from './Gate';
 import { routes } from './routes';
 import { Sidebar } from './Sidebar';
 import './app.css';
+// Imported here, after the pages, so that its layout classes win over their rules.
+import '../frames/frames.css';
 
 export function App() {
   return (

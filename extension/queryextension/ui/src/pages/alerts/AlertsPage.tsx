@@ -17,6 +17,7 @@ import { History } from './History';
 import { Rules } from './Rules';
 import { SilenceButton } from './SilenceButton';
 import { Silences } from './Silences';
+import './alerts.css';
 
 export default function AlertsPage() {
   const [view] = useChoice('view', ['alerts', 'rules', 'history', 'silences', 'channels']);

@@ -16,6 +16,7 @@ import { History } from './History';
 import { Preview } from './Preview';
 import { RuleFields } from './RuleFields';
 import { serverMeasures, troubleOf } from './vocabulary';
+import './alerts.css';
 
 export const underRules = { title: 'Alerts', path: '/alerts' };
 
