@@ -37,4 +37,4 @@ export function LabelChips({ labels }: { labels: Labels }) {
   return <Chips texts={Object.entries(labels).map(([name, value]) => `${name}=${value}`)} />;
 }
 
-export const spellMatcher = ({ label, op = '=', value }: Schemas['Matcher']) => label + op + value;
+export const formatMatcher = ({ label, op = '=', value }: Schemas['Matcher']) => label + op + value;

@@ -8,9 +8,9 @@ export type ChannelEntry = Schemas['EntryChannel'];
 export type Labels = Record<string, string>;
 
 /** States change with no action of the user's, so their views reload by themselves. */
-export const watched = { refetchInterval: (latest: unknown) => latest !== undefined && 5000, staleTime: 0 };
+export const polling = { refetchInterval: (latest: unknown) => latest !== undefined && 5000, staleTime: 0 };
 
-export const useSituation = () => useApi('/api/v1/alerts', {}, watched);
+export const useAlertStatus = () => useApi('/api/v1/alerts', {}, polling);
 export const useRules = (options?: { staleTime: number }) => useApi('/api/v1/alerts/rules', {}, options);
 export const useChannels = () => useApi('/api/v1/alerts/channels', {});
 
@@ -19,9 +19,9 @@ export const reloadAlerts = () =>
 
 export const rulePath = (id = '') => `/alerts/rules/${encodeURIComponent(id)}`;
 
-const everyAlertsLabels = ['alertname', 'rule', 'severity', 'tenant'];
+const commonLabels = ['alertname', 'rule', 'severity', 'tenant'];
 
 /** Leaves out the labels that every alert has. */
 export function ownLabels(labels: Labels = {}): Labels {
-  return Object.fromEntries(Object.entries(labels).filter(([name]) => !everyAlertsLabels.includes(name)));
+  return Object.fromEntries(Object.entries(labels).filter(([name]) => !commonLabels.includes(name)));
 }

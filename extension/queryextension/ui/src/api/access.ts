@@ -6,14 +6,13 @@ import { queryClient } from './queries';
 import type { Schemas } from './types';
 
 export type Me = Schemas['Me'];
-export type Role = NonNullable<Me['role_in_all']>;
 
 /** As `x-permission` in the OpenAPI document. The first three hold in the present tenant. */
 export type Permission = 'view' | 'edit' | 'administer' | 'view_all' | 'administer_all';
 
 const meKey = ['/api/v1/me'];
 
-export const reloadMe = () => queryClient.invalidateQueries({ queryKey: meKey }, { cancelRefetch: false });
+const reloadMe = () => queryClient.invalidateQueries({ queryKey: meKey }, { cancelRefetch: false });
 
 onUnknownCaller(() => void reloadMe());
 

@@ -4,13 +4,13 @@ import { callRaw } from './client';
 import { queryClient } from './queries';
 import type { Schemas } from './types';
 
-export type Conversation = Schemas['Conversation'];
+type Conversation = Schemas['Conversation'];
 export type ChatMessage = Schemas['ChatMessage'];
 export type ToolCall = Schemas['ToolCall'];
 export type TurnRequest = Schemas['TurnRequest'];
 type TurnEvent = Schemas['TurnEvent'];
 
-export interface Answer {
+interface Answer {
   conversation: Conversation;
   /** The text of the message that is being written. */
   draft: string;

@@ -7,7 +7,7 @@ import { Bars } from './Bars';
 import { finite, fromSql, sqlRoles } from './series';
 import { TimeSeries } from './TimeSeries';
 
-const mostBars = 100;
+const maxBars = 100;
 
 /** A result over time if it has a timestamp, and else as a bar for each row, of its last number. */
 export function SqlChart({ result, unit }: { result: SqlResult; unit?: Unit }) {
@@ -19,14 +19,14 @@ export function SqlChart({ result, unit }: { result: SqlResult; unit?: Unit }) {
   if (!value) return <Empty title="Nothing to chart">Select a number, with a timestamp or a label beside it.</Empty>;
   const naming = labels.length > 0 ? labels : values.slice(0, -1);
   const rows = result.rows ?? [];
-  const bars = rows.slice(0, mostBars).map((row) => ({
+  const bars = rows.slice(0, maxBars).map((row) => ({
     label: naming.flatMap(({ index }) => (row?.[index] === null ? [] : toText(row?.[index]))).join(' · '),
     value: finite(row?.[value.index]),
   }));
   return (
     <div className="scroll">
       <h3 className="padded">
-        {value.name} {rows.length > mostBars && <span className="muted small">in the first {mostBars} rows</span>}
+        {value.name} {rows.length > maxBars && <span className="muted small">in the first {maxBars} rows</span>}
       </h3>
       <Bars label={value.name} bars={bars} unit={unit} />
     </div>

@@ -13,7 +13,7 @@ import { Tooltip, type Point } from './Tooltip';
 import './charts.css';
 
 /** Something placed on the plot, such as an exemplar. */
-export interface Marker {
+interface Marker {
   time: number;
   value: number;
   node: ReactNode;

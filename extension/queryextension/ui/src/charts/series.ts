@@ -5,7 +5,7 @@ import { toText } from '../lib/json';
 import { intervalOf, type Interval } from '../lib/time';
 import type { Series, SeriesSet } from './chart';
 
-export const maxSeries = 60;
+const maxSeries = 60;
 
 export function finite(value: unknown): number | null {
   return value != null && Number.isFinite(Number(value)) ? Number(value) : null;

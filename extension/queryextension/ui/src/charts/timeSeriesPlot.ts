@@ -6,7 +6,7 @@ import type { Interval } from '../lib/time';
 import type { Display, Series } from './chart';
 import { timeOptions, valueAxis, type PlotOptions } from './plot';
 
-export interface Look {
+export interface PlotSettings {
   interval: Interval;
   display: Display;
   unit: Unit;
@@ -40,7 +40,7 @@ function drawThreshold(plot: uPlot, value: number) {
 export function timeSeriesPlot(
   times: number[],
   series: Required<Series>[],
-  look: Look,
+  look: PlotSettings,
 ): [PlotOptions, uPlot.AlignedData] {
   const isBars = look.display === 'bars';
   const { threshold } = look;

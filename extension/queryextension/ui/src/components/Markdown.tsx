@@ -29,12 +29,12 @@ const ImageLink = ({ src, alt }: ComponentProps<'img'>) => <Anchor href={src}>{a
 // The page has the first level of headings, and the panel the second.
 const overrides = { a: Anchor, img: ImageLink, h1: { component: 'h3' }, h2: { component: 'h3' } } as const;
 
-const harmless = new Set(['key', 'href', 'src', 'alt', 'start', 'type', 'checked', 'readOnly', 'children']);
+const allowedProps = new Set(['key', 'href', 'src', 'alt', 'start', 'type', 'checked', 'readOnly', 'children']);
 
 // A code fence can carry any attributes, and a style could cover the page. A cell's style is only its alignment.
 function createPlainElement(type: ComponentType | string, props: object | null, ...children: ReactNode[]) {
   const isCell = type === 'td' || type === 'th';
-  const kept = Object.entries(props ?? {}).filter(([name]) => harmless.has(name) || (isCell && name === 'style'));
+  const kept = Object.entries(props ?? {}).filter(([name]) => allowedProps.has(name) || (isCell && name === 'style'));
   return createElement(type, Object.fromEntries(kept), ...children);
 }
 

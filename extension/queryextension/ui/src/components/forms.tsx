@@ -5,13 +5,13 @@ import { Dialog } from './overlays';
 import { Notice } from './surfaces';
 
 /** Gives the text of a form's field, by its name. */
-export type Entered = (name: string) => string;
+export type FormValues = (name: string) => string;
 
 interface FormProps {
   /** The text of the button. */
   action: string;
   /** What it throws is shown in the form. */
-  onSubmit: (entered: Entered) => unknown;
+  onSubmit: (entered: FormValues) => unknown;
   children?: ReactNode;
 }
 

@@ -1,14 +1,14 @@
 import { useState } from 'react';
 import type { Chart } from '../charts/chart';
 import { Checkbox, Field, Select } from '../components/controls';
-import { FormDialog, TextField, type Entered } from '../components/forms';
+import { FormDialog, TextField, type FormValues } from '../components/forms';
 import { Loaded } from '../components/states';
 import { toast } from '../components/toast';
 import { goTo } from '../lib/url';
-import { panelOf, usualType } from './charts';
+import { panelOf, defaultPanelType } from './charts';
 import { useDrafts } from './draft';
 import { withAdded } from './layout';
-import { computes, dashboardPath, mostTitleLetters, panelTypes, type Dashboard, type Panel } from './model';
+import { computesValues, dashboardPath, maxTitleLength, panelTypes, type Dashboard, type Panel } from './model';
 import { PanelPreview } from './PanelPreview';
 import { isWritable, readDashboard, saveDashboard, useDashboards } from './store';
 
@@ -19,13 +19,13 @@ async function addTo(id: string, panel: Panel) {
   return saveDashboard(including(entry.spec, panel), entry);
 }
 
-const typeOptions = panelTypes.filter(({ value }) => computes(value));
+const typeOptions = panelTypes.filter(({ value }) => computesValues(value));
 
 export default function AddToDashboard({ chart, onClose }: { chart: Chart; onClose: () => void }) {
   const dashboards = useDashboards();
   const drafts = useDrafts();
   const [title, setTitle] = useState(chart.title);
-  const [type, setType] = useState(usualType(chart));
+  const [type, setType] = useState(defaultPanelType(chart));
   const [chosen, setChosen] = useState<string>();
   const [opens, setOpens] = useState(true);
   const latestFirst = (dashboards.data ?? [])
@@ -38,7 +38,7 @@ export default function AddToDashboard({ chart, onClose }: { chart: Chart; onClo
   const id = chosen ?? latestFirst[0]?.id ?? '';
   const panel = panelOf({ ...chart, title: title.trim() }, type);
 
-  async function add(entered: Entered) {
+  async function add(entered: FormValues) {
     // Saving behind one's own unsaved edits would only make a conflict with them.
     const draft = location.pathname === dashboardPath(id) ? undefined : drafts.get(id);
     if (draft) drafts.set(id, { ...draft, spec: including(draft.spec, panel) });
@@ -53,7 +53,7 @@ export default function AddToDashboard({ chart, onClose }: { chart: Chart; onClo
     <FormDialog title="Add to a dashboard" action="Add" onSubmit={add} onClose={onClose}>
       <div className="columns field-pair">
         <TextField label="Panel title" value={title} onChange={(event) => setTitle(event.target.value)} />
-        {computes(type) && (
+        {computesValues(type) && (
           <Field label="Show as">
             <Select value={type} options={typeOptions} onChange={setType} />
           </Field>
@@ -71,7 +71,7 @@ export default function AddToDashboard({ chart, onClose }: { chart: Chart; onClo
             <Field label="Dashboard">
               <Select value={id} options={options} onChange={setChosen} />
             </Field>
-            {!id && <TextField label="Its title" name="dashboard" required maxLength={mostTitleLetters} />}
+            {!id && <TextField label="Its title" name="dashboard" required maxLength={maxTitleLength} />}
           </div>
         )}
       </Loaded>

@@ -50,7 +50,7 @@ export function limitNote({ data, error }: PanelAnswer): string | undefined {
   return table ? `First ${table.rows?.length} rows` : 'More than the limit; some are left out';
 }
 
-const leastHeight = 48;
+const minHeight = 48;
 const zoomToBox = (box: Box) => zoomTo(box.interval);
 const noData = <Empty title="No data">Nothing matches in the time range.</Empty>;
 
@@ -64,7 +64,7 @@ function Drawing(props: DrawingProps) {
   const { label, panel, result } = props;
   const { chart, heatmap, logs, traces, table, figures } = result;
   if (chart) return <Lines {...props} />;
-  if (heatmap) return <Heatmap data={heatmap} height={leastHeight} onBox={zoomToBox} />;
+  if (heatmap) return <Heatmap data={heatmap} height={minHeight} onBox={zoomToBox} />;
   if (logs?.logs?.length) return <LogList logs={logs.logs} />;
   if (traces) return <TraceList traces={traces.traces ?? []} />;
   if (table?.rows?.length) return <PanelTable label={label} table={table} />;
@@ -104,7 +104,7 @@ function Lines({ label, panel, result }: DrawingProps) {
   }, [result]);
   const display = panel.stacked ? 'bars' : 'lines';
   return (
-    <TimeSeries label={label} data={data} unit={formatOf(result.chart?.unit)} display={display} height={leastHeight} />
+    <TimeSeries label={label} data={data} unit={formatOf(result.chart?.unit)} display={display} height={minHeight} />
   );
 }
 

@@ -1,10 +1,10 @@
-import { nameOf, pruned, type Dashboard, type Panel } from './model';
+import { nameOf, omitEmpty, type Dashboard, type Panel } from './model';
 
 /** JSON in which the order of fields, and those that are empty, make no difference. */
 function canonical(value: unknown): string {
   return JSON.stringify(value, (_, part: unknown) =>
     part && typeof part === 'object' && !Array.isArray(part)
-      ? Object.fromEntries(Object.entries(pruned(part)).sort(([a], [b]) => a.localeCompare(b)))
+      ? Object.fromEntries(Object.entries(omitEmpty(part)).sort(([a], [b]) => a.localeCompare(b)))
       : part,
   );
 }

@@ -1,6 +1,6 @@
 // Turns the charts of other pages into panels, and back.
 import type { Chart, ChartQuery } from '../charts/chart';
-import { formatOf, pruned, signalOf, units, type Panel, type PanelResult, type PanelType } from './model';
+import { formatOf, omitEmpty, signalOf, units, type Panel, type PanelResult, type PanelType } from './model';
 
 // Outside a dashboard, $name is only text.
 const literal = (text: string) => text.replace(/\$(?=[A-Za-z_]|\{[A-Za-z_]\w*\})/g, () => '$$');
@@ -11,7 +11,7 @@ function panelQueryOf(query: ChartQuery): Panel['query'] {
   switch (query.kind) {
     case 'aggregate': {
       const { signal, filter, measures, groupBy } = query;
-      return { aggregate: pruned({ signal, filter: literal(filter), measures, group_by: groupBy }) };
+      return { aggregate: omitEmpty({ signal, filter: literal(filter), measures, group_by: groupBy }) };
     }
     case 'heatmap':
       return { filter: literal(query.filter) };
@@ -23,13 +23,13 @@ function panelQueryOf(query: ChartQuery): Panel['query'] {
 }
 
 /** SQL that says nothing of how it is drawn may have no times or numbers, and only a table takes anything. */
-export function usualType({ query, unit, display }: Chart): PanelType {
+export function defaultPanelType({ query, unit, display }: Chart): PanelType {
   if (query.kind === 'heatmap') return 'heatmap';
   return query.kind === 'sql' && !unit && !display ? 'table' : 'timeseries';
 }
 
 export function panelOf(chart: Chart, type: PanelType): Panel {
-  return pruned({
+  return omitEmpty({
     title: chart.title,
     type,
     query: panelQueryOf(chart.query),

@@ -25,9 +25,9 @@ export const inReadingOrder = (panels: Panel[]) =>
 
 const itemOf = ({ x, y, width, height }: Place, index: number) => ({ i: String(index), x, y, w: width, h: height });
 const layoutOf = (panels: Panel[]) => panels.map(placeOf).map(itemOf);
-const within = (value: number, least: number, most: number) => Math.max(least, Math.min(value, most));
+const clamp = (value: number, least: number, most: number) => Math.max(least, Math.min(value, most));
 
-function settled(panels: Panel[], layout: Layout = layoutOf(panels)): Panel[] {
+function compacted(panels: Panel[], layout: Layout = layoutOf(panels)): Panel[] {
   const items = new Map(verticalCompactor.compact(layout, columns).map((item) => [item.i, item]));
   return panels.map((panel, index) => {
     const item = items.get(String(index));
@@ -39,14 +39,14 @@ export function moved(panels: Panel[], index: number, right: number, down: numbe
   const layout = layoutOf(panels);
   const item = layout[index];
   if (!item) return panels;
-  const [x, y] = [within(item.x + right, 0, columns - item.w), Math.max(0, item.y + down)];
-  return settled(panels, moveElement(layout, item, x, y, true, false, 'vertical', columns));
+  const [x, y] = [clamp(item.x + right, 0, columns - item.w), Math.max(0, item.y + down)];
+  return compacted(panels, moveElement(layout, item, x, y, true, false, 'vertical', columns));
 }
 
 /** One key press. Up and down go past a neighbour, since a panel that moved less would settle where it was. */
 export function stepped(panels: Panel[], index: number, right: number, down: number): Panel[] {
   if (down === 0) return moved(panels, index, right, 0);
-  const start = settled(panels);
+  const start = compacted(panels);
   const farthest = bottom(layoutOf(start));
   for (let rows = 1; rows <= farthest; rows++) {
     const next = moved(start, index, 0, rows * down);
@@ -60,13 +60,13 @@ export function resized(panels: Panel[], index: number, wider: number, taller: n
   const item = layout[index];
   if (!item) return panels;
   item.w = Math.min(Math.max(item.w + wider, smallest), columns - item.x);
-  item.h = within(item.h + taller, smallest, tallest);
+  item.h = clamp(item.h + taller, smallest, tallest);
   // Whatever is in the way gives way, even if it starts higher up.
   for (const other of layout) if (collides(item, other)) other.y = Math.max(other.y, item.y);
-  return settled(panels, layout);
+  return compacted(panels, layout);
 }
 
-export const without = (panels: Panel[], index: number) => settled(panels.toSpliced(index, 1));
+export const without = (panels: Panel[], index: number) => compacted(panels.toSpliced(index, 1));
 
 /** Adds a panel at the first free place that is not above the last row. */
 export function withAdded(panels: Panel[], panel: Panel): Panel[] {

@@ -9,7 +9,7 @@ export type PanelUnit = NonNullable<Panel['unit']>;
 export type PanelResult = Schemas['PanelResult'];
 export type Variable = Schemas['Variable'];
 
-export const mostTitleLetters = 200;
+export const maxTitleLength = 200;
 
 export const dashboardPath = (id: string) => `/dashboards/${encodeURIComponent(id)}`;
 
@@ -25,7 +25,7 @@ export const panelTypes = [
 ] as const;
 
 /** These types take an aggregate, PromQL or SQL. */
-export const computes = (type: PanelType) => ['timeseries', 'bars', 'value', 'table'].includes(type);
+export const computesValues = (type: PanelType) => ['timeseries', 'bars', 'value', 'table'].includes(type);
 
 export const nameOf = (panel: Panel) =>
   panel.title || panelTypes.find(({ value }) => value === panel.type)?.label || '';
@@ -53,7 +53,7 @@ export const signals = [
 export const signalOf = (signal?: string) => (signal === 'logs' ? 'logs' : 'spans');
 
 /** Leaves out what is empty, as the server does, so that equal things compare as equal. */
-export function pruned<T extends object>(fields: T): T {
+export function omitEmpty<T extends object>(fields: T): T {
   const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => !isEmpty(value))) as T;
 }

@@ -1,7 +1,7 @@
 import { call } from '../api/client';
 import { useLoad } from '../api/queries';
 
-export interface SqlTable {
+interface SqlTable {
   name: string;
   columns: { name: string; type: string }[];
 }

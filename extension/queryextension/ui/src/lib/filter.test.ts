@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { addTerm, allOf, attributeKey, hasTerm, removeTerm, spell, splitTerms, typingAt } from './filter';
+import { addTerm, allOf, attributeKey, hasTerm, removeTerm, quoteIfNeeded, splitTerms, typingAt } from './filter';
 
 test.each([
   ['/api/v1.2', '/api/v1.2'],
@@ -9,7 +9,7 @@ test.each([
   ['*', '"*"'],
   ['a "b"\\\n', String.raw`"a \"b\"\\\n"`],
 ])('%j is spelled %s', (text, spelled) => {
-  expect(spell(text)).toBe(spelled);
+  expect(quoteIfNeeded(text)).toBe(spelled);
   expect(splitTerms(`key=${spelled} next`)).toEqual([`key=${spelled}`, 'next']);
 });
 

@@ -14,17 +14,18 @@ const escapes: Record<string, string> = { '\\': '\\\\', '"': '\\"', '\n': '\\n',
 const quote = (text: string) => `"${text.replace(/[\\"\n\r\t]/g, (letter) => escapes[letter] ?? letter)}"`;
 
 /** Any text as one value, quoted only if it has to be. */
-export function spell(text: string): string {
+export function quoteIfNeeded(text: string): string {
   return /^[\p{L}\p{N}_./@+-]+$/u.test(text) && !/^(and|or|not)$/i.test(text) ? text : quote(text);
 }
 
 /** An attribute's key, quoted where it would otherwise be taken for a built-in one. */
 export function attributeKey(key: string, signal: Signal): string {
-  return builtInKeys[signal].includes(key) ? quote(key) : spell(key);
+  return builtInKeys[signal].includes(key) ? quote(key) : quoteIfNeeded(key);
 }
 
 /** The key must be spelled already. */
-export const term = (key: string, value: string, negated = false) => `${key}${negated ? '!=' : '='}${spell(value)}`;
+export const term = (key: string, value: string, negated = false) =>
+  `${key}${negated ? '!=' : '='}${quoteIfNeeded(value)}`;
 
 /** The spans that the figures of a service count. */
 export const requestSpans = '(kind=(server, consumer) OR parent_span_id!=*)';

@@ -25,7 +25,7 @@ export function builtInFields(values: Record<string, unknown>): Field[] {
 }
 
 /** A name that wraps after its dots, rather than inside a word. */
-export function Dotted({ text }: { text: string }) {
+export function DottedName({ text }: { text: string }) {
   return text.split(/(?<=\.)/).map((part, index) => (
     <Fragment key={index}>
       {index > 0 && <wbr />}
@@ -51,7 +51,7 @@ export function Fields({ title, fields, onFilter, onColumn }: FieldActions & { t
           return (
             <div key={index} className="field-row">
               <dt>
-                <Dotted text={name} />
+                <DottedName text={name} />
               </dt>
               <dd className={typeof value === 'string' ? undefined : 'not-text'}>{text}</dd>
               <dd className="field-actions compact">

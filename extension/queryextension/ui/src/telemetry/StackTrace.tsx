@@ -1,5 +1,5 @@
 import { CodeBlock } from '../components/surfaces';
-import { Dotted } from './Fields';
+import { DottedName } from './Fields';
 
 /** A long frame wraps at its dots, and hangs under its start. */
 export function StackTrace({ text }: { text: string }) {
@@ -7,7 +7,7 @@ export function StackTrace({ text }: { text: string }) {
     <CodeBlock text={text} label="stack trace">
       {text.split('\n').map((line, index) => (
         <span key={index} className="stack-line">
-          <Dotted text={`${line}\n`} />
+          <DottedName text={`${line}\n`} />
         </span>
       ))}
     </CodeBlock>

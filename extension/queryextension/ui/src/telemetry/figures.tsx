@@ -18,7 +18,7 @@ export type RolledUp = Omit<Schemas['Overview'], 'services' | '$schema'>;
 export const badErrorRate = 0.01;
 
 /** The rollups hold some rows from beyond their reach, which would inflate the rate of a bucket that has just begun. */
-const leastCoverage = 2 * minute;
+const minCoverage = 2 * minute;
 
 export function trendsOf({ series }: Figures, period: RolledUp) {
   const reach = period.rollups.reach ? Date.parse(period.rollups.reach) : 0;
@@ -29,7 +29,7 @@ export function trendsOf({ series }: Figures, period: RolledUp) {
     times.map((time, at) => {
       const end = Math.min(time + period.step_seconds * second, to);
       const covered = Math.min(end, reach) - Math.max(time, from);
-      return end > reach && covered < leastCoverage ? null : ((counts?.[at] ?? 0) * second) / covered;
+      return end > reach && covered < minCoverage ? null : ((counts?.[at] ?? 0) * second) / covered;
     });
   const whereCounted = (values: number[] | null) => times.map((_, at) => (countAt(at) ? (values?.[at] ?? null) : null));
   return {
@@ -98,7 +98,7 @@ export function figureColumns<Row extends Figures>(period?: RolledUp): Column<Ro
 }
 
 /** How far the rollups reach. */
-export function useReach({ rollups }: RolledUp): string {
+export function useRollupStatus({ rollups }: RolledUp): string {
   const clock = useClock();
   return rollups.reach ? `Rollups reach ${clock.dateTime(rollups.reach)}` : 'Rollups have not run yet';
 }

@@ -6,7 +6,7 @@ import { useTimeRange } from '../lib/time';
 
 type Suggestion = Schemas['Suggestion'];
 
-const most = 10;
+const maxSuggestions = 10;
 const durations = ['100ms', '500ms', '1s', '5s'].map((text) => ({ text, spelled: text, count: 0 }));
 
 /** Every key in the time range, the built-in ones first. */
@@ -34,7 +34,7 @@ export function useSuggestions(signal: Signal, typing: Typing | undefined): Sugg
   return matching(key === undefined ? keys : key === 'duration' ? durations : (values.data?.suggestions ?? []), prefix);
 }
 
-export function matching(candidates: Suggestion[], typed: string, limit = most): Suggestion[] {
+export function matching(candidates: Suggestion[], typed: string, limit = maxSuggestions): Suggestion[] {
   const place = ({ text }: Suggestion) => text.toLowerCase().indexOf(typed.toLowerCase());
   const found = candidates.filter((candidate) => place(candidate) >= 0);
   return found.sort((a, b) => Math.sign(place(a)) - Math.sign(place(b))).slice(0, limit);

@@ -4,7 +4,7 @@ import {
   rulePath,
   useChannels,
   useRules,
-  watched,
+  polling,
   type Alert,
   type Labels,
   type Rule,
@@ -37,7 +37,7 @@ export function AlertDetail({ alert, onClose }: { alert: Alert; onClose: () => v
         <strong>{alert.summary}</strong>
         {rule?.description && <p className="muted">{rule.description}</p>}
         <AlertActions alert={alert} />
-        {alert.state === 'firing' && <Audience alert={alert} />}
+        {alert.state === 'firing' && <Recipients alert={alert} />}
         {rule && !labels.problem && <Values alert={alert} rule={rule} />}
         <h3>Its history</h3>
         <Timeline labels={labels} />
@@ -69,7 +69,7 @@ function AlertActions({ alert: { id, link, labels, state } }: { alert: Alert }) 
   );
 }
 
-function Audience({ alert }: { alert: Alert }) {
+function Recipients({ alert }: { alert: Alert }) {
   const channels = useChannels().data;
   const names = (alert.channels ?? []).map((id) => channels?.find((one) => one.id === id)?.spec.name ?? id);
   if (alert.silenced_by?.length) {
@@ -110,7 +110,7 @@ function Values({ alert, rule }: { alert: Alert; rule: Rule }) {
 
 function Timeline({ labels }: { labels: Labels }) {
   const clock = useClock();
-  const history = useApi('/api/v1/alerts/history', { rule: labels.rule, limit: 500 }, watched);
+  const history = useApi('/api/v1/alerts/history', { rule: labels.rule, limit: 500 }, polling);
   return (
     <Loaded query={history}>
       {(all) => {

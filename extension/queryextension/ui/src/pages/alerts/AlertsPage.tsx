@@ -1,6 +1,6 @@
 import { Plus } from 'lucide-react';
 import { AlertTable } from '../../alerts/AlertTable';
-import { useSituation } from '../../alerts/model';
+import { useAlertStatus } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
@@ -24,13 +24,13 @@ export default function AlertsPage() {
   const [alertId, setAlertId] = useParam('alert');
   const [channelId, setChannelId] = useParam('channel');
   const [mayEdit, mayAdminister] = [useMay('edit'), useMay('administer')];
-  const situation = useSituation();
-  const alerts = situation.data?.alerts;
+  const status = useAlertStatus();
+  const alerts = status.data?.alerts;
   const alert = alerts?.find(({ id }) => id === alertId);
-  const failing = situation.data?.rules?.filter(({ state }) => state === 'error') ?? [];
+  const failing = status.data?.rules?.filter(({ state }) => state === 'error') ?? [];
   const tabs = [
     { value: 'alerts', label: 'Now', count: alerts?.filter(({ state }) => state !== 'resolved').length },
-    { value: 'rules', label: 'Rules', count: situation.data?.rules?.length },
+    { value: 'rules', label: 'Rules', count: status.data?.rules?.length },
     { value: 'history', label: 'History' },
     { value: 'silences', label: 'Silences' },
     { value: 'channels', label: 'Channels' },
@@ -65,7 +65,7 @@ export default function AlertsPage() {
         <Card className="fill">
           <Tabs label="Alerts" value={view} tabs={tabs} onChange={switchTo} actions={tabActions}>
             {view === 'alerts' && (
-              <Loaded query={situation}>
+              <Loaded query={status}>
                 {(now) =>
                   now.alerts?.length ? (
                     <AlertTable alerts={now.alerts} selected={alert?.id} />

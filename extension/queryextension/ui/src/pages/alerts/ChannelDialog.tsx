@@ -4,7 +4,7 @@ import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import type { Schemas } from '../../api/types';
 import { Button, Checkbox, Field, Select } from '../../components/controls';
-import { FormDialog, TextField, type Entered } from '../../components/forms';
+import { FormDialog, TextField, type FormValues } from '../../components/forms';
 import { CodeBlock } from '../../components/surfaces';
 import { withoutBlanks } from './draft';
 import { filledIn, PairsField, toPairs, toRecord } from './PairsField';
@@ -51,7 +51,7 @@ export function ChannelDialog({ entry, onClose }: { entry?: ChannelEntry; onClos
   const mayWatchServer = useMay('administer_all');
   const hasHeaders = type === 'webhook' || type === 'alertmanager';
 
-  async function save(entered: Entered) {
+  async function save(entered: FormValues) {
     const spec = withoutBlanks<Channel>({
       name: entered('name'),
       type,
@@ -132,7 +132,7 @@ export function ChannelDialog({ entry, onClose }: { entry?: ChannelEntry; onClos
   );
 }
 
-function emailFrom(entered: Entered): Email {
+function emailFrom(entered: FormValues): Email {
   // A comma in quotes is part of a name.
   const to = entered('to').match(/(?:"[^"]*"|[^,])+/g) ?? [];
   return {

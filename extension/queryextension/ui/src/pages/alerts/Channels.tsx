@@ -1,8 +1,8 @@
 import { useMutation } from '@tanstack/react-query';
 import { Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import { spellMatcher } from '../../alerts/badges';
-import { reloadAlerts, useChannels, useRules, watched, type ChannelEntry } from '../../alerts/model';
+import { formatMatcher } from '../../alerts/badges';
+import { reloadAlerts, useChannels, useRules, polling, type ChannelEntry } from '../../alerts/model';
 import { useAccess, useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { useApi } from '../../api/queries';
@@ -35,7 +35,7 @@ export function NewChannelButton() {
 export function Channels({ selected }: { selected: string }) {
   const isAdmin = useMay('administer');
   const rules = useRules().data ?? [];
-  const health = useApi('/api/v1/alerts/deliveries', {}, { ...watched, enabled: isAdmin }).data;
+  const health = useApi('/api/v1/alerts/deliveries', {}, { ...polling, enabled: isAdmin }).data;
   const name: Column<ChannelEntry> = {
     title: 'Channel',
     cell: ({ id, spec }) => (
@@ -58,7 +58,7 @@ export function Channels({ selected }: { selected: string }) {
     desktopOnly: true,
     cell: ({ id, spec }) => {
       const named = plural(rules.filter((rule) => rule.spec.channels?.includes(id)).length, 'rule');
-      const parts = [spec.all_alerts ? 'All alerts' : named, spec.match?.map(spellMatcher).join(' ')];
+      const parts = [spec.all_alerts ? 'All alerts' : named, spec.match?.map(formatMatcher).join(' ')];
       return [...parts, spec.server_alerts && 'the server’s alerts'].filter(Boolean).join(', and ');
     },
   };

@@ -1,5 +1,5 @@
 import { LabelChips } from '../../alerts/badges';
-import { ownLabels, useChannels, watched } from '../../alerts/model';
+import { ownLabels, useChannels, polling } from '../../alerts/model';
 import { useApi } from '../../api/queries';
 import { DetailPanel } from '../../components/DetailPanel';
 import { Empty, Loaded } from '../../components/states';
@@ -13,7 +13,7 @@ const tones = { sent: 'success', waiting: 'warning', failed: 'danger' } as const
 export function Deliveries({ channel: id, onClose }: { channel: string; onClose: () => void }) {
   const clock = useClock();
   const name = useChannels().data?.find((channel) => channel.id === id)?.spec.name ?? id;
-  const deliveries = useApi('/api/v1/alerts/channels/{id}/deliveries', { id }, { ...watched, keepPrevious: false });
+  const deliveries = useApi('/api/v1/alerts/channels/{id}/deliveries', { id }, { ...polling, keepPrevious: false });
   return (
     <DetailPanel label="Notices" title={`Notices for ${name}`} onClose={onClose}>
       <Loaded query={deliveries}>

@@ -1,5 +1,5 @@
 import { LabelChips, StateBadge } from '../../alerts/badges';
-import { ownLabels, rulePath, watched } from '../../alerts/model';
+import { ownLabels, rulePath, polling } from '../../alerts/model';
 import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
 import { Button } from '../../components/controls';
@@ -15,7 +15,7 @@ const pageSize = 100;
 export function History({ rule }: { rule?: string }) {
   const clock = useClock();
   const [before, setBefore] = useParam('before');
-  const history = useApi('/api/v1/alerts/history', { rule, before, limit: pageSize }, watched);
+  const history = useApi('/api/v1/alerts/history', { rule, before, limit: pageSize }, polling);
   const columns: Column<Schemas['Event']>[] = [
     {
       title: 'Time',

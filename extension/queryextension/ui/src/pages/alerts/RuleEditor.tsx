@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useId, useState, type FormEvent } from 'react';
 import { StateBadge } from '../../alerts/badges';
-import { reloadAlerts, rulePath, useSituation, type Rule, type RuleEntry } from '../../alerts/model';
+import { reloadAlerts, rulePath, useAlertStatus, type Rule, type RuleEntry } from '../../alerts/model';
 import { useAccess } from '../../api/access';
 import { call } from '../../api/client';
 import { Button } from '../../components/controls';
@@ -15,13 +15,13 @@ import { toRule } from './draft';
 import { History } from './History';
 import { Preview } from './Preview';
 import { RuleFields } from './RuleFields';
-import { serverMeasures, troubleOf } from './vocabulary';
+import { serverMeasures, ruleProblem } from './vocabulary';
 import './alerts.css';
 
-export const underRules = { title: 'Alerts', path: '/alerts' };
+export const rulesParent = { title: 'Alerts', path: '/alerts' };
 
 /** Why the caller cannot change a rule, if that is so. */
-function useLock(entry?: RuleEntry): string | undefined {
+function useReadOnlyReason(entry?: RuleEntry): string | undefined {
   const { may } = useAccess();
   if (entry?.source === 'file') return `This rule comes from the file ${entry.file}. Change it there.`;
   if (entry?.source === 'built_in')
@@ -40,11 +40,11 @@ export function RuleEditor({ start, entry }: { start: Rule; entry?: RuleEntry })
   // The version that the draft began from, so that another's change is a conflict even after a refresh.
   const [version, setVersion] = useState(entry?.version);
   const [isDeleting, setDeleting] = useState(false);
-  const lock = useLock(entry);
+  const readOnlyReason = useReadOnlyReason(entry);
   const mayEdit = useAccess().may('edit');
-  const status = useSituation().data?.rules?.find(({ id }) => id === entry?.id);
-  const trouble = troubleOf(status);
-  const rule = toRule(lock && entry ? entry.spec : draft);
+  const status = useAlertStatus().data?.rules?.find(({ id }) => id === entry?.id);
+  const problem = ruleProblem(status);
+  const rule = toRule(readOnlyReason && entry ? entry.spec : draft);
 
   const save = useMutation({
     mutationFn: (spec: Rule) =>
@@ -79,12 +79,12 @@ export function RuleEditor({ start, entry }: { start: Rule; entry?: RuleEntry })
           Duplicate
         </Link>
       )}
-      {entry && !lock && (
+      {entry && !readOnlyReason && (
         <Button variant="destructive" onClick={() => setDeleting(true)}>
           Delete
         </Button>
       )}
-      {!lock && (
+      {!readOnlyReason && (
         <Button type="submit" form={formId} variant="primary" aria-busy={save.isPending}>
           Save the rule
         </Button>
@@ -92,16 +92,16 @@ export function RuleEditor({ start, entry }: { start: Rule; entry?: RuleEntry })
     </>
   );
   return (
-    <Page title={entry?.spec.name ?? 'New rule'} parent={underRules} actions={actions}>
-      {lock && <Notice>{lock}</Notice>}
-      {trouble && <Notice tone="warning">{trouble}</Notice>}
+    <Page title={entry?.spec.name ?? 'New rule'} parent={rulesParent} actions={actions}>
+      {readOnlyReason && <Notice>{readOnlyReason}</Notice>}
+      {problem && <Notice tone="warning">{problem}</Notice>}
       {save.error && <Notice tone="danger">The rule was not saved: {save.error.message}</Notice>}
       <div className="rule-page">
         <form id={formId} onSubmit={submit}>
           <RuleFields
-            draft={lock ? rule : draft}
+            draft={readOnlyReason ? rule : draft}
             change={(changes) => setDraft((last) => ({ ...last, ...changes }))}
-            readOnly={lock !== undefined}
+            readOnly={readOnlyReason !== undefined}
           />
         </form>
         <div className="stack">

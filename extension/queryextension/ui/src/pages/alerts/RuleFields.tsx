@@ -16,8 +16,12 @@ interface Props {
 }
 
 const severities = optionsOf({ info: 'Info', warning: 'Warning', critical: 'Critical' });
-const whenEmpty = optionsOf({ resolve: 'Resolve the alerts', keep: 'Keep the alerts', alert: 'Keep them, and alert' });
-const whenFailing = optionsOf({ alert: 'Alert if it lasts', keep: 'Do not alert' });
+const noDataOptions = optionsOf({
+  resolve: 'Resolve the alerts',
+  keep: 'Keep the alerts',
+  alert: 'Keep them, and alert',
+});
+const onErrorOptions = optionsOf({ alert: 'Alert if it lasts', keep: 'Do not alert' });
 
 function thresholdExample({ type, measure = '' }: Rule['query']): string {
   if (measure === 'error_rate') return '5%';
@@ -64,14 +68,14 @@ export function RuleFields({ draft, change, readOnly }: Props) {
             <Field label="With no data">
               <Select
                 value={draft.no_data ?? 'resolve'}
-                options={whenEmpty}
+                options={noDataOptions}
                 onChange={(no_data) => change({ no_data })}
               />
             </Field>
             <Field label="If the query fails">
               <Select
                 value={draft.on_error ?? 'alert'}
-                options={whenFailing}
+                options={onErrorOptions}
                 onChange={(on_error) => change({ on_error })}
               />
             </Field>

@@ -4,7 +4,7 @@ import { Card, Notice } from '../../components/surfaces';
 import { Page } from '../../frames/Page';
 import { usePathAfter } from '../../lib/url';
 import { History } from './History';
-import { RuleEditor, underRules } from './RuleEditor';
+import { RuleEditor, rulesParent } from './RuleEditor';
 
 export default function RulePage() {
   const id = usePathAfter(rulePath());
@@ -15,7 +15,7 @@ export default function RulePage() {
   if (!isFetchedAfterMount) return <Loading />;
   if (entry) return <RuleEditor start={entry.spec} entry={entry} />;
   return (
-    <Page title={id} parent={underRules} timePicker={false}>
+    <Page title={id} parent={rulesParent} timePicker={false}>
       <Notice>No rule has this id. It may have been deleted.</Notice>
       <Card title="History">
         <History rule={id} />

@@ -1,15 +1,15 @@
 import { Severity, StateBadge } from '../../alerts/badges';
-import { rulePath, useRules, useSituation, type RuleEntry } from '../../alerts/model';
+import { rulePath, useRules, useAlertStatus, type RuleEntry } from '../../alerts/model';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
 import { Badge } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
-import { describeRule, troubleOf } from './vocabulary';
+import { describeRule, ruleProblem } from './vocabulary';
 
 const sourceOrder = ['api', 'file', 'built_in'];
 
 export function Rules() {
-  const statuses = useSituation().data?.rules;
+  const statuses = useAlertStatus().data?.rules;
   const statusOf = (rule: RuleEntry) => statuses?.find(({ id }) => id === rule.id);
   const stateOf = (rule: RuleEntry) => statusOf(rule)?.state ?? 'waiting';
   const columns: Column<RuleEntry>[] = [
@@ -18,12 +18,12 @@ export function Rules() {
       title: 'Rule',
       sortBy: ({ spec }) => spec.name,
       cell: (rule) => {
-        const trouble = troubleOf(statusOf(rule));
+        const problem = ruleProblem(statusOf(rule));
         return (
           <Link className="row-target two-lines" to={rulePath(rule.id)}>
             <span className="truncate">{rule.spec.name}</span>
-            <span className={`truncate small ${trouble ? 'danger' : 'muted'}`}>
-              {trouble ?? describeRule(rule.spec)}
+            <span className={`truncate small ${problem ? 'danger' : 'muted'}`}>
+              {problem ?? describeRule(rule.spec)}
             </span>
           </Link>
         );

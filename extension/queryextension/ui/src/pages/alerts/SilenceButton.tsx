@@ -4,7 +4,7 @@ import { reloadAlerts } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { Button } from '../../components/controls';
-import { FormDialog, TextField, type Entered } from '../../components/forms';
+import { FormDialog, TextField, type FormValues } from '../../components/forms';
 import { useClock } from '../../lib/clock';
 import { parseLength } from '../../lib/time';
 import { filledIn, PairsField, type Pair } from './PairsField';
@@ -29,7 +29,7 @@ function SilenceDialog({ start, onClose }: { start: Pair[]; onClose: () => void 
   const clock = useClock();
   const [pairs, setPairs] = useState(start);
 
-  async function create(entered: Entered) {
+  async function create(entered: FormValues) {
     const [matchers, from, length] = [filledIn(pairs), entered('starts').trim(), entered('length').trim()];
     if (matchers.length === 0) throw new Error('Give a label to match, such as service or rule.');
     if (!(parseLength(length) > 0)) throw new Error('Write its length as 30m, 2h or 7d.');

@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
-import { Chips, spellMatcher } from '../../alerts/badges';
-import { reloadAlerts, useSituation, watched } from '../../alerts/model';
+import { Chips, formatMatcher } from '../../alerts/badges';
+import { reloadAlerts, useAlertStatus, polling } from '../../alerts/model';
 import { useMay } from '../../api/access';
 import { call } from '../../api/client';
 import { useApi } from '../../api/queries';
@@ -18,8 +18,8 @@ type Silence = Schemas['Silence'];
 export function Silences() {
   const clock = useClock();
   const mayEdit = useMay('edit');
-  const alerts = useSituation().data?.alerts ?? [];
-  const silences = useApi('/api/v1/alerts/silences', {}, watched);
+  const alerts = useAlertStatus().data?.alerts ?? [];
+  const silences = useApi('/api/v1/alerts/silences', {}, polling);
   const end = useMutation({
     mutationFn: (id: string) => call('delete', '/api/v1/alerts/silences/{id}', { params: { id } }),
     onSuccess: reloadAlerts,
@@ -44,7 +44,7 @@ export function Silences() {
       cell: ({ matchers, comment, created_by }) => (
         <span className="two-lines">
           <span className="row chips">
-            <Chips texts={(matchers ?? []).map(spellMatcher)} />
+            <Chips texts={(matchers ?? []).map(formatMatcher)} />
           </span>
           <span className="truncate muted small" title={comment}>
             {[comment, created_by && `by ${created_by}`].filter(Boolean).join(' · ')}

@@ -69,7 +69,7 @@ export function describeRule({ query, window, op = 'above', threshold, for: last
 }
 
 /** What keeps a rule from doing all its work. */
-export function troubleOf(status?: Schemas['RuleStatus']): string | undefined {
+export function ruleProblem(status?: Schemas['RuleStatus']): string | undefined {
   if (status?.failure) return `It cannot be evaluated: ${status.failure}`;
   if (status?.missing_channels?.length) return `No channel has the id ${status.missing_channels.join(' or ')}.`;
   return status?.omitted ? `It has too many alerts, and leaves out ${plural(status.omitted, 'group')}.` : undefined;

@@ -15,7 +15,7 @@ import { useSaving } from './useSaving';
 import { VariableBar } from './VariableBar';
 import { VariablesDialog } from './VariablesDialog';
 
-const mostPanels = 100;
+const maxPanels = 100;
 
 export function DashboardEditor({ draft, editing }: { draft: Draft; editing: Editing }) {
   const { change, undo, end, hasEdits } = editing;
@@ -24,7 +24,7 @@ export function DashboardEditor({ draft, editing }: { draft: Draft; editing: Edi
   const [opened, open] = useState<'names' | 'variables' | 'discard' | number>();
   const close = () => open(undefined);
   const saving = useSaving(draft, end);
-  const isFull = panels.length >= mostPanels;
+  const isFull = panels.length >= maxPanels;
 
   function add(panel: Panel) {
     change({ panels: withAdded(panels, panel) });

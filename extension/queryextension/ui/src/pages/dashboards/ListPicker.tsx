@@ -15,7 +15,7 @@ interface Props {
   open?: boolean;
 }
 
-const mostShown = 200;
+const maxShown = 200;
 
 /** Chooses several of many texts. */
 export function ListPicker(props: Props) {
@@ -58,7 +58,7 @@ function Choices({ options, chosen, onChange, none, open }: Props) {
       {/* A dialog stops the wheel for all that lies outside it, as this does. */}
       <div className="key-list" onWheel={(event) => event.stopPropagation()}>
         {!typed && !open && <Checkbox label={none} checked={chosen.length === 0} onChange={() => onChange([])} />}
-        {found.slice(0, mostShown).map((option) => (
+        {found.slice(0, maxShown).map((option) => (
           <Checkbox
             key={option}
             label={
@@ -70,7 +70,7 @@ function Choices({ options, chosen, onChange, none, open }: Props) {
             onChange={() => onChange([...toggled(chosen, option)])}
           />
         ))}
-        {found.length > mostShown && <span className="muted">Type to find the other {found.length - mostShown}.</span>}
+        {found.length > maxShown && <span className="muted">Type to find the other {found.length - maxShown}.</span>}
         {found.length === 0 && !open && <span className="muted">No value in the time range has this text.</span>}
       </div>
       {isNew && (

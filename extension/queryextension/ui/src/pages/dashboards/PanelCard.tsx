@@ -28,7 +28,7 @@ export function PanelCard({ panel, variables, grip, actions }: Props) {
             {name}
           </h2>
           <span className="card-note muted small truncate">{limitNote(answer)}</span>
-          {actions ?? <Exits name={name} answer={answer} />}
+          {actions ?? <PanelActions name={name} answer={answer} />}
         </header>
       )}
       <PanelBody panel={panel} answer={answer} />
@@ -48,7 +48,7 @@ function useNearView() {
   return [watch, isNear] as const;
 }
 
-function Exits({ name, answer }: { name: string; answer: PanelAnswer }) {
+function PanelActions({ name, answer }: { name: string; answer: PanelAnswer }) {
   if (!answer.data || answer.error) return null;
   const { panel, result } = answer.data;
   if (panel.type !== 'logs' && panel.type !== 'traces') return <ChartMenu chart={chartOf(name, panel, result)} />;

@@ -3,7 +3,15 @@ import { Button, Checkbox, Field, Segmented, Select, TextArea } from '../../comp
 import { TextField } from '../../components/forms';
 import { Empty } from '../../components/states';
 import { isSame } from '../../dashboards/changes';
-import { computes, panelTypes, signalOf, signals, units, type Panel, type Variable } from '../../dashboards/model';
+import {
+  computesValues,
+  panelTypes,
+  signalOf,
+  signals,
+  units,
+  type Panel,
+  type Variable,
+} from '../../dashboards/model';
 import { PanelPreview } from '../../dashboards/PanelPreview';
 import { CodeEditor } from '../../editor/CodeEditor';
 import type { Signal } from '../../lib/filter';
@@ -11,7 +19,7 @@ import { FilterBar } from '../../telemetry/FilterBar';
 import { useKeys } from '../../telemetry/useSuggestions';
 import { EditorDialog } from './EditorDialog';
 import { ListPicker } from './ListPicker';
-import { formOf, hasLimit, lackOf, panelFrom, type PanelForm } from './panelForm';
+import { formOf, hasLimit, validationError, panelFrom, type PanelForm } from './panelForm';
 
 interface Props {
   /** Absent for a new one. */
@@ -32,14 +40,14 @@ export function PanelEditor({ panel, variables, onApply, onClose }: Props) {
   const [form, setForm] = useState(first);
   const set = (fields: Partial<PanelForm>) => setForm((present) => ({ ...present, ...fields }));
   const parts = { form, set, variables };
-  const lack = lackOf(form);
+  const problem = validationError(form);
   const isEdited = !isSame(form, first);
   function apply() {
     if (isEdited || !panel) onApply({ ...panelFrom(form), grid: panel?.grid });
     onClose();
   }
   const action = (
-    <Button variant="primary" disabled={lack !== undefined} onClick={apply}>
+    <Button variant="primary" disabled={problem !== undefined} onClick={apply}>
       {panel ? 'Apply' : 'Add the panel'}
     </Button>
   );
@@ -48,9 +56,9 @@ export function PanelEditor({ panel, variables, onApply, onClose }: Props) {
       <div className="panel-editor">
         <div className="stack">
           <Segmented label="Type" value={form.type} options={panelTypes} onChange={(type) => set({ type })} />
-          {lack ? (
+          {problem ? (
             <div className="card panel-preview">
-              <Empty title={lack}>The preview appears here.</Empty>
+              <Empty title={problem}>The preview appears here.</Empty>
             </div>
           ) : (
             <PanelPreview panel={panelFrom(form)} variables={variables} />
@@ -81,13 +89,13 @@ function Query(props: PartProps) {
       </Field>
     );
   }
-  const language = computes(type) && (source === 'promql' || source === 'sql') ? source : undefined;
-  const signal = signalOf(computes(type) ? source : type);
+  const language = computesValues(type) && (source === 'promql' || source === 'sql') ? source : undefined;
+  const signal = signalOf(computesValues(type) ? source : type);
   const names = [...variables.map(({ name }) => name), ...(language ? builtIn[language] : [])];
   return (
     <>
       <div className="row wrap">
-        {computes(type) && (
+        {computesValues(type) && (
           <Segmented label="Source" value={source} options={sources} onChange={(next) => set({ source: next })} />
         )}
         {names.length > 0 && (
@@ -110,7 +118,7 @@ function Query(props: PartProps) {
           <FilterBar signal={signal} value={form.filter} onChange={(filter) => set({ filter })} applyOnBlur />
         )}
       </div>
-      {computes(type) && !language && <Aggregate signal={signal} {...props} />}
+      {computesValues(type) && !language && <Aggregate signal={signal} {...props} />}
     </>
   );
 }
@@ -157,7 +165,7 @@ function Options({ form, set }: PartProps) {
   return (
     <div className="stack">
       <TextField label="Title" value={form.title} onChange={(event) => set({ title: event.target.value })} />
-      {computes(type) && (
+      {computesValues(type) && (
         <Field label="Unit">
           <Select value={form.unit} options={unitOptions} onChange={(unit) => set({ unit })} />
         </Field>

@@ -3,7 +3,7 @@ import { Button, Checkbox, Field, Select, TextArea } from '../../components/cont
 import { TextField } from '../../components/forms';
 import { Notice } from '../../components/surfaces';
 import { isSame } from '../../dashboards/changes';
-import { pruned, signalOf, type Variable } from '../../dashboards/model';
+import { omitEmpty, signalOf, type Variable } from '../../dashboards/model';
 import { useVariableStates } from '../../dashboards/view';
 import { CodeEditor } from '../../editor/CodeEditor';
 import { plural } from '../../lib/format';
@@ -57,10 +57,10 @@ function variableFrom({ name, source, key, label, filter, sql, lines, multiple, 
     values: { values },
   };
   const allowed = source === 'values' ? usual.filter((value) => values.includes(value)) : usual;
-  return { ...pruned({ ...origins[source], multiple, default: multiple ? allowed : allowed.slice(0, 1) }), name };
+  return { ...omitEmpty({ ...origins[source], multiple, default: multiple ? allowed : allowed.slice(0, 1) }), name };
 }
 
-function faultOfName(name: string, taken: string[]) {
+function nameErrorOf(name: string, taken: string[]) {
   if (taken.includes(name)) return 'Another variable has this name.';
   return /^([A-Za-z]\w*)?$/.test(name) ? undefined : 'A letter, and then letters, digits or _.';
 }
@@ -80,8 +80,8 @@ export function VariableEditor({ variable, earlier, takenNames, onApply, onClose
   const [form, setForm] = useState(first);
   const set = (fields: Partial<Form>) => setForm((present) => ({ ...present, ...fields }));
   const made = variableFrom(form);
-  const nameFault = faultOfName(form.name, takenNames);
-  const isWhole = Boolean(form.name && !nameFault && (made.key ?? made.label ?? made.sql ?? made.values));
+  const nameError = nameErrorOf(form.name, takenNames);
+  const isWhole = Boolean(form.name && !nameError && (made.key ?? made.label ?? made.sql ?? made.values));
 
   const tried = JSON.parse(useDebounced(JSON.stringify(isWhole ? [...earlier, made] : []), 350)) as Variable[];
   const { data, error } = useVariableStates(tried);
@@ -98,8 +98,8 @@ export function VariableEditor({ variable, earlier, takenNames, onApply, onClose
       <TextField
         label="Name"
         placeholder="service"
-        hint={nameFault ? <span className="danger">{nameFault}</span> : `Queries write $${form.name || 'name'}.`}
-        aria-invalid={nameFault !== undefined}
+        hint={nameError ? <span className="danger">{nameError}</span> : `Queries write $${form.name || 'name'}.`}
+        aria-invalid={nameError !== undefined}
         value={form.name}
         onChange={(event) => set({ name: event.target.value.trim() })}
       />

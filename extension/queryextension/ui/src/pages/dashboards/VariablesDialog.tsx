@@ -11,7 +11,7 @@ interface Props {
   onClose: () => void;
 }
 
-const mostVariables = 20;
+const maxVariables = 20;
 
 export function VariablesDialog({ variables, onChange, onClose }: Props) {
   const [edited, setEdited] = useState(variables.length === 0 ? 0 : undefined);
@@ -31,7 +31,7 @@ export function VariablesDialog({ variables, onChange, onClose }: Props) {
   }
   const footer = (
     <>
-      <Button icon={Plus} disabled={variables.length >= mostVariables} onClick={() => setEdited(variables.length)}>
+      <Button icon={Plus} disabled={variables.length >= maxVariables} onClick={() => setEdited(variables.length)}>
         Add a variable
       </Button>
       <Button variant="primary" onClick={onClose}>

@@ -2,10 +2,10 @@
 import { useState } from 'react';
 import { send } from '../../api/client';
 import { Field, Select, TextArea } from '../../components/controls';
-import { FormDialog, TextField, type Entered } from '../../components/forms';
+import { FormDialog, TextField, type FormValues } from '../../components/forms';
 import { toast } from '../../components/toast';
 import { draftOf, useDrafts } from '../../dashboards/draft';
-import { dashboardPath, mostTitleLetters, type Dashboard, type Entry } from '../../dashboards/model';
+import { dashboardPath, maxTitleLength, type Dashboard, type Entry } from '../../dashboards/model';
 import { deleteDashboard, reloadDashboards, saveDashboard } from '../../dashboards/store';
 import { plural } from '../../lib/format';
 import { goTo, withParams } from '../../lib/url';
@@ -14,7 +14,7 @@ interface Closable {
   onClose: () => void;
 }
 
-export const titleOfCopy = ({ title }: Dashboard) => `${title.slice(0, mostTitleLetters - 10)} (copy)`;
+export const titleOfCopy = ({ title }: Dashboard) => `${title.slice(0, maxTitleLength - 10)} (copy)`;
 
 type Names = Pick<Dashboard, 'title' | 'description'>;
 
@@ -26,7 +26,7 @@ interface NamesProps extends Closable {
 }
 
 export function NamesDialog({ names, onSubmit, ...rest }: NamesProps) {
-  const submit = (entered: Entered) =>
+  const submit = (entered: FormValues) =>
     onSubmit({ title: entered('title').trim(), description: entered('description').trim() });
   return (
     <FormDialog onSubmit={submit} {...rest}>
@@ -36,7 +36,7 @@ export function NamesDialog({ names, onSubmit, ...rest }: NamesProps) {
         defaultValue={names?.title}
         required
         pattern=".*\S.*"
-        maxLength={mostTitleLetters}
+        maxLength={maxTitleLength}
       />
       <TextField label="Description (optional)" name="description" defaultValue={names?.description} />
     </FormDialog>
@@ -92,7 +92,7 @@ const ifTakenOptions = [
 export function ImportDialog({ onClose }: Closable) {
   const [file, setFile] = useState<File>();
   const [ifTaken, setIfTaken] = useState('keep_both');
-  async function importAll(entered: Entered) {
+  async function importAll(entered: FormValues) {
     // The file goes as its bytes, for the server to tell their encoding.
     const request = { method: 'POST', body: file ?? entered('text'), headers: { 'Content-Type': 'text/plain' } };
     const response = await send(withParams('/api/v1/dashboards/import', { if_taken: ifTaken }), request);

@@ -1,8 +1,15 @@
 // A panel as its editor holds it. What one type or language does not use is kept, so that trying another loses nothing.
-import { computes, pruned, signalOf, type Panel, type PanelType, type PanelUnit } from '../../dashboards/model';
+import {
+  computesValues,
+  omitEmpty,
+  signalOf,
+  type Panel,
+  type PanelType,
+  type PanelUnit,
+} from '../../dashboards/model';
 import type { Signal } from '../../lib/filter';
 
-export type Source = Signal | 'promql' | 'sql';
+type Source = Signal | 'promql' | 'sql';
 
 export interface PanelForm {
   title: string;
@@ -40,26 +47,26 @@ export const hasLimit = (type: PanelType) => type !== 'heatmap' && type !== 'tex
 function queryOf({ type, source, filter, measures, groupBy, ...form }: PanelForm): Panel['query'] {
   if (type === 'text') return undefined;
   const bounds = { min_step: form.minStep.trim(), limit: hasLimit(type) ? Number(form.limit) : 0 };
-  if (!computes(type)) return pruned({ filter, slowest: type === 'traces' && form.slowest, ...bounds });
-  if (source === 'promql' || source === 'sql') return pruned({ [source]: form[source].trim(), ...bounds });
-  return pruned({ aggregate: pruned({ signal: source, filter, measures, group_by: groupBy }), ...bounds });
+  if (!computesValues(type)) return omitEmpty({ filter, slowest: type === 'traces' && form.slowest, ...bounds });
+  if (source === 'promql' || source === 'sql') return omitEmpty({ [source]: form[source].trim(), ...bounds });
+  return omitEmpty({ aggregate: omitEmpty({ signal: source, filter, measures, group_by: groupBy }), ...bounds });
 }
 
 export function panelFrom(form: PanelForm): Panel {
   const { type } = form;
-  return pruned({
+  return omitEmpty({
     title: form.title.trim(),
     type,
     query: queryOf(form),
-    unit: (computes(type) && form.unit) || undefined,
+    unit: (computesValues(type) && form.unit) || undefined,
     stacked: type === 'timeseries' && form.stacked,
     text: type === 'text' ? form.text : '',
   });
 }
 
 /** What must be done before the panel can run. */
-export function lackOf({ type, source, limit, ...form }: PanelForm): string | undefined {
-  if (computes(type) && (source === 'promql' || source === 'sql') && !form[source].trim()) return 'Write a query';
+export function validationError({ type, source, limit, ...form }: PanelForm): string | undefined {
+  if (computesValues(type) && (source === 'promql' || source === 'sql') && !form[source].trim()) return 'Write a query';
   const isLimit = limit === '' || (/^\d+$/.test(limit) && Number(limit) >= 1 && Number(limit) <= 1000);
   return isLimit || !hasLimit(type) ? undefined : 'Set a limit from 1 to 1,000';
 }

@@ -5,7 +5,7 @@ import { TimeSeries } from '../../charts/TimeSeries';
 import { Loaded, type Loadable } from '../../components/states';
 import { ChartCard } from '../../frames/ChartCard';
 import { hour, minute } from '../../lib/time';
-import { inSteps, type Reading } from './history';
+import { sumByStep, type Reading } from './history';
 
 // A rule's SQL cannot read the lake's reports.
 const lakeMeasure = (measure: string) => ({ type: 'lake', measure }) as const;
@@ -80,7 +80,7 @@ function History<Row>({ chart, query, read, step, now }: HistoryProps<Row>) {
         {(rows) => (
           <TimeSeries
             label={title}
-            data={inSteps((rows ?? []).map(read), step, now, display === 'bars' ? 0 : null)}
+            data={sumByStep((rows ?? []).map(read), step, now, display === 'bars' ? 0 : null)}
             unit={unit}
             display={display}
             height={130}

@@ -23,8 +23,8 @@ export default function LakePage() {
       <Loaded query={useApi('/api/v1/lake', {})}>
         {(lake) => (
           <>
-            <Troubles lake={lake} />
-            <Headlines lake={lake} />
+            <Warnings lake={lake} />
+            <KeyStats lake={lake} />
             <LakeCharts lake={lake} />
             <Usage lake={lake} />
             <div className="columns wide">
@@ -41,7 +41,7 @@ export default function LakePage() {
 
 const isBehindWithMerges = (lake: Lake) => lake.tables?.some((table) => table.small_files > tooManySmallFiles);
 
-function Troubles({ lake }: { lake: Lake }) {
+function Warnings({ lake }: { lake: Lake }) {
   return (
     <>
       {lake.refusing && <Notice tone="danger">Telemetry is being refused: {lake.refusing}</Notice>}
@@ -58,7 +58,7 @@ function Troubles({ lake }: { lake: Lake }) {
   );
 }
 
-function Headlines({ lake }: { lake: Lake }) {
+function KeyStats({ lake }: { lake: Lake }) {
   const clock = useClock();
   const total = (field: 'rows' | 'files' | 'small_files') =>
     (lake.tables ?? []).reduce((sum, table) => sum + table[field], 0);

@@ -7,7 +7,7 @@ export interface Reading {
 }
 
 /** Adds readings up in steps, from the first until now. A step without one is zero, or a gap. */
-export function inSteps(readings: Reading[], step: number, now: number, absent: 0 | null): SeriesSet {
+export function sumByStep(readings: Reading[], step: number, now: number, absent: 0 | null): SeriesSet {
   const stepOf = (time: number) => Math.floor(time / step);
   // A young lake still gets an axis of some length.
   const first = Math.min(stepOf(now) - 11, ...readings.slice(0, 1).map(({ time }) => stepOf(Date.parse(time))));

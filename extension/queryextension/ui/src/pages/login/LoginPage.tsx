@@ -2,7 +2,7 @@ import { useEffect } from 'react';
 import { usePathname } from 'wouter/use-browser-location';
 import { loggedIn, type Me } from '../../api/access';
 import { call } from '../../api/client';
-import { Form, NewPasswordField, TextField, type Entered } from '../../components/forms';
+import { Form, NewPasswordField, TextField, type FormValues } from '../../components/forms';
 import { Notice } from '../../components/surfaces';
 import { useParams, withParams } from '../../lib/url';
 import './login.css';
@@ -27,11 +27,11 @@ export default function LoginPage({ me }: { me: Me }) {
   );
 }
 
-const credentials = (entered: Entered) => ({ name: entered('name'), password: entered('password') });
+const credentials = (entered: FormValues) => ({ name: entered('name'), password: entered('password') });
 const nameField = <TextField label="Name" name="name" autoComplete="username" required />;
 
 function SetUp() {
-  async function setUp(entered: Entered) {
+  async function setUp(entered: FormValues) {
     await call('post', '/api/v1/setup', { body: { ...credentials(entered), secret: location.hash.slice(1) } });
     await loggedIn();
   }
@@ -47,7 +47,7 @@ function SetUp() {
 function LogIn({ me }: { me: Me }) {
   const failure = useParams().get('error');
   const next = location.pathname === '/login' ? null : location.pathname + location.search;
-  async function logIn(entered: Entered) {
+  async function logIn(entered: FormValues) {
     await call('post', '/api/v1/login', { body: credentials(entered) });
     await loggedIn();
   }

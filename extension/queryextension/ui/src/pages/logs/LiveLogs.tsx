@@ -13,21 +13,21 @@ const redrawMillis = 250;
 /** The logs that have arrived since a search, the latest first. */
 function useTail(filter: string, after?: string) {
   const [arrived, setArrived] = useState<Log[]>([]);
-  const [trouble, setTrouble] = useState<string>();
+  const [problem, setProblem] = useState<string>();
   useEffect(() => {
     let waiting: Log[] = [];
     const stream = openStream('/api/v1/logs/tail', { filter, after });
     stream.onmessage = (event: MessageEvent<string>) => waiting.push(parseJson(event.data) as Log);
-    stream.onopen = () => setTrouble(undefined);
+    stream.onopen = () => setProblem(undefined);
     stream.onerror = () => {
       const isOver = stream.readyState === EventSource.CLOSED;
-      setTrouble((known) =>
+      setProblem((known) =>
         isOver
           ? 'The tail was refused. Turn Live off and on to try again.'
           : (known ?? 'The connection was lost. Reconnecting…'),
       );
     };
-    stream.addEventListener('problem', (event) => setTrouble((parseJson(event.data) as Schemas['ErrorModel']).detail));
+    stream.addEventListener('problem', (event) => setProblem((parseJson(event.data) as Schemas['ErrorModel']).detail));
     const timer = setInterval(() => {
       const batch = waiting.reverse();
       waiting = [];
@@ -38,12 +38,12 @@ function useTail(filter: string, after?: string) {
       clearInterval(timer);
     };
   }, [filter, after]);
-  return { arrived, trouble };
+  return { arrived, problem };
 }
 
 /** A search's lines, topped by those that arrive after it. It needs a new key for each search. */
 export function LiveLogs({ filter, after, logs: found, ...list }: LogListProps & { filter: string; after?: string }) {
-  const { arrived, trouble } = useTail(filter, after);
+  const { arrived, problem } = useTail(filter, after);
   const [held, setHeld] = useState<Log[]>();
   const logs = useMemo(() => {
     // Later pages of the search may hold lines that the tail brings too.
@@ -59,7 +59,7 @@ export function LiveLogs({ filter, after, logs: found, ...list }: LogListProps &
   );
   return (
     <>
-      {trouble && <Notice tone="warning">{trouble}</Notice>}
+      {problem && <Notice tone="warning">{problem}</Notice>}
       {logs.length === 0 ? (
         <Empty title="Waiting for logs">Those that match appear here as they arrive.</Empty>
       ) : (

@@ -9,7 +9,7 @@ import { layOut } from './layout';
 import './map.css';
 
 /** The map shrinks to fit, but no further than this: then it scrolls. */
-const leastScale = 0.75;
+const minScale = 0.75;
 
 const isBad = (figures?: Figures) => (figures?.error_rate ?? 0) >= badErrorRate;
 
@@ -29,7 +29,7 @@ export function ServiceGraph({ services, edges }: { services: Service[]; edges: 
     <div className="map">
       <svg
         viewBox={`0 0 ${width} ${height}`}
-        style={{ minWidth: width * leastScale, maxWidth: width }}
+        style={{ minWidth: width * minScale, maxWidth: width }}
         role="group"
         aria-label="Service map"
       >

@@ -6,7 +6,7 @@ import { useLabels, useLabelValues } from './prometheus';
 import { baseSeries, everyLabel, recipesFor } from './recipes';
 
 /** Holds at least two points of a sender that exports once a minute, as SDKs do by default. */
-const leastWindowMinutes = 3;
+const minWindowMinutes = 3;
 
 /** Up to this many series are each drawn by default. */
 const fewSeries = 16;
@@ -16,7 +16,7 @@ export function useChoices() {
   const params = useParams();
   const step = stepSeconds(resolveRange(useTimeRange())) || 0;
   const [label, value] = [params.get('label') ?? '', params.get('value') ?? ''];
-  const window = `${Math.max(leastWindowMinutes, Math.ceil(step / 60))}m`;
+  const window = `${Math.max(minWindowMinutes, Math.ceil(step / 60))}m`;
   function recipesOf(metric: Metric) {
     const by = params.get('by') ?? (metric.series <= fewSeries ? everyLabel : 'job');
     const all = recipesFor(metric, { by, window, where: label && value ? [label, value] : undefined });

@@ -4,7 +4,7 @@ import { Link } from '../../components/Link';
 import { Empty, Loaded, type Loadable } from '../../components/states';
 import { plural } from '../../lib/format';
 import { useParam } from '../../lib/url';
-import { Dotted } from '../../telemetry/Fields';
+import { DottedName } from '../../telemetry/Fields';
 
 /** These tell apart metrics that share a name. */
 export function kindAndUnit({ type, monotonic, unit }: Metric): string {
@@ -12,7 +12,7 @@ export function kindAndUnit({ type, monotonic, unit }: Metric): string {
   return unit && unit !== '1' ? `${kind} · ${unit}` : kind;
 }
 
-const mostListed = 500;
+const maxListed = 500;
 
 export function MetricList({ list, chosen }: { list: Loadable<Schemas['MetricList']>; chosen?: Metric }) {
   const [search, setSearch] = useParam('find', '', { replace: true });
@@ -35,7 +35,7 @@ export function MetricList({ list, chosen }: { list: Loadable<Schemas['MetricLis
             return <Empty title="No metrics">Try a longer time range{search && ' or other words'}.</Empty>;
           return (
             <ul className="scroll">
-              {found.slice(0, mostListed).map((metric, index) => (
+              {found.slice(0, maxListed).map((metric, index) => (
                 <li key={index}>
                   <Link
                     to="/explore/metrics"
@@ -43,7 +43,7 @@ export function MetricList({ list, chosen }: { list: Loadable<Schemas['MetricLis
                     aria-current={metric === chosen}
                   >
                     <span>
-                      <Dotted text={metric.name} />
+                      <DottedName text={metric.name} />
                     </span>
                     <span className="muted small">
                       {kindAndUnit(metric)} · {metric.series} series
@@ -51,8 +51,8 @@ export function MetricList({ list, chosen }: { list: Loadable<Schemas['MetricLis
                   </Link>
                 </li>
               ))}
-              {found.length > mostListed && (
-                <li className="list-end muted">Search to see {plural(found.length - mostListed, 'other')}.</li>
+              {found.length > maxListed && (
+                <li className="list-end muted">Search to see {plural(found.length - maxListed, 'other')}.</li>
               )}
             </ul>
           );

@@ -50,7 +50,7 @@ interface ExemplarSeries {
 const slices = 30;
 
 /** The highest exemplar with a trace in each slice of the time range. */
-export function highestExemplars(all: ExemplarSeries[], [from, to]: Interval): Exemplar[] {
+function highestExemplars(all: ExemplarSeries[], [from, to]: Interval): Exemplar[] {
   const highest = new Map<number, Exemplar>();
   for (const { seriesLabels, exemplars } of all) {
     for (const { labels, value: text, timestamp } of exemplars) {

@@ -1,14 +1,14 @@
 import { AlertTable } from '../../alerts/AlertTable';
-import { useSituation } from '../../alerts/model';
+import { useAlertStatus } from '../../alerts/model';
 import { Link } from '../../components/Link';
 import { Card } from '../../components/surfaces';
 import { formatCount } from '../../lib/format';
 
-const mostShown = 3;
+const maxShown = 3;
 
 /** Tops the overview. It leaves silenced alerts to the Alerts page. */
 export function FiringAlerts() {
-  const alerts = useSituation().data?.alerts ?? [];
+  const alerts = useAlertStatus().data?.alerts ?? [];
   const firing = alerts.filter(({ state, silenced_by }) => state === 'firing' && !silenced_by?.length);
   if (firing.length === 0) return null;
   const all = (
@@ -16,10 +16,10 @@ export function FiringAlerts() {
       All alerts
     </Link>
   );
-  const note = firing.length > mostShown && `The ${mostShown} most urgent of ${formatCount(firing.length)}`;
+  const note = firing.length > maxShown && `The ${maxShown} most urgent of ${formatCount(firing.length)}`;
   return (
     <Card title="Firing now" note={note} actions={all}>
-      <AlertTable alerts={firing.slice(0, mostShown)} />
+      <AlertTable alerts={firing.slice(0, maxShown)} />
     </Card>
   );
 }

@@ -13,10 +13,17 @@ import { allOf, requestSpans, term } from '../../lib/filter';
 import { formatCount, plural } from '../../lib/format';
 import { useTimeRange } from '../../lib/time';
 import { servicePath } from '../../lib/url';
-import { CoverageNotice, figureColumns, seriesSet, trendsOf, useReach, worstFirst } from '../../telemetry/figures';
+import {
+  CoverageNotice,
+  figureColumns,
+  seriesSet,
+  trendsOf,
+  useRollupStatus,
+  worstFirst,
+} from '../../telemetry/figures';
 import { ServiceName } from '../../telemetry/labels';
+import { FiringAlerts } from './FiringAlerts';
 import { NoServices } from './NoServices';
-import { overviewSections } from './sections';
 
 type Overview = Schemas['Overview'];
 
@@ -29,9 +36,7 @@ export function OverviewPage() {
   });
   return (
     <Page title="Overview">
-      {overviewSections.map((Section, index) => (
-        <Section key={index} />
-      ))}
+      <FiringAlerts />
       <Loaded query={overview}>
         {(reply) =>
           reply.services?.length ? (
@@ -132,7 +137,7 @@ function Services({ overview }: { overview: Overview }) {
     <Card
       title="Services"
       note={`${count}, worst first`}
-      actions={<span className="muted small">{useReach(overview)}</span>}
+      actions={<span className="muted small">{useRollupStatus(overview)}</span>}
     >
       <Table label="Services" columns={columns} rows={services} rowKey={({ name }) => name} sortParam="sort" />
     </Card>

@@ -41,7 +41,7 @@ export function ServicePage() {
           return (
             <>
               <CoverageNotice period={period} now={overview.dataUpdatedAt} />
-              <Headlines service={service} />
+              <KeyStats service={service} />
               {service.count > 0 && <ServiceCharts service={service} period={period} filter={requests} />}
               <Operations service={name} />
               <Neighbours service={name} />
@@ -54,7 +54,7 @@ export function ServicePage() {
   );
 }
 
-function Headlines({ service }: { service: Service }) {
+function KeyStats({ service }: { service: Service }) {
   const latency = (ns: number) => formatValue(service.count ? ns : null, 'ns');
   return (
     <Stats>

@@ -4,7 +4,7 @@ import { call } from '../../api/client';
 import { useApi } from '../../api/queries';
 import type { Schemas } from '../../api/types';
 import { Button, IconButton } from '../../components/controls';
-import { NewPasswordField, TextField, type Entered } from '../../components/forms';
+import { NewPasswordField, TextField, type FormValues } from '../../components/forms';
 import { Menu, MenuItem } from '../../components/overlays';
 import { Empty, Loaded } from '../../components/states';
 import { Badge } from '../../components/surfaces';
@@ -38,7 +38,7 @@ function RoleFields({ tenants, held }: { tenants: string[]; held: User['roles'] 
 }
 
 /** Only those that differ, so that what another administrator changed meanwhile stays. */
-function changedRoles(entered: Entered, tenants: string[], held: User['roles']) {
+function changedRoles(entered: FormValues, tenants: string[], held: User['roles']) {
   const changed = tenants.filter((tenant) => entered(fieldOf(tenant)) !== roleIn(held, tenant));
   return Object.fromEntries(changed.map((tenant) => [tenant, entered(fieldOf(tenant))]));
 }

@@ -1,7 +1,7 @@
 // What the sections of Settings have in common.
 import { useState, type ReactNode } from 'react';
 import { queryClient } from '../../api/queries';
-import { FormDialog, type Entered } from '../../components/forms';
+import { FormDialog, type FormValues } from '../../components/forms';
 import { useClock } from '../../lib/clock';
 
 export const roles = [
@@ -35,7 +35,7 @@ export interface Change {
   action: string;
   destructive?: boolean;
   fields: ReactNode;
-  run: (entered: Entered) => Promise<unknown>;
+  run: (entered: FormValues) => Promise<unknown>;
 }
 
 /** Asks for a change in a dialog. After it all is reloaded, since it can touch any list and the caller's own roles. */
@@ -43,7 +43,7 @@ export function useChange() {
   const [change, ask] = useState<Change>();
   if (!change) return { ask, dialog: null };
   const { fields, run, ...rest } = change;
-  async function submit(entered: Entered) {
+  async function submit(entered: FormValues) {
     await run(entered);
     await queryClient.invalidateQueries();
   }
