@@ -26,6 +26,11 @@ export default defineConfig({
     chunkSizeWarningLimit: Infinity,
   },
   server: { host: '127.0.0.1', proxy: { '/api': { target: tarn }, '/prometheus': { target: tarn } } },
-  // The limit only ends a test that hangs.
-  test: { include: ['src/**/*.test.ts'], testTimeout: 120_000 },
+  test: {
+    include: ['src/**/*.test.ts'],
+    // The tests are of pure functions, so the files can share a process.
+    isolate: false,
+    // This only ends a test that hangs.
+    testTimeout: 120_000,
+  },
 });
