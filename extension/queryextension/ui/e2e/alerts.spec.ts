@@ -40,7 +40,7 @@ async function saveRule(page: Page, name: string) {
   await page.getByLabel('Name', { exact: true }).fill(name);
   await page.getByLabel('Check every').fill('1s');
   await button(page, 'Save the rule').click();
-  await expect(page.getByRole('heading', { name, level: 1 })).toBeVisible();
+  await expect(page.getByRole('heading', { name, level: 1, exact: true })).toBeVisible();
 }
 
 test('a chart becomes a rule, which fires, is sent, is silenced and resolves', async ({ page, tarn, receiver }) => {
@@ -167,7 +167,7 @@ test('a mistake or a conflict keeps the draft, and says why', async ({ page, tar
   allowConsoleError(/status of (400|409).*alerts/);
   const url = `${tarn.url}/api/v1/alerts/rules/mine`;
   const spec = { name: 'Mine', query: { type: 'logs' }, threshold: '1', labels: { team: 'a' }, repeat: '1h' };
-  await page.request.put(url, { data: { spec } });
+  await expect(await page.request.put(url, { data: { spec } })).toBeOK();
   await page.goto(`${tarn.url}/alerts/rules/mine`);
   await page.getByLabel('Threshold').fill('many');
   await button(page, 'Save the rule').click();
@@ -177,7 +177,7 @@ test('a mistake or a conflict keeps the draft, and says why', async ({ page, tar
   await expect(page.getByText('Saved', { exact: true })).toBeVisible();
   expect(((await (await page.request.get(url)).json()) as { spec: object }).spec).toEqual({ ...spec, threshold: '2' });
 
-  await page.request.put(url, { data: { version: 2, spec: { ...spec, name: 'Theirs' } } });
+  await expect(await page.request.put(url, { data: { version: 2, spec: { ...spec, name: 'Theirs' } } })).toBeOK();
   await button(page, 'Refresh').click();
   await expect(page.getByRole('heading', { name: 'Theirs' })).toBeVisible();
   await button(page, 'Save the rule').click();

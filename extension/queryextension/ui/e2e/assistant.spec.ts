@@ -66,7 +66,7 @@ test('an answer streams, links its queries, and can be resumed and deleted', asy
 });
 
 test('a write waits for the user', async ({ page, tarn, model }) => {
-  const isSaved = async () => (await fetch(`${tarn.url}/api/v1/dashboards/payments`)).ok;
+  const dashboardStatus = async () => (await fetch(`${tarn.url}/api/v1/dashboards/payments`)).status;
   const write = { create_dashboard: { title: 'Payments', panels: [{ type: 'logs', query: { filter: 'declined' } }] } };
   await page.goto(`${tarn.url}/assistant`);
   await ask(page, 'Make a dashboard.');
@@ -79,11 +79,12 @@ test('a write waits for the user', async ({ page, tarn, model }) => {
   await page.reload();
   await expect(page.getByRole('region', { name: 'Create a dashboard?' })).toContainText('"title": "Payments"');
   await expectAccessible(page);
-  expect(await isSaved()).toBe(false);
+  expect(await dashboardStatus()).toBe(404);
   await button(page, 'Confirm').click();
   (await model.next()).say('Saved.').finish();
   await messages(page).getByRole('link', { name: 'Create a dashboard' }).click();
-  await expect(page.getByRole('heading', { name: 'Payments', level: 1 })).toBeVisible();
+  await expect(page.getByRole('heading', { name: 'Payments', level: 1, exact: true })).toBeVisible();
+  expect(await dashboardStatus()).toBe(200);
 });
 
 test('a model can show no HTML, no image and no link to elsewhere', async ({ page, tarn, model }) => {
@@ -115,11 +116,7 @@ test('a model can show no HTML, no image and no link to elsewhere', async ({ pag
 test('Investigate starts from a trace, an error group and an alert', async ({ page, tarn, model }) => {
   await sendTrouble(tarn);
   const spec = { name: 'Declines', query: { type: 'logs', filter: 'declined' }, threshold: '0', every: '1s' };
-  await fetch(`${tarn.url}/api/v1/alerts/rules`, {
-    method: 'POST',
-    headers: { 'Content-Type': 'application/json' },
-    body: JSON.stringify({ spec }),
-  });
+  await expect(await page.request.post(`${tarn.url}/api/v1/alerts/rules`, { data: { spec } })).toBeOK();
   async function investigate(query: string, evidence: string) {
     await button(page, 'Investigate').click();
     const step = await model.next();
@@ -142,7 +139,7 @@ test('Investigate starts from a trace, an error group and an alert', async ({ pa
   await page.goto(`${tarn.url}/alerts`);
   await page.getByRole('link', { name: 'Declines' }).click();
   await investigate('Alerts', '"state":"firing"');
-  await expect(page.getByRole('heading', { name: 'Declines', level: 1 })).toBeVisible();
+  await expect(page.getByRole('heading', { name: 'Declines', level: 1, exact: true })).toBeVisible();
 });
 
 withoutModel('with no provider, the page says how to turn it on', async ({ page, tarn }) => {

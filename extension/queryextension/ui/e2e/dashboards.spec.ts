@@ -139,7 +139,7 @@ test('a conflict is shown, loses no edit, and leaves the other version to restor
   });
 
   await write('after the end');
-  await page.request.delete(`${tarn.url}/api/v1/dashboards/team`);
+  await expect(await page.request.delete(`${tarn.url}/api/v1/dashboards/team`)).toBeOK();
   await button(page, 'Save').click();
   await expect(page.getByRole('dialog', { name: 'This dashboard was deleted meanwhile' })).toBeVisible();
   await button(page, 'Save as a copy').click();
@@ -230,7 +230,8 @@ test.describe('with files', () => {
     await page.goto(`${tarn.url}/dashboards`);
     await expect(page.getByRole('row', { name: 'Checkout' })).toContainText('from a file');
     await page.getByRole('link', { name: 'Hosts' }).click();
-    await expect(page.getByRole('heading', { name: 'Hosts', level: 1 })).toBeVisible();
+    await expect(page.getByRole('heading', { name: 'Hosts', level: 1, exact: true })).toBeVisible();
+    await expect(button(page, 'Duplicate')).toBeVisible();
     await expect(button(page, 'Edit')).toHaveCount(0);
     await button(page, 'Duplicate').click();
     await page.getByRole('dialog').getByRole('button', { name: 'Duplicate' }).click();

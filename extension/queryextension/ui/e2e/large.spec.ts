@@ -65,6 +65,7 @@ test('100,000 log lines load by scrolling, with few nodes', async ({ page, tarn 
     }
     return nodes;
   });
+  expect(peak, 'nodes counted while scrolling').toBeGreaterThan(0);
   expect(peak).toBeLessThan(mostNodes);
   await expect(page.getByText('That is all: 100,000 lines.')).toBeAttached();
   for (const line of [100_000, 54_321, 1]) {

@@ -11,13 +11,13 @@ test('set-up, a login that ends, and the way back to the same page', async ({ pa
   await setUp(page, tarn);
   expect(page.url()).toBe(`${tarn.url}/`);
 
-  await page.request.post(`${tarn.url}/api/v1/tenants`, { data: { name: 'acme' } });
+  await expect(await page.request.post(`${tarn.url}/api/v1/tenants`, { data: { name: 'acme' } })).toBeOK();
   await page.goto(`${tarn.url}/logs`);
   const asked = page.waitForRequest((request) => request.headers()['tarn-tenant'] === 'acme');
   await page.getByLabel('Tenant').selectOption('acme');
   await asked;
 
-  await page.request.post(`${tarn.url}/api/v1/logout`);
+  await expect(await page.request.post(`${tarn.url}/api/v1/logout`)).toBeOK();
   // Any request now finds that the login has ended.
   await page.evaluate(() => document.querySelector<HTMLElement>('nav a[href^="/errors"]')?.click());
   await logIn(page, 'ada', 'not the password');

@@ -133,10 +133,16 @@ test('SQL completes names, runs its examples, and reads an earlier snapshot', as
   await page.getByRole('combobox', { name: 'Snapshot' }).selectOption(snapshot);
   await expect(page.getByRole('cell')).toHaveText('1');
 
+  expect(examples).not.toHaveLength(0);
   for (const { title, sql } of examples) {
+    // Every example shows no rows, so the page alone cannot say which of them was answered.
+    const answered = page.waitForResponse(
+      (response) => response.url().endsWith('/api/v1/sql') && response.request().postDataJSON().sql === sql,
+    );
     await page.getByRole('button', { name: 'Examples' }).click();
     await page.getByRole('menuitem', { name: title }).click();
     await expect.poll(() => parameterOf(page, 'sql')).toBe(sql);
-    await expect(page.getByText('0 rows in')).toBeVisible();
+    expect((await answered).status(), title).toBe(200);
+    await expect(page.getByText(/^0 rows in/)).toBeVisible();
   }
 });

@@ -60,6 +60,8 @@ test.describe('with login', () => {
     await submit(page, 'Set the password');
     await act(page, 'gone', 'Remove');
     await submit(page, 'Remove');
+    // A dialog hides every row from this locator, so another must be seen first.
+    await expect(page.getByRole('row', { name: 'bob' })).toBeVisible();
     await expect(page.getByRole('row', { name: 'gone' })).toHaveCount(0);
     await act(page, 'ada', 'Remove');
     await button(page, 'Remove').click();
@@ -114,11 +116,13 @@ test.describe('with login', () => {
 
   test('a user ends another login and changes their password', async ({ page, tarn, request }) => {
     await setUp(page, tarn);
-    await request.post(`${tarn.url}/api/v1/login`, { data: { name: 'ada', password } });
+    await expect(await request.post(`${tarn.url}/api/v1/login`, { data: { name: 'ada', password } })).toBeOK();
+    const statusForOtherLogin = async () => (await request.get(`${tarn.url}/api/v1/dashboards`)).status();
+    expect(await statusForOtherLogin()).toBe(200);
     await page.goto(`${tarn.url}/settings`);
     await button(page, 'End').click();
     await submit(page, 'End the login');
-    expect((await request.get(`${tarn.url}/api/v1/dashboards`)).status()).toBe(401);
+    expect(await statusForOtherLogin()).toBe(401);
 
     await button(page, 'Change password').click();
     await page.getByLabel('Current password').fill(password);
@@ -129,12 +133,18 @@ test.describe('with login', () => {
 
   test('a viewer is offered no edit', async ({ page, tarn }) => {
     await setUp(page, tarn);
-    await page.request.post(`${tarn.url}/api/v1/users`, { data: { name: 'vic', password, roles: { main: 'viewer' } } });
+    await expect(
+      await page.request.post(`${tarn.url}/api/v1/users`, {
+        data: { name: 'vic', password, roles: { main: 'viewer' } },
+      }),
+    ).toBeOK();
     const panels = [{ title: 'One', type: 'value' as const, query: { sql: 'SELECT 1' } }];
     await store(page, tarn, 'team', { title: 'Old', panels });
     await store(page, tarn, 'team', { title: 'Team', panels }, 1);
-    await switchTo(page, 'vic');
     const edits = page.getByRole('button', { name: /^(Edit|Duplicate|Import|New dashboard|Restore|Add|Arrange)/ });
+    await page.getByRole('link', { name: 'Dashboards' }).click();
+    await expect(edits, 'what an administrator is offered').toHaveText(['Import', 'New dashboard']);
+    await switchTo(page, 'vic');
 
     await page.getByRole('link', { name: 'Dashboards' }).click();
     await expect(page.getByRole('table').getByRole('link')).toHaveText(['Team', 'Hosts', 'Services']);

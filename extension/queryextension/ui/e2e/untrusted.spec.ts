@@ -37,7 +37,9 @@ test('markup in every field shows as text', async ({ page, tarn }) => {
 
   await visit('/');
   await shows('service', 'caller');
-  await page.getByRole('application', { name: 'Latency p95' }).hover();
+  await page.getByRole('application', { name: 'Chart of Requests' }).hover();
+  await expect(page.locator('.chart-tooltip')).toContainText(markup('service'));
+  await shows();
   await page.getByRole('link', { name: markup('service') }).click();
   await shows('name', 'caller', 'type', 'message');
   await expect(page).toHaveTitle(`${markup('service')} · Tarn`);
@@ -68,6 +70,7 @@ test('markup in every field shows as text', async ({ page, tarn }) => {
   await visit(sqlPath('SELECT body, 1 AS n FROM logs'));
   await shows('body');
   await page.getByRole('tab', { name: 'Chart' }).click();
+  await expect(page.getByRole('cell')).toHaveCount(0);
   await shows('body');
 });
 

@@ -15,7 +15,9 @@ export async function act(page: Page, subject: string, item: string) {
 }
 
 export async function stored(page: Page, tarn: Tarn, id: string) {
-  return (await (await page.request.get(`${tarn.url}/api/v1/dashboards/${id}`)).json()) as Schemas['EntryDashboard'];
+  const response = await page.request.get(`${tarn.url}/api/v1/dashboards/${id}`);
+  await expect(response).toBeOK();
+  return (await response.json()) as Schemas['EntryDashboard'];
 }
 
 /** Saves as someone else would, behind the page's back. */

@@ -36,8 +36,11 @@ test('no run of changes gives a layout that the server would refuse', () => {
   let seed = 1;
   const below = (limit: number) => (seed = (seed * 48271) % 2147483647) % limit;
   let panels = [...twoOverOne, at(0, 14, 3, 3), at(3, 14, 1, 1), at(8, 30, 4, 5)];
+  const layouts = new Set<string>();
   for (let step = 0; step < 200; step++) {
     panels = (below(2) ? moved : resized)(panels, below(panels.length), below(25) - 12, below(41) - 20);
+    expect(panels).toHaveLength(6);
+    layouts.add(JSON.stringify(panels));
     const cells = panels.map(placeOf).flatMap(({ x, y, width, height }) => {
       expect(x >= 0 && y >= 0 && width >= 1 && x + width <= 12 && height >= 1 && height <= 24).toBe(true);
       return Array.from(
@@ -47,4 +50,5 @@ test('no run of changes gives a layout that the server would refuse', () => {
     });
     expect(new Set(cells).size).toBe(cells.length);
   }
+  expect(layouts.size, 'different layouts tried').toBeGreaterThan(100);
 });
