@@ -10,8 +10,13 @@ if (!chromium) throw new Error('These tests need chromium on PATH.');
 
 export default defineConfig({
   testDir: 'e2e',
-  // One worker loads the demo once for all tests.
-  workers: 1,
+  // Much of a test is waiting for a poll or a timer, which another test can use.
+  workers: 2,
+  projects: [
+    // One worker takes all of these, so that the demo is loaded once.
+    { name: 'demo', grep: /@demo/, workers: 1 },
+    { name: 'own-server', grepInvert: /@demo/, fullyParallel: true },
+  ],
   forbidOnly: Boolean(process.env.CI),
   reporter: 'list',
   // These only end a test that hangs: a loaded machine must not reach them.

@@ -3,7 +3,7 @@ import { expect, test } from './support/fixtures';
 import { logsOf } from './support/otlp';
 import { loaded, parameterOf } from './support/page';
 
-test('the view is in the URL, so a link and Back give it again', async ({ page, context, demo }) => {
+test('the view is in the URL, so a link and Back give it again', { tag: '@demo' }, async ({ page, context, demo }) => {
   await page.goto(`${demo.url}/logs`);
   const filter = page.getByRole('combobox', { name: 'Filter' });
   await filter.fill('service=pay');
@@ -62,24 +62,24 @@ test('dragging on a chart zooms, and times are local or UTC', async ({ page, tar
   await expect(page.locator('button.log-line')).toHaveText([/12:50:00.000/]);
 });
 
-test('a mistake in a filter is marked, and a superseded search is cancelled', async ({
-  page,
-  demo,
-  allowConsoleError,
-}) => {
-  allowConsoleError(/status of 400/);
-  // This search is never answered.
-  await page.route(/api\/v1\/traces\?.*filter=stuck/, () => {});
-  const asked = page.waitForRequest(/api\/v1\/traces\?.*filter=stuck/);
-  await page.goto(`${demo.url}/traces?filter=stuck`);
-  const request = await asked;
-  await page.getByRole('combobox', { name: 'Filter' }).fill('service=cart duration>soon');
-  await page.keyboard.press('Enter');
-  await expect(page.getByRole('alert').locator('mark')).toHaveText('soon');
-  await expect.poll(() => request.failure()?.errorText).toBe('net::ERR_ABORTED');
-});
+test(
+  'a mistake in a filter is marked, and a superseded search is cancelled',
+  { tag: '@demo' },
+  async ({ page, demo, allowConsoleError }) => {
+    allowConsoleError(/status of 400/);
+    // This search is never answered.
+    await page.route(/api\/v1\/traces\?.*filter=stuck/, () => {});
+    const asked = page.waitForRequest(/api\/v1\/traces\?.*filter=stuck/);
+    await page.goto(`${demo.url}/traces?filter=stuck`);
+    const request = await asked;
+    await page.getByRole('combobox', { name: 'Filter' }).fill('service=cart duration>soon');
+    await page.keyboard.press('Enter');
+    await expect(page.getByRole('alert').locator('mark')).toHaveText('soon');
+    await expect.poll(() => request.failure()?.errorText).toBe('net::ERR_ABORTED');
+  },
+);
 
-test('the keyboard alone draws a box on the heatmap', async ({ page, demo }) => {
+test('the keyboard alone draws a box on the heatmap', { tag: '@demo' }, async ({ page, demo }) => {
   await page.goto(`${demo.url}/traces?filter=service%3Dcheckout`);
   await loaded(page);
   const heatmap = page.getByRole('application', { name: 'Heatmap' });

@@ -22,26 +22,30 @@ const tour: [path: string, ...clicks: string[]][] = [
   ['/alerts?view=rules'],
 ];
 
-test('every page is accessible in both themes, fits a phone, and loads only from Tarn', async ({ page, demo }) => {
-  test.slow();
-  const origins = new Set<string>();
-  page.on('request', (request) => origins.add(new URL(request.url()).origin));
-  for (const [path, ...clicks] of tour) {
-    await page.setViewportSize({ width: 1280, height: 800 });
-    await page.goto(demo.url + path);
-    for (const selector of clicks) await page.locator(selector).first().click();
-    await expectAccessible(page);
-    await expect(page.getByRole('alert').filter({ hasText: /did not load|cannot answer/ })).toHaveCount(0);
-    for (const width of [1280, 390]) {
-      await page.setViewportSize({ width, height: 800 });
-      const overflow = () => page.getByRole('main').evaluate((main) => main.scrollWidth - main.clientWidth);
-      await expect.poll(overflow, `${path} is wider than ${width} pixels`).toBe(0);
+test(
+  'every page is accessible in both themes, fits a phone, and loads only from Tarn',
+  { tag: '@demo' },
+  async ({ page, demo }) => {
+    test.slow();
+    const origins = new Set<string>();
+    page.on('request', (request) => origins.add(new URL(request.url()).origin));
+    for (const [path, ...clicks] of tour) {
+      await page.setViewportSize({ width: 1280, height: 800 });
+      await page.goto(demo.url + path);
+      for (const selector of clicks) await page.locator(selector).first().click();
+      await expectAccessible(page);
+      await expect(page.getByRole('alert').filter({ hasText: /did not load|cannot answer/ })).toHaveCount(0);
+      for (const width of [1280, 390]) {
+        await page.setViewportSize({ width, height: 800 });
+        const overflow = () => page.getByRole('main').evaluate((main) => main.scrollWidth - main.clientWidth);
+        await expect.poll(overflow, `${path} is wider than ${width} pixels`).toBe(0);
+      }
     }
-  }
-  expect([...origins]).toEqual([demo.url]);
-});
+    expect([...origins]).toEqual([demo.url]);
+  },
+);
 
-test('the first page needs under 300 KB of JavaScript', async ({ page, demo }) => {
+test('the first page needs under 300 KB of JavaScript', { tag: '@demo' }, async ({ page, demo }) => {
   await page.goto(demo.url);
   await loaded(page);
   const bytes = await page.evaluate(() =>
@@ -53,19 +57,23 @@ test('the first page needs under 300 KB of JavaScript', async ({ page, demo }) =
   expect(bytes).toBeLessThan(300_000);
 });
 
-test('the security policy stops other origins and inline code', async ({ page, demo, receiver, allowConsoleError }) => {
-  allowConsoleError(/Content Security Policy/);
-  await page.goto(demo.url);
-  await loaded(page);
-  await page.evaluate((url) => {
-    document.addEventListener('securitypolicyviolation', (event) =>
-      document.body.classList.add(event.effectiveDirective),
-    );
-    document.body.insertAdjacentHTML('beforeend', `<img src="${url}" onerror="document.title = 'ran'">`);
-    document.body.append(Object.assign(document.createElement('script'), { src: url }));
-    fetch(url).catch(() => {});
-  }, receiver.url);
-  await expect(page.locator('body')).toContainClass('img-src script-src-attr script-src-elem connect-src');
-  await expect(page).toHaveTitle('Overview · Tarn');
-  expect(receiver.requests).toEqual([]);
-});
+test(
+  'the security policy stops other origins and inline code',
+  { tag: '@demo' },
+  async ({ page, demo, receiver, allowConsoleError }) => {
+    allowConsoleError(/Content Security Policy/);
+    await page.goto(demo.url);
+    await loaded(page);
+    await page.evaluate((url) => {
+      document.addEventListener('securitypolicyviolation', (event) =>
+        document.body.classList.add(event.effectiveDirective),
+      );
+      document.body.insertAdjacentHTML('beforeend', `<img src="${url}" onerror="document.title = 'ran'">`);
+      document.body.append(Object.assign(document.createElement('script'), { src: url }));
+      fetch(url).catch(() => {});
+    }, receiver.url);
+    await expect(page.locator('body')).toContainClass('img-src script-src-attr script-src-elem connect-src');
+    await expect(page).toHaveTitle('Overview · Tarn');
+    expect(receiver.requests).toEqual([]);
+  },
+);

@@ -11,7 +11,7 @@ interface TestFixtures {
 }
 
 interface WorkerFixtures {
-  /** A server with half an hour of the demo, which tests share and so must not change. */
+  /** A server with half an hour of the demo, which tests share and so must not change. Tag them `@demo`. */
   demo: Tarn;
 }
 
@@ -29,7 +29,8 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
   },
 
   demo: [
-    async ({}, provide) => {
+    async ({}, provide, { project }) => {
+      if (project.name !== 'demo') throw new Error('Tag this test @demo, or each worker loads a demo of its own.');
       const tarn = await Tarn.start();
       await tarn.run('demo', '--once', '--history', '30m');
       await tarn.settle();

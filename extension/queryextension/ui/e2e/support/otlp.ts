@@ -37,7 +37,6 @@ export interface TestSpan {
   error?: string;
   attributes?: Attributes;
   events?: Record<string, Attributes>;
-  link?: { trace: number; id: number };
 }
 
 export function spansOf(service: string, spans: TestSpan[], { resource, scope }: Sender = {}) {
@@ -55,7 +54,6 @@ export function spansOf(service: string, spans: TestSpan[], { resource, scope }:
       timeUnixNano: nanos(span.start),
       attributes: keyValues(attributes),
     })),
-    links: span.link && [idsOf(span.link)],
   }));
   return {
     resourceSpans: [

@@ -1,6 +1,6 @@
 import { execFile, spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -11,10 +11,7 @@ export const repository = resolve(import.meta.dirname, '../../../../..');
 const binary = process.env.TARN_BINARY ?? join(repository, 'bin/tarn');
 
 export interface TarnOptions {
-  /** YAML in place of the built-in configuration. It can read TARN_DATA_DIR, TARN_HTTP and the others with ${env:}. */
-  config?: string;
   args?: string[];
-  env?: Record<string, string>;
 }
 
 async function freeAddresses(count: number): Promise<string[]> {
@@ -42,7 +39,18 @@ export class Tarn {
     for (const stream of [server.stdout, server.stderr]) stream?.on('data', (text) => (this.output += text));
   }
 
-  static async start({ config, args = [], env: extra }: TarnOptions = {}): Promise<Tarn> {
+  static async start(options: TarnOptions = {}): Promise<Tarn> {
+    for (let attempt = 1; ; attempt++) {
+      const tarn = await Tarn.spawn(options);
+      if (await tarn.becomesReady()) return tarn;
+      await tarn.stop();
+      // Another worker can take a port between our finding it free and the server's binding it.
+      const lostPort = tarn.output.includes('address already in use');
+      if (!lostPort || attempt === 3) throw new Error(`Tarn did not start:\n${tarn.output}`);
+    }
+  }
+
+  private static async spawn({ args = [] }: TarnOptions): Promise<Tarn> {
     const directory = await mkdtemp(join(tmpdir(), 'tarn-ui-'));
     const [TARN_HTTP, TARN_OTLP_HTTP, TARN_OTLP_GRPC] = await freeAddresses(3);
     const env = {
@@ -51,19 +59,22 @@ export class Tarn {
       TARN_HTTP,
       TARN_OTLP_HTTP,
       TARN_OTLP_GRPC,
-      ...extra,
     };
-    if (config) {
-      await writeFile(join(directory, 'config.yaml'), config);
-      args = ['--config', join(directory, 'config.yaml'), ...args];
-    }
     const tarn = new Tarn(directory, env, spawn(binary, args, { env }));
     await once(tarn.server, 'spawn');
-    while (!(await fetch(`${tarn.url}/readyz`).catch(() => undefined))?.ok) {
-      if (!tarn.isRunning()) throw new Error(`Tarn did not start:\n${tarn.output}`);
+    return tarn;
+  }
+
+  /** False if the server ends first, and then `output` is complete. */
+  async becomesReady() {
+    const closed = once(this.server, 'close');
+    while (this.isRunning()) {
+      const response = await fetch(`${this.url}/readyz`).catch(() => undefined);
+      if (response?.ok) return true;
       await sleep(50);
     }
-    return tarn;
+    await closed;
+    return false;
   }
 
   private isRunning() {
