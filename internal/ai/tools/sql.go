@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -47,7 +48,7 @@ var sqlTool = definition[sqlArguments]{
 	description: "Run one DuckDB SELECT over the tables spans, logs and metrics, for what the other tools cannot ask. Bound it with time > now() - INTERVAL 1 HOUR. Read an attribute as (attributes->>'http.route') or (resource->>'service.version'), in parentheses. get_schema lists the columns.",
 	run: func(ctx context.Context, b *Toolbox, in sqlArguments, r *report) error {
 		result, err := b.Backend.Engine.Run(ctx, session.Query{
-			Tenant: access.TenantOf(ctx), SQL: in.SQL, Snapshot: lake.Newest, MaxRows: int64(in.Limit), Format: session.JSON, Reports: b.Backend.Reports(ctx),
+			Tenant: access.TenantOf(ctx), SQL: in.SQL, Snapshot: lake.Newest, MaxRows: int64(in.Limit), Format: duckdb.JSON, Reports: b.Backend.Reports(ctx),
 		})
 		if err != nil {
 			return err
@@ -59,7 +60,7 @@ var sqlTool = definition[sqlArguments]{
 			err = json.Unmarshal(text.held.Bytes(), &rows)
 		}
 		r.linkTo("/sql", "sql", in.SQL)
-		list(r, "columns", each(result.Columns, func(c session.Column) string { return c.Name }), false, "Select fewer.")
+		list(r, "columns", each(result.Columns, func(c duckdb.Column) string { return c.Name }), false, "Select fewer.")
 		list(r, "rows", rows, result.Truncated, "Aggregate, select fewer columns, or page with ORDER BY and OFFSET.")
 		return err
 	},

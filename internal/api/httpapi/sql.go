@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/negotiation"
 
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
@@ -31,10 +32,10 @@ type SQLRequest struct {
 
 // SQLSummary is all of a JSON result but its rows.
 type SQLSummary struct {
-	Columns   []session.Column `json:"columns"`
-	Snapshot  int64            `json:"snapshot"`
-	Truncated bool             `json:"truncated" doc:"The query had more rows than the cap"`
-	Stats     SQLStats         `json:"stats"`
+	Columns   []duckdb.Column `json:"columns"`
+	Snapshot  int64           `json:"snapshot"`
+	Truncated bool            `json:"truncated" doc:"The query had more rows than the cap"`
+	Stats     SQLStats        `json:"stats"`
 }
 
 // SQLStats says what a query cost.
@@ -103,7 +104,7 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set(SnapshotHeader, strconv.FormatInt(result.Snapshot, 10))
 		w.Header().Set(TruncatedHeader, strconv.FormatBool(result.Truncated))
-		if format == session.JSON {
+		if format == duckdb.JSON {
 			err = writeJSONResult(ctx, w, result, time.Since(started))
 		} else {
 			err = result.WriteRows(ctx, w)
@@ -115,19 +116,19 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 	}}, nil
 }
 
-func chooseFormat(in *sqlInput) (format session.Format, contentType string) {
+func chooseFormat(in *sqlInput) (format duckdb.Format, contentType string) {
 	named := map[string]string{"json": jsonType, "csv": csvType, "parquet": parquetType}
 	switch cmp.Or(named[in.Body.Format], negotiation.SelectQValueFast(in.Accept, []string{jsonType, csvType, parquetType})) {
 	case parquetType:
-		return session.Parquet, parquetType
+		return duckdb.Parquet, parquetType
 	case csvType:
-		format = session.CSV
+		format = duckdb.CSV
 		if in.Body.Spreadsheet {
-			format = session.SpreadsheetCSV
+			format = duckdb.SpreadsheetCSV
 		}
 		return format, csvType + "; charset=utf-8"
 	default:
-		return session.JSON, jsonType
+		return duckdb.JSON, jsonType
 	}
 }
 

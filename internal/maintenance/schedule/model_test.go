@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/ops/repair"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -151,23 +152,23 @@ func (m *model) check(snapshot int64) {
 			want = append(want, s.records...)
 		}
 	}
-	all := telemetrytest.ReadResult(m, table, m.lake.Query(session.Query{Tenant: tenant, SQL: "FROM " + table.Name, Snapshot: snapshot, Format: session.Parquet}))
+	all := telemetrytest.ReadResult(m, table, m.lake.Query(session.Query{Tenant: tenant, SQL: "FROM " + table.Name, Snapshot: snapshot, Format: duckdb.Parquet}))
 	telemetrytest.RequireEqual(m, want, telemetrytest.RecordsIn(m, all), tenant, table.Name, snapshot)
 	m.olderChecked += int(rows.BoolWord(snapshot < m.lake.Newest()))
 	if all.Len == 0 || signal == otlpdata.Metrics {
 		return
 	}
-	sess, err := m.lake.Engine().Begin(m.Context(), snapshot)
+	pinned, err := m.lake.Engine().Begin(m.Context(), snapshot)
 	require.NoError(m, err)
-	defer sess.Close()
-	parts, _, err := sess.Find(m.Context(), tenant, table, catalog.AllTime)
+	defer pinned.Close()
+	parts, _, err := pinned.Find(m.Context(), tenant, table, catalog.AllTime)
 	require.NoError(m, err)
 	if row := (rows.Row{Batch: all, Index: m.g.Int32N(int32(all.Len))}); row.Has(table.Column("trace_id")) {
 		traceID := row.Text(table.Column("trace_id"))
 		telemetrytest.RequireEqual(m, m.ofTrace(all, traceID), m.ofTrace(m.readCandidates(parts, traceID), traceID), "trace", traceID)
 	}
 	if len(parts.Files) > 0 {
-		m.checkPromoted(sess, telemetrytest.Pick(m.g, parts.Files...))
+		m.checkPromoted(pinned, telemetrytest.Pick(m.g, parts.Files...))
 	}
 }
 
@@ -197,17 +198,17 @@ func (m *model) readCandidates(parts catalog.Parts, traceID string) *rows.Batch 
 }
 
 // checkPromoted has DuckDB compare a promoted column with the JSON, which has just been found right.
-func (m *model) checkPromoted(sess *session.Session, file catalog.File) {
+func (m *model) checkPromoted(pinned *session.Session, file catalog.File) {
 	layout, err := m.lake.Layout(m.Context(), file)
 	require.NoError(m, err)
 	if len(layout.Promoted) == 0 {
 		return
 	}
 	p := telemetrytest.Pick(m.g, layout.Promoted...)
-	selects, err := sess.SelectFiles(m.Context(), session.Branch{Columns: "*", Where: "true", Files: []catalog.File{file}})
+	selects, err := pinned.SelectFiles(m.Context(), session.Branch{Columns: "*", Where: "true", Files: []catalog.File{file}})
 	require.NoError(m, err)
 	var differing, present int
-	require.NoError(m, sess.Conn.QueryRowContext(m.Context(), fmt.Sprintf(
+	require.NoError(m, pinned.Conn.QueryRowContext(m.Context(), fmt.Sprintf(
 		`SELECT count(*) FILTER (to_json(%[1]s) IS DISTINCT FROM to_json((value->>'$')::%[2]s) OR (value IS NULL) <> (%[1]s IS NULL)), count(%[1]s)
 		FROM (SELECT %[1]s, (%[3]s::MAP(VARCHAR, JSON))[decode(?)] AS value FROM (%[4]s))`,
 		p.Column, p.Type, p.Source, selects[0]), []byte(p.Key)).Scan(&differing, &present))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
@@ -64,8 +65,8 @@ func readSQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]readin
 	})
 }
 
-func (p *plan) valueColumn(columns []session.Column) (int, error) {
-	index := slices.IndexFunc(columns, func(c session.Column) bool { return strings.EqualFold(c.Name, "value") })
+func (p *plan) valueColumn(columns []duckdb.Column) (int, error) {
+	index := slices.IndexFunc(columns, func(c duckdb.Column) bool { return strings.EqualFold(c.Name, "value") })
 	switch {
 	case index >= 0 || p.Op == Exists:
 	case len(columns) == 1:
@@ -81,7 +82,7 @@ func (p *plan) valueColumn(columns []session.Column) (int, error) {
 	return index, nil
 }
 
-func (p *plan) sqlSamples(columns []session.Column, rows [][]json.RawMessage, evidence string) (samples []sample, err error) {
+func (p *plan) sqlSamples(columns []duckdb.Column, rows [][]json.RawMessage, evidence string) (samples []sample, err error) {
 	valueAt, err := p.valueColumn(columns)
 	if err != nil {
 		return nil, err

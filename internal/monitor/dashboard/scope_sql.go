@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 )
 
 // sqlToken finds the next place that matters. Its groups are NOT and the reference of a list.
@@ -41,7 +41,7 @@ func (s scope) sql(text string) (string, error) {
 			filled, err = s.sqlValue(token)
 		case token[0] == '\'':
 			filled, err = s.inText(strings.ReplaceAll(token[1:len(token)-1], "''", "'"), onlyInLists)
-			filled = session.QuoteText(filled)
+			filled = duckdb.QuoteText(filled)
 		}
 		if err != nil {
 			return "", err
@@ -69,7 +69,7 @@ func commentLength(text string) int {
 
 func (s scope) sqlList(ref string, negated bool) (string, error) {
 	_, c, err := s.lookUp(ref)
-	list := "IN (" + joinAs(session.QuoteText, c.values, ", ") + ")"
+	list := "IN (" + joinAs(duckdb.QuoteText, c.values, ", ") + ")"
 	// "x IS NULL" is never NULL, so all includes the rows that have no value, as it does in a filter.
 	switch {
 	case c.anything && negated:
@@ -92,5 +92,5 @@ func (s scope) sqlValue(ref string) (string, error) {
 	}
 	value, err := s.one(ref, onlyInLists)
 	// The spaces keep it from joining a word before it, as E'...' would.
-	return " " + session.QuoteText(value) + " ", err
+	return " " + duckdb.QuoteText(value) + " ", err
 }

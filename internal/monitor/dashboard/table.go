@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -29,7 +30,7 @@ type PanelTable struct {
 
 // PanelColumn is a column, with the unit of its numbers.
 type PanelColumn struct {
-	session.Column
+	duckdb.Column
 	Unit string `json:"unit,omitempty"`
 }
 
@@ -45,11 +46,11 @@ var numberType = regexp.MustCompile(`^(U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEIN
 func (c PanelColumn) isNumber() bool { return numberType.MatchString(c.Type) }
 
 func textColumn(name string) PanelColumn {
-	return PanelColumn{Column: session.Column{Name: name, Type: "VARCHAR"}}
+	return PanelColumn{Column: duckdb.Column{Name: name, Type: "VARCHAR"}}
 }
 
 func numberColumn(name string) PanelColumn {
-	return PanelColumn{session.Column{Name: name, Type: "DOUBLE"}, unitOf(name)}
+	return PanelColumn{duckdb.Column{Name: name, Type: "DOUBLE"}, unitOf(name)}
 }
 
 var unitsByName = []struct {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/filter"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -17,7 +17,7 @@ func Literal(text string) string {
 	if strings.ContainsRune(text, 0) {
 		return "decode(from_hex('" + hex.EncodeToString([]byte(text)) + "'))"
 	}
-	return session.QuoteText(text)
+	return duckdb.QuoteText(text)
 }
 
 var (
@@ -130,7 +130,7 @@ var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 func (s Source) member(object *schema.Column, key string) Field {
 	switch promoted, mayHave := s.layout().Find(object, key); {
 	case promoted != nil:
-		return typedField(session.QuoteName(promoted.Column), promoted.Type)
+		return typedField(duckdb.QuoteName(promoted.Column), promoted.Type)
 	case !mayHave:
 		return absent
 	}

@@ -12,7 +12,7 @@ import (
 
 // listSeries adds the series of the view raw. DuckDB cannot spill their labels, so when there are
 // too many it goes again in shares. Adding a series twice changes nothing.
-func (s *Store) listSeries(ctx context.Context, sess *session.Session, views []string, tenant string, day rows.Day, next state) (err error) {
+func (s *Store) listSeries(ctx context.Context, pinned *session.Session, views []string, tenant string, day rows.Day, next state) (err error) {
 	const growth, mostShares = 8, 4096
 	for shares := 1; shares <= mostShares; shares *= growth {
 		err = nil
@@ -21,7 +21,7 @@ func (s *Store) listSeries(ctx context.Context, sess *session.Session, views []s
 			if share == shares-1 {
 				reached = next
 			}
-			err = s.commit(ctx, sess, reached, slices.Concat(views, addSeries(tenant, day, fmt.Sprintf("%d = 1 OR series_id %% %[1]d = %d", shares, share)))...)
+			err = s.commit(ctx, pinned, reached, slices.Concat(views, addSeries(tenant, day, fmt.Sprintf("%d = 1 OR series_id %% %[1]d = %d", shares, share)))...)
 		}
 		if failure, is := errors.AsType[*session.QueryError](err); !is || !failure.OverLimit {
 			break

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -13,9 +14,9 @@ import (
 )
 
 // selectRows gives a SELECT of what the rollups need of a table's rows. Spans get the column peer.
-func (s *Store) selectRows(ctx context.Context, sess *session.Session, parts catalog.Parts, where string) (string, error) {
+func (s *Store) selectRows(ctx context.Context, pinned *session.Session, parts catalog.Parts, where string) (string, error) {
 	if parts.Table.Schema != schema.Spans.Table {
-		return sess.Select(ctx, parts, where)
+		return pinned.Select(ctx, parts, where)
 	}
 	var branches []session.Branch
 	for _, file := range parts.Files {
@@ -30,11 +31,11 @@ func (s *Store) selectRows(ctx context.Context, sess *session.Session, parts cat
 		}
 		branches[at].Files = append(branches[at].Files, file)
 	}
-	inlined, err := sess.SelectSlices(ctx, parts)
+	inlined, err := pinned.SelectSlices(ctx, parts)
 	if err != nil {
 		return "", err
 	}
-	selects, err := sess.SelectFiles(ctx, branches...)
+	selects, err := pinned.SelectFiles(ctx, branches...)
 	return strings.Join(append(selects, fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", spanColumns(datafile.Layout{}), inlined, where)), " UNION ALL "), err
 }
 
@@ -45,7 +46,7 @@ func spanColumns(layout datafile.Layout) string {
 		values := []string{"NULL::VARCHAR"}
 		for _, key := range keys {
 			if promoted, mayHave := layout.Find(schema.Spans.Attributes, key); promoted != nil && promoted.Type == schema.Text.SQL() {
-				values = append(values, session.QuoteName(promoted.Column))
+				values = append(values, duckdb.QuoteName(promoted.Column))
 			} else if mayHave { // the search is far cheaper than parsing
 				values = append(values, fmt.Sprintf(`CASE WHEN contains(attributes::VARCHAR, '"%[1]s"') THEN attributes->>'/%[1]s' END`, key))
 			}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -92,17 +93,17 @@ func (s *Store) Read(ctx context.Context, read func(*sql.Conn) error) (Coverage,
 	if s.engine == nil {
 		return coverage, ErrUnavailable
 	}
-	sess, err := s.engine.Begin(ctx, lake.Newest)
+	pinned, err := s.engine.Begin(ctx, lake.Newest)
 	if err != nil {
 		return coverage, err
 	}
-	defer sess.Close()
-	err = read(sess.Conn)
-	if session.IsCorruption(err) {
+	defer pinned.Close()
+	err = read(pinned.Conn)
+	if duckdb.IsCorruption(err) {
 		s.suspect.Store(true)
 		return coverage, fmt.Errorf("%w (%w)", ErrUnavailable, err)
 	}
-	return coverage, sess.Explain(ctx, err)
+	return coverage, pinned.Explain(ctx, err)
 }
 
 // Close waits for readers, and closes the file.
@@ -161,20 +162,20 @@ func (s *Store) open(ctx context.Context, create bool) error {
 }
 
 func (s *Store) loadState(ctx context.Context, opened *session.Engine, create bool) error {
-	sess, err := opened.Begin(ctx, lake.Newest)
+	pinned, err := opened.Begin(ctx, lake.Newest)
 	if err != nil {
 		return err
 	}
-	defer sess.Close()
+	defer pinned.Close()
 	epoch, err := s.lake.Epoch(ctx)
 	if err != nil {
 		return err
 	}
 	if create {
-		return s.commit(ctx, sess, state{version, epoch, -1, "", map[int64]intervals.Set{}}, createTables())
+		return s.commit(ctx, pinned, state{version, epoch, -1, "", map[int64]intervals.Set{}}, createTables())
 	}
 	var text []byte
-	if err := sess.Conn.QueryRowContext(ctx, "FROM "+stateTable).Scan(&text); err != nil {
+	if err := pinned.Conn.QueryRowContext(ctx, "FROM "+stateTable).Scan(&text); err != nil {
 		return err
 	}
 	s.state = state{}
@@ -201,19 +202,19 @@ func (s *Store) checkHistory(ctx context.Context) error {
 }
 
 // commit runs statements and stores the next state, all or nothing.
-func (s *Store) commit(ctx context.Context, sess *session.Session, next state, statements ...string) error {
+func (s *Store) commit(ctx context.Context, pinned *session.Session, next state, statements ...string) error {
 	text, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
-	statements = append(append([]string{"BEGIN"}, statements...), "UPDATE "+stateTable+" SET state = "+session.QuoteText(string(text)))
+	statements = append(append([]string{"BEGIN"}, statements...), "UPDATE "+stateTable+" SET state = "+duckdb.QuoteText(string(text)))
 	for _, statement := range statements {
-		if err := sess.Exec(ctx, statement); err != nil {
-			_ = sess.Exec(context.WithoutCancel(ctx), "ROLLBACK") // closing the session would too
-			return s.blame(sess.Explain(ctx, err))
+		if err := pinned.Exec(ctx, statement); err != nil {
+			_ = pinned.Exec(context.WithoutCancel(ctx), "ROLLBACK") // closing the session would too
+			return s.blame(pinned.Explain(ctx, err))
 		}
 	}
-	if err := sess.Exec(context.WithoutCancel(ctx), "COMMIT"); err != nil {
+	if err := pinned.Exec(context.WithoutCancel(ctx), "COMMIT"); err != nil {
 		return s.blame(err)
 	}
 	s.state = next

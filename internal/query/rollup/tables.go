@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -32,15 +32,15 @@ type Sum struct {
 }
 
 // Minutes is the table of minutes, as SQL names it.
-func (s *Sum) Minutes() string { return session.Attached + "." + s.name + "_minutes" }
+func (s *Sum) Minutes() string { return duckdb.Attached + "." + s.name + "_minutes" }
 
 // Hours is the table of hours.
-func (s *Sum) Hours() string { return session.Attached + "." + s.name + "_hours" }
+func (s *Sum) Hours() string { return duckdb.Attached + "." + s.name + "_hours" }
 
 // Series lists, for each tenant and day, the metric series that have a point.
-const Series = session.Attached + ".series"
+const Series = duckdb.Attached + ".series"
 
-const stateTable = session.Attached + ".state"
+const stateTable = duckdb.Attached + ".state"
 
 var (
 	spanMeasures   = []string{"count BIGINT", "errors BIGINT", "duration_ns DOUBLE"}

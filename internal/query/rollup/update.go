@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -50,20 +51,20 @@ func (s *Store) update(ctx context.Context, pass Pass) (unfinished bool, err err
 		upTo = catalog.AllTime
 	}
 	if len(entries) > 0 || len(s.pendingWithin(upTo)) > 0 {
-		sess, err := s.engine.Begin(ctx, lake.Newest)
+		pinned, err := s.engine.Begin(ctx, lake.Newest)
 		if err != nil {
 			return false, err
 		}
-		defer sess.Close()
+		defer pinned.Close()
 		tables, err := s.lake.Tables(ctx)
 		if err == nil {
-			err = s.absorb(ctx, sess, tables, entries)
+			err = s.absorb(ctx, pinned, tables, entries)
 		}
 		if err != nil {
 			return false, err
 		}
 		defer s.publishCoverage(pass.Reach)
-		return s.work(ctx, sess, tables, upTo, func() bool { return pass.Budget > 0 && time.Since(started) > pass.Budget })
+		return s.work(ctx, pinned, tables, upTo, func() bool { return pass.Budget > 0 && time.Since(started) > pass.Budget })
 	}
 	s.publishCoverage(pass.Reach)
 	return false, nil
@@ -85,7 +86,7 @@ func (s *Store) publishCoverage(reach time.Time) {
 }
 
 // absorb makes the times of dirty entries pending.
-func (s *Store) absorb(ctx context.Context, sess *session.Session, tables []catalog.Table, entries []catalog.Dirty) error {
+func (s *Store) absorb(ctx context.Context, pinned *session.Session, tables []catalog.Table, entries []catalog.Dirty) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -103,7 +104,7 @@ func (s *Store) absorb(ctx context.Context, sess *session.Session, tables []cata
 				span = intervals.Span{From: max(0, span.From-parentAfter), To: span.To + parentBefore}
 			case table.Schema == schema.Metrics.Table && entry.Removed:
 				span = intervals.Set{span}.Widen(rows.MicrosPerDay).Hull()
-				statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE tenant = %s AND %s", Series, session.QuoteText(table.Tenant), between("day", span)))
+				statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE tenant = %s AND %s", Series, duckdb.QuoteText(table.Tenant), between("day", span)))
 			}
 			added[entry.TableID] = append(added[entry.TableID], span)
 		}
@@ -116,7 +117,7 @@ func (s *Store) absorb(ctx context.Context, sess *session.Session, tables []cata
 	for id, spans := range added {
 		next.Pending[id] = next.Pending[id].With(spans...).Widen(rows.MicrosPerMinute)
 	}
-	return s.commit(ctx, sess, next, slices.Compact(statements)...)
+	return s.commit(ctx, pinned, next, slices.Compact(statements)...)
 }
 
 // backlog is what a pass has left to do for one table.
@@ -127,11 +128,11 @@ type backlog struct {
 
 // work gives each table a chunk in turn, so that all have their newest minutes before the budget ends.
 // A chunk that fails stays pending, and does not hold up the others.
-func (s *Store) work(ctx context.Context, sess *session.Session, tables []catalog.Table, upTo intervals.Span, spent func() bool) (unfinished bool, err error) {
+func (s *Store) work(ctx context.Context, pinned *session.Session, tables []catalog.Table, upTo intervals.Span, spent func() bool) (unfinished bool, err error) {
 	var backlogs []*backlog
 	for _, table := range tables {
 		if due := s.state.Pending[table.ID].Within(upTo); len(due) > 0 {
-			parts, _, findErr := sess.Find(ctx, table.Tenant, table.Schema, withParents(due.Hull()))
+			parts, _, findErr := pinned.Find(ctx, table.Tenant, table.Schema, withParents(due.Hull()))
 			err = errors.Join(err, findErr)
 			if findErr == nil {
 				backlogs = append(backlogs, &backlog{parts, due})
@@ -142,7 +143,7 @@ func (s *Store) work(ctx context.Context, sess *session.Session, tables []catalo
 		for _, b := range backlogs {
 			chunk := nextChunk(b.due, b.parts)
 			b.due = b.due.Without(chunk)
-			if chunkErr := s.replace(ctx, sess, b.parts, chunk); chunkErr != nil {
+			if chunkErr := s.replace(ctx, pinned, b.parts, chunk); chunkErr != nil {
 				err = chunkErr
 				if s.suspect.Load() || ctx.Err() != nil {
 					return false, err
@@ -161,27 +162,27 @@ func withParents(span intervals.Span) intervals.Span {
 	return intervals.Span{From: span.From - parentBefore, To: span.To + parentAfter}
 }
 
-func (s *Store) replace(ctx context.Context, sess *session.Session, parts catalog.Parts, chunk intervals.Span) error {
+func (s *Store) replace(ctx context.Context, pinned *session.Session, parts catalog.Parts, chunk intervals.Span) error {
 	table, hasRows, around := parts.Table, !parts.Within(chunk).Empty(), chunk
 	if table.Schema == schema.Spans.Table {
 		around = withParents(chunk)
 	}
 	var statements []string
 	if hasRows {
-		from, err := s.selectRows(ctx, sess, parts.Within(around), between("time", around))
+		from, err := s.selectRows(ctx, pinned, parts.Within(around), between("time", around))
 		if err != nil {
-			return sess.Explain(ctx, err)
+			return pinned.Explain(ctx, err)
 		}
 		statements = append(statements, "CREATE OR REPLACE TEMP VIEW around AS "+from, "CREATE OR REPLACE TEMP VIEW raw AS FROM around WHERE "+between("time", chunk))
 	}
 	for _, sum := range sumsOf[table.Schema] {
-		statements = append(statements, sum.replace(session.QuoteText(table.Tenant), chunk, hasRows)...)
+		statements = append(statements, sum.replace(duckdb.QuoteText(table.Tenant), chunk, hasRows)...)
 	}
 	next := s.state
 	next.Pending = maps.Clone(next.Pending)
 	next.Pending[table.ID] = next.Pending[table.ID].Without(chunk)
 	if table.Schema == schema.Metrics.Table && hasRows {
-		return s.listSeries(ctx, sess, statements, session.QuoteText(table.Tenant), rows.DayOf(chunk.From), next)
+		return s.listSeries(ctx, pinned, statements, duckdb.QuoteText(table.Tenant), rows.DayOf(chunk.From), next)
 	}
-	return s.commit(ctx, sess, next, statements...)
+	return s.commit(ctx, pinned, next, statements...)
 }

@@ -6,18 +6,15 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
-	"github.com/duckdb/duckdb-go/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 )
@@ -29,37 +26,29 @@ type Options struct {
 	Threads     int
 	// Readers is how many queries run at once. Others wait.
 	Readers int
-	// Database, if set, is a DuckDB file to attach under the name Attached. Such an engine spills apart from the other.
+	// Database, if set, is a DuckDB file to attach under the name duckdb.Attached. Such an engine spills apart from the other.
 	Database string
 }
-
-// Attached is the name of Options.Database in SQL.
-const Attached = "derived"
 
 // Engine is safe for concurrent use.
 type Engine struct {
 	lake    *lake.Lake
-	db      *sql.DB
+	options duckdb.Options
 	readers chan struct{}
-	threads int
-	inlined *inlinedCache
-	pages   *pages.Cache
 
+	pages    *pages.Cache
 	listings *lru.Cache[listingKey, *listing]
 
-	setup      []string
-	isAttached bool
-	renewal    renewal
-
-	spill      string
-	spillBytes int64
+	renewal renewal
+	db      *duckdb.DB
+	inlined *inlinedCache
 }
 
 // Open starts DuckDB, locked out of the network and of all files but the lake's.
 func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
 	spill := l.Directory.Spill()
 	if options.Database != "" {
-		spill = filepath.Join(spill, Attached)
+		spill = filepath.Join(spill, duckdb.Attached)
 	}
 	if err := os.RemoveAll(spill); err != nil {
 		return nil, err
@@ -67,9 +56,23 @@ func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
 	if err := os.MkdirAll(spill, vfs.DirMode); err != nil && !errors.Is(err, syscall.ENOSPC) { // most queries need none
 		return nil, err
 	}
-	e := &Engine{lake: l, readers: make(chan struct{}, options.Readers), spill: spill, spillBytes: options.SpillBytes}
-	e.setup, e.isAttached = setupStatements(l, spill, options), options.Database != ""
-	e.pages, e.threads = pages.NewCache(), max(options.Threads, 1)
+	forUsers := options.Database == ""
+	e := &Engine{
+		lake: l,
+		options: duckdb.Options{
+			MemoryBytes:    options.MemoryBytes,
+			Threads:        options.Threads,
+			SpillDirectory: spill,
+			SpillBytes:     options.SpillBytes,
+			Directories:    l.LocalRoots(),
+			Database:       options.Database,
+			GuardSizes:     forUsers,
+			// Only a new DuckDB frees footers, and an attached file admits one DuckDB at a time. See renewal.
+			CacheFooters: forUsers,
+		},
+		readers: make(chan struct{}, options.Readers),
+		pages:   pages.NewCache(),
+	}
 	e.listings, _ = lru.New[listingKey, *listing](listingsCached) // it fails only for a size below one
 	if err := e.startDuckDB(ctx); err != nil {
 		return nil, err
@@ -77,52 +80,19 @@ func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
 	return e, nil
 }
 
+// startDuckDB gives the engine a new DuckDB, with no inlined rows loaded.
 func (e *Engine) startDuckDB(ctx context.Context) error {
-	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false&disable_database_invalidation=true", nil)
+	db, err := duckdb.Open(ctx, e.options)
 	if err != nil {
-		return fmt.Errorf("starting DuckDB: %w", err)
+		return err
 	}
-	db := sql.OpenDB(connector)
-	// A connection is cheap, and closing it drops its views, so no query sees another's.
-	db.SetMaxIdleConns(0)
-	for _, statement := range e.setup {
-		if _, err := db.ExecContext(ctx, statement); err != nil {
-			return errors.Join(fmt.Errorf("starting DuckDB: %s: %w", statement, err), db.Close())
-		}
+	inlined, err := newInlinedCache(ctx, db, e.lake)
+	if err != nil {
+		return errors.Join(err, db.Close())
 	}
-	e.db, e.inlined = db, newInlinedCache(db, e.lake)
+	e.db = db
+	e.inlined = inlined
 	return nil
-}
-
-func setupStatements(l *lake.Lake, spill string, options Options) []string {
-	statements := []string{"CREATE SCHEMA " + inlinedSchema}
-	if options.Database == "" {
-		statements = append(statements, sizeGuards...)
-	} else {
-		statements = append(statements, "ATTACH "+QuoteText(options.Database)+" AS "+Attached)
-	}
-	var allowed []string
-	for _, root := range append(l.LocalRoots(), spill+"/") {
-		allowed = append(allowed, QuoteText(root), QuoteText(escapeGlob(root)))
-	}
-	for _, setting := range []string{
-		fmt.Sprintf("memory_limit = '%dB'", options.MemoryBytes),
-		fmt.Sprintf("threads = %d", options.Threads),
-		"temp_directory = " + QuoteText(spill),
-		fmt.Sprintf("max_temp_directory_size = '%dB'", options.SpillBytes),
-		"TimeZone = 'UTC'",
-		"Calendar = 'gregorian'",
-		fmt.Sprintf("parquet_metadata_cache = %t", options.Database == ""), // see renewal
-		"enable_external_file_cache = false",                               // the kernel caches local files already
-		"allocator_background_threads = true",                              // or else an idle DuckDB keeps what it has freed
-		"allow_persistent_secrets = false",
-		"allowed_directories = [" + strings.Join(allowed, ", ") + "]",
-		"enable_external_access = false",
-		"lock_configuration = true",
-	} {
-		statements = append(statements, "SET GLOBAL "+setting)
-	}
-	return statements
 }
 
 // Close waits for the queries that are running, then stops DuckDB.
@@ -132,12 +102,3 @@ func (e *Engine) Close() error {
 	}
 	return e.db.Close()
 }
-
-// QuoteText writes a string literal.
-func QuoteText(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
-
-// QuoteName writes an identifier.
-func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-// escapeGlob makes a path stand for itself: DuckDB takes every file name as a pattern.
-var escapeGlob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace

@@ -3,14 +3,11 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/duckdb/duckdb-go/v2"
-
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/sqlguard"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -36,36 +33,22 @@ func (s *Session) Explain(ctx context.Context, err error) error {
 	if refused, ok := errors.AsType[*sqlguard.Error](err); ok {
 		return &QueryError{Message: refused.Reason}
 	}
-	failure, ok := errors.AsType[*duckdb.Error](err)
-	if !ok {
+	failure, fromDuckDB := duckdb.FailureOf(err)
+	if !fromDuckDB {
 		return err
 	}
-	// The excerpt that DuckDB adds is of the statement around the user's.
-	message, _, _ := strings.Cut(failure.Msg, "\n\nLINE ")
-	if damage := s.findDamage(ctx, message); damage != nil {
+	if damage := s.findDamage(ctx, failure); damage != nil {
 		return damage
 	}
-	switch failure.Type {
-	case duckdb.ErrorTypeOutOfMemory:
-		cause, _, _ := strings.Cut(message, "\n")
-		return &QueryError{OverLimit: true, Message: fmt.Sprintf(
-			"the query needs more memory than it may have (%s). Narrow its time range, or raise the lake's memory_limit or spill_limit", cause)}
-	case duckdb.ErrorTypeIO, duckdb.ErrorTypeInternal, duckdb.ErrorTypeFatal, duckdb.ErrorTypePermission:
-		return errors.New(message)
-	default:
-		return &QueryError{Message: message}
-	}
+	return failure.Err()
 }
 
-// ownFault matches what DuckDB says of a mistake in a query, which is not worth reading every file for.
-var ownFault = regexp.MustCompile(`^(Parser|Catalog|Conversion|Out of Range|Out of Memory|Binder) Error|JSON|would build a value`)
-
 // findDamage checks the file that a message names. DuckDB often names none, and then it checks all.
-func (s *Session) findDamage(ctx context.Context, message string) *lake.UnreadableFileError {
+func (s *Session) findDamage(ctx context.Context, failure duckdb.Failure) *lake.UnreadableFileError {
 	suspects := s.handed
-	if named := slices.IndexFunc(suspects, func(file catalog.File) bool { return strings.Contains(message, path.Base(file.Key)) }); named >= 0 {
+	if named := slices.IndexFunc(suspects, func(file catalog.File) bool { return strings.Contains(failure.Message, path.Base(file.Key)) }); named >= 0 {
 		suspects = append([]catalog.File{suspects[named]}, suspects...)
-	} else if ownFault.MatchString(message) {
+	} else if failure.IsQueryMistake() {
 		suspects = suspects[:min(1, len(suspects))] // names and types come from the first file's footer
 	}
 	for _, file := range suspects {
@@ -75,11 +58,3 @@ func (s *Session) findDamage(ctx context.Context, message string) *lake.Unreadab
 	}
 	return nil
 }
-
-// IsCorruption reports that DuckDB could not read a database file of its own.
-func IsCorruption(err error) bool {
-	failure, fromDuckDB := errors.AsType[*duckdb.Error](err)
-	return fromDuckDB && corruption.MatchString(failure.Msg)
-}
-
-var corruption = regexp.MustCompile(`^(IO|Serialization|INTERNAL|FATAL|Data Corruption) Error`)

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -29,15 +29,7 @@ func (b Branch) sql(local lake.LocalFiles) string {
 	for i, file := range b.Files {
 		paths[i] = local.Path(file.Key)
 	}
-	return "SELECT " + b.Columns + " FROM " + readParquet(paths) + " WHERE " + b.Where
-}
-
-func readParquet(paths []string) string {
-	quoted := make([]string, len(paths))
-	for i, path := range paths {
-		quoted[i] = QuoteText(escapeGlob(path))
-	}
-	return "read_parquet([" + strings.Join(quoted, ", ") + "], hive_partitioning = false)"
+	return "SELECT " + b.Columns + " FROM " + duckdb.ReadParquet(paths) + " WHERE " + b.Where
 }
 
 // SelectFiles returns SELECTs whose union is the branches' rows. They can be run until its next call.
@@ -89,7 +81,7 @@ const cacheShare = 4
 
 // extract reads files that do not fit the cache together, a few at a time, and keeps only the rows and columns that the branches select.
 func (s *Session) extract(ctx context.Context, branches []Branch) (selects []string, err error) {
-	if err := os.MkdirAll(s.engine.spill, vfs.DirMode); err != nil {
+	if err := os.MkdirAll(s.engine.options.SpillDirectory, vfs.DirMode); err != nil {
 		return nil, err
 	}
 	l := s.engine.lake
@@ -112,12 +104,12 @@ func (s *Session) extract(ctx context.Context, branches []Branch) (selects []str
 				return nil, err
 			}
 			extracted += size
-			if extracted > s.engine.spillBytes {
+			if extracted > s.engine.options.SpillBytes {
 				return nil, &QueryError{OverLimit: true, Message: fmt.Sprintf(
-					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.spillBytes))}
+					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.options.SpillBytes))}
 			}
 		}
-		selects = append(selects, "SELECT * FROM "+readParquet(s.extracts[first:]))
+		selects = append(selects, "SELECT * FROM "+duckdb.ReadParquet(s.extracts[first:]))
 	}
 	s.releaseCopies()
 	s.handed = nil
@@ -137,11 +129,11 @@ func (s *Session) extractOne(ctx context.Context, b Branch) (size int64, err err
 	if err := s.fetch(ctx, filecache.Overflow, b.Files); err != nil {
 		return 0, err
 	}
-	path := filepath.Join(s.engine.spill, uuid.NewString()+".parquet")
+	path := filepath.Join(s.engine.options.SpillDirectory, uuid.NewString()+".parquet")
 	s.extracts = append(s.extracts, path)
 	// Row groups are small, since the writer holds one for each thread, and rows can be wide.
 	if err := s.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, PRESERVE_ORDER false, USE_TMP_FILE false)",
-		b.sql(s.local), QuoteText(path))); err != nil {
+		b.sql(s.local), duckdb.QuoteText(path))); err != nil {
 		return 0, err
 	}
 	info, err := os.Stat(path)

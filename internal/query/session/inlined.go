@@ -2,17 +2,14 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/duckdb/duckdb-go/v2"
-
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -28,7 +25,7 @@ const (
 // inlinedCache keeps copies of inlined slices in DuckDB tables. A slice never changes,
 // so each is read from the catalog once, and a query picks its own by id.
 type inlinedCache struct {
-	db   *sql.DB
+	db   *duckdb.DB
 	lake *lake.Lake
 
 	mu      sync.Mutex
@@ -45,8 +42,11 @@ type inlinedCopy struct {
 	users  int // the queries that read it, and the cache while it is current
 }
 
-func newInlinedCache(db *sql.DB, l *lake.Lake) *inlinedCache {
-	return &inlinedCache{db: db, lake: l, current: map[int64]*inlinedCopy{}}
+func newInlinedCache(ctx context.Context, db *duckdb.DB, l *lake.Lake) (*inlinedCache, error) {
+	if err := db.Exec(ctx, "CREATE SCHEMA "+inlinedSchema); err != nil {
+		return nil, err
+	}
+	return &inlinedCache{db: db, lake: l, current: map[int64]*inlinedCopy{}}, nil
 }
 
 // load returns a SELECT of the slices' rows, which is valid until release.
@@ -86,11 +86,11 @@ func (c *inlinedCache) createLocked(ctx context.Context, table catalog.Table) er
 	held := &inlinedCopy{name: "rows_" + strconv.Itoa(c.made), slices: map[int64]int64{}, users: 1}
 	columns := columnList(table.Schema, func(column *schema.Column) string {
 		if column.Type == schema.JSON { // the appender would encode the text as a JSON string
-			return QuoteName(column.Name) + " VARCHAR"
+			return duckdb.QuoteName(column.Name) + " VARCHAR"
 		}
-		return QuoteName(column.Name) + " " + column.SQLType()
+		return duckdb.QuoteName(column.Name) + " " + column.SQLType()
 	})
-	_, err := c.db.ExecContext(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns))
+	err := c.db.Exec(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns))
 	if err == nil {
 		c.current[table.ID] = held
 	}
@@ -105,7 +105,7 @@ func (c *inlinedCache) retireLocked(table catalog.Table) {
 func (c *inlinedCache) releaseLocked(held *inlinedCopy) {
 	held.users--
 	if held.users == 0 {
-		_, _ = c.db.Exec("DROP TABLE " + inlinedSchema + "." + held.name) // a failure costs only memory
+		_ = c.db.Exec(context.Background(), "DROP TABLE "+inlinedSchema+"."+held.name) // a failure costs only memory
 	}
 }
 
@@ -121,16 +121,7 @@ func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalo
 	}
 	// ctx stops the loading between slices only.
 	uncancelled := context.WithoutCancel(ctx)
-	conn, err := c.db.Conn(uncancelled)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return conn.Raw(func(raw any) error {
-		appender, err := duckdb.NewAppenderFromConn(raw.(driver.Conn), inlinedSchema, held.name)
-		if err != nil {
-			return err
-		}
+	return c.db.Append(uncancelled, inlinedSchema, held.name, func(appender *duckdb.Appender) (err error) {
 		batch := rows.NewBatch(table.Schema)
 		for i := 0; i < len(missing) && err == nil && ctx.Err() == nil; i++ {
 			batch.Reset()
@@ -140,7 +131,7 @@ func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalo
 			held.slices[missing[i].ID] = missing[i].FirstArrival
 			held.bytes += missing[i].Size
 		}
-		return errors.Join(err, appender.Close())
+		return err
 	})
 }
 
@@ -165,7 +156,7 @@ func (held *inlinedCopy) selectSlices(table *schema.Table, slices []catalog.Slic
 		ids[i] = strconv.FormatInt(slice.ID, 10)
 	}
 	columns := columnList(table, func(c *schema.Column) string {
-		return QuoteName(c.Name) + "::" + c.SQLType() + " AS " + QuoteName(c.Name)
+		return duckdb.QuoteName(c.Name) + "::" + c.SQLType() + " AS " + duckdb.QuoteName(c.Name)
 	})
 	// One literal, where an IN list would be an expression to bind for every slice.
 	return fmt.Sprintf("SELECT %s FROM %s.%s WHERE slice_id IN (SELECT unnest('[%s]'::BIGINT[]))",

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/sqlguard"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -63,6 +64,6 @@ func (s *Session) evaluate(ctx context.Context, bounds []sqlguard.Bound) ([]sql.
 	for i := range values {
 		targets[i], columns[i] = &values[i], fmt.Sprintf("epoch_us(#%d::TIMESTAMPTZ)", i+1)
 	}
-	query := fmt.Sprintf("SELECT %s FROM query(json_deserialize_sql(%s))", strings.Join(columns, ", "), QuoteText(tree))
+	query := fmt.Sprintf("SELECT %s FROM query(json_deserialize_sql(%s))", strings.Join(columns, ", "), duckdb.QuoteText(tree))
 	return values, s.Conn.QueryRowContext(ctx, query).Scan(targets...)
 }

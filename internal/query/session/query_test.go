@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -35,10 +36,10 @@ func TestGeneratedTelemetryComesBackThroughSQL(t *testing.T) {
 		for _, size := range []int{30, 30, 400, 30, 400, 1} { // inlined alone, and then beside files
 			sent = append(sent, g.Request(signal, size))
 			f.Add(sent[len(sent)-1])
-			out, result := f.query(session.Query{SQL: "FROM " + table.Name, Format: session.Parquet})
+			out, result := f.query(session.Query{SQL: "FROM " + table.Name, Format: duckdb.Parquet})
 			got := telemetrytest.RecordsIn(t, telemetrytest.ReadResult(t, table, []byte(out)))
 			telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, sent...), got, signal, len(sent))
-			require.Equal(t, session.Column{Name: "time", Type: "TIMESTAMP WITH TIME ZONE"}, result.Columns[0])
+			require.Equal(t, duckdb.Column{Name: "time", Type: "TIMESTAMP WITH TIME ZONE"}, result.Columns[0])
 		}
 	}
 }
@@ -139,7 +140,7 @@ func TestDirectoryNameThatLooksLikeAPattern(t *testing.T) {
 	f := open(t, filepath.Join(t.TempDir(), "it's [a] *lake?"), roomy)
 	f.Add(named("a", 30, 0))
 	f.answers("SELECT count(body) FROM logs", "[[30]]")
-	_, result := f.query(session.Query{SQL: "FROM logs", Format: session.Parquet})
+	_, result := f.query(session.Query{SQL: "FROM logs", Format: duckdb.Parquet})
 	require.EqualValues(t, 30, result.Rows)
 }
 

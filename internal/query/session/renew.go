@@ -39,7 +39,7 @@ func (e *Engine) enter(ctx context.Context) (leave func()) {
 	defer r.mu.Unlock()
 	if r.sessions == 0 && len(r.read) > spareFooters+4*r.widest {
 		// An attached file admits one DuckDB, which therefore keeps no footers. After a failure the old one serves on.
-		if old := e.db; !e.isAttached && e.startDuckDB(context.WithoutCancel(ctx)) == nil {
+		if old := e.db; e.options.CacheFooters && e.startDuckDB(context.WithoutCancel(ctx)) == nil {
 			_ = old.Close()
 		}
 		r.read, r.widest = nil, 0

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 )
 
 // Report is a small table that Go computes when a query names it.
@@ -47,5 +49,5 @@ func (r Report) createView(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	return s.Exec(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT unnest(from_json(%s, '[{%s}]'), recursive := true)", r.name, QuoteText(string(text)), r.columns))
+	return s.Exec(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT unnest(from_json(%s, '[{%s}]'), recursive := true)", r.name, duckdb.QuoteText(string(text)), r.columns))
 }

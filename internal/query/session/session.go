@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/pages"
@@ -70,7 +71,7 @@ func (e *Engine) Pin(ctx context.Context, snapshot int64) (s *Session, err error
 // Connect gives the session its Conn, unless it has one.
 func (s *Session) Connect(ctx context.Context) (err error) {
 	if s.Conn == nil {
-		if s.Conn, err = s.engine.db.Conn(ctx); err == nil {
+		if s.Conn, err = s.engine.db.Connect(ctx); err == nil {
 			s.onClose(func() { _ = s.Conn.Close() })
 		}
 	}
@@ -78,7 +79,7 @@ func (s *Session) Connect(ctx context.Context) (err error) {
 }
 
 // Threads is how many processors one query may use.
-func (s *Session) Threads() int { return s.engine.threads }
+func (s *Session) Threads() int { return max(s.engine.options.Threads, 1) }
 
 func (s *Session) onClose(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
 
@@ -120,11 +121,11 @@ func (s *Session) SelectSlices(ctx context.Context, parts catalog.Parts) (string
 }
 
 func selectNothing(table *schema.Table) string {
-	return "SELECT " + columnList(table, func(c *schema.Column) string { return "NULL::" + c.SQLType() + " AS " + QuoteName(c.Name) }) + " WHERE false"
+	return "SELECT " + columnList(table, func(c *schema.Column) string { return "NULL::" + c.SQLType() + " AS " + duckdb.QuoteName(c.Name) }) + " WHERE false"
 }
 
 func wholeRows(parts catalog.Parts, where string) Branch {
-	return Branch{columnList(parts.Table.Schema, func(c *schema.Column) string { return QuoteName(c.Name) }), where, parts.Files}
+	return Branch{columnList(parts.Table.Schema, func(c *schema.Column) string { return duckdb.QuoteName(c.Name) }), where, parts.Files}
 }
 
 func columnList(table *schema.Table, spell func(*schema.Column) string) string {

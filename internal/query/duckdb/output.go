@@ -1,4 +1,4 @@
-package session
+package duckdb
 
 import (
 	"bufio"
@@ -7,12 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
-
-	"github.com/google/uuid"
-
-	"github.com/tarnhq/tarn/internal/base/vfs"
 )
 
 // Format is how a result's rows are written.
@@ -120,7 +115,7 @@ func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cel
 		targets[i], kinds[i] = &cells[i], kindOf(c.Type)
 	}
 	readPage := func(from, to int64) (size int64, err error) {
-		page, err := r.session.Conn.QueryContext(ctx, fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d", resultTable, from, to))
+		page, err := r.conn.QueryContext(ctx, fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d", resultTable, from, to))
 		if err != nil {
 			return 0, err
 		}
@@ -147,16 +142,6 @@ func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cel
 		from, count = from+count, max(1, min(count*pageBytes/max(size, 1), maxPageRows))
 	}
 	return nil
-}
-
-func (r *Result) exportParquet(ctx context.Context) error {
-	dir := r.session.engine.lake.Directory.Spill()
-	if err := os.MkdirAll(dir, vfs.DirMode); err != nil {
-		return err
-	}
-	r.file = filepath.Join(dir, "result-"+uuid.NewString()+".parquet")
-	r.session.onClose(func() { _ = os.Remove(r.file) }) // the directory is also swept at start
-	return r.session.Exec(ctx, fmt.Sprintf("COPY (FROM %s LIMIT %d) TO %s (FORMAT parquet, COMPRESSION zstd)", resultTable, r.Rows, QuoteText(r.file)))
 }
 
 func (r *Result) writeParquet(out io.Writer) error {

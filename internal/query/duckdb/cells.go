@@ -1,4 +1,4 @@
-package session
+package duckdb
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package session_test
+package duckdb_test
 
 import (
 	"encoding/json"
@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/query/duckdb"
 )
 
 func TestEveryTypeIsValidJSON(t *testing.T) {
 	f := newFixture(t)
-	out, result := f.query(session.Query{SQL: "FROM test_all_types()"})
+	out, result := f.query(duckdb.Select{SQL: "FROM test_all_types()"})
 	var rows [][]json.RawMessage
 	require.NoError(t, json.Unmarshal([]byte(out), &rows))
 	require.Len(t, rows, 3)
@@ -37,9 +37,9 @@ func TestEveryTypeIsValidJSON(t *testing.T) {
 func TestCSV(t *testing.T) {
 	f := newFixture(t)
 	const sql = `SELECT NULL AS "a,b", '' AS b, 'say "hi"' || chr(10) AS c, '=1+1' AS d, -1 AS e`
-	out, _ := f.query(session.Query{SQL: sql, Format: session.CSV})
+	out, _ := f.query(duckdb.Select{SQL: sql, Format: duckdb.CSV})
 	require.Equal(t, "\"a,b\",b,c,d,e\n,\"\",\"say \"\"hi\"\"\n\",=1+1,-1\n", out)
-	out, _ = f.query(session.Query{SQL: sql, Format: session.SpreadsheetCSV})
+	out, _ = f.query(duckdb.Select{SQL: sql, Format: duckdb.SpreadsheetCSV})
 	require.Contains(t, out, ",'=1+1,-1\n")
 }
 
@@ -47,7 +47,7 @@ func TestRowCapKeepsOrderAndSaysSo(t *testing.T) {
 	f := newFixture(t)
 	const total = 300_000
 	for _, maxRows := range []int64{1, total - 1, total} {
-		out, result := f.query(session.Query{SQL: "FROM range(300000) ORDER BY 1 DESC", MaxRows: maxRows})
+		out, result := f.query(duckdb.Select{SQL: "FROM range(300000) ORDER BY 1 DESC", MaxRows: maxRows})
 		require.Equal(t, maxRows < total, result.Truncated)
 		var rows [][1]int
 		require.NoError(t, json.Unmarshal([]byte(out), &rows))
