@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -12,10 +11,10 @@ import (
 	"github.com/prometheus/prometheus/promql"
 
 	"github.com/tarnhq/tarn/internal/api/promapi"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/metrics"
-	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 // MetricRange is the times that a request for metrics covers.
@@ -116,7 +115,7 @@ func (s *server) registerMetrics() {
 }
 
 func badMetricParameter(name string, cause any) error {
-	return &session.QueryError{Message: fmt.Sprintf("invalid parameter %q: %v", name, cause)}
+	return errs.BadInput.Errorf("invalid parameter %q: %v", name, cause)
 }
 
 func (r MetricRange) scope(ctx context.Context, now time.Time, usesFrom bool) (scope metrics.Scope, err error) {

@@ -18,8 +18,6 @@ import (
 	"github.com/tarnhq/tarn/internal/ops/backup"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/filter"
-	"github.com/tarnhq/tarn/internal/query/rollup"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -70,7 +68,6 @@ var statuses = map[errs.Kind]int{
 func (s *server) problem(err error) error {
 	status, detail := http.StatusInternalServerError, err.Error()
 	refused, isRefusal := errors.AsType[*errs.Error](err)
-	queryErr, isQueryErr := errors.AsType[*session.QueryError](err)
 	switch param, isParam := errors.AsType[*explore.ParamError](err); {
 	case isParam:
 		where := &huma.ErrorDetail{Location: "query." + param.Name, Message: param.Cause.Error()}
@@ -86,12 +83,8 @@ func (s *server) problem(err error) error {
 		status = http.StatusNotFound
 	case postgres.IsBadText(err):
 		status, detail = http.StatusBadRequest, "a name or an id holds a NUL character, or is not UTF-8"
-	case errors.Is(err, rollup.ErrUnavailable), errors.Is(err, blob.ErrUnavailable), postgres.IsUnavailable(err):
+	case errors.Is(err, blob.ErrUnavailable), postgres.IsUnavailable(err):
 		status = http.StatusServiceUnavailable
-	case isQueryErr && queryErr.OverLimit:
-		status = http.StatusUnprocessableEntity
-	case isQueryErr:
-		status = http.StatusBadRequest
 	case is[*lake.NoSnapshotError](err), is[*backup.Error](err):
 		status = http.StatusBadRequest
 	case is[*catalog.ForeignChangeError](err), errors.Is(err, backend.ErrNoMaintenance):

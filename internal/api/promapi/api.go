@@ -4,15 +4,13 @@ package promapi
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/metrics"
-	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 // Prefix is where the routes are. Clients are given the part before /api.
@@ -58,9 +56,9 @@ func (a *API) Register(handle func(string, func(http.ResponseWriter, *http.Reque
 	}
 }
 
-var errNoRoute = errors.New("this part of Prometheus's API is not served")
-
-func unknownRoute(context.Context, *parameters) (envelope, error) { return envelope{}, errNoRoute }
+func unknownRoute(context.Context, *parameters) (envelope, error) {
+	return envelope{}, errs.NotFound.Errorf("this part of Prometheus's API is not served")
+}
 
 func (a *API) serve(answer endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -85,27 +83,4 @@ func (a *API) serve(answer endpoint) http.HandlerFunc {
 		_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has left
 		_ = control.SetWriteDeadline(time.Time{})
 	}
-}
-
-func (a *API) failure(err error, timeout time.Duration) (int, envelope) {
-	const statusClientLeft = 499
-	status, kind, message := http.StatusInternalServerError, "internal", err.Error()
-	refusal, isRefusal := errors.AsType[*session.QueryError](err)
-	_, inEvaluation := errors.AsType[*metrics.EvaluationError](err)
-	switch {
-	case inEvaluation, isRefusal && refusal.OverLimit:
-		status, kind = http.StatusUnprocessableEntity, "execution"
-	case isRefusal:
-		status, kind = http.StatusBadRequest, "bad_data"
-	case errors.Is(err, errNoRoute):
-		status, kind = http.StatusNotFound, "not_found"
-	case errors.Is(err, context.DeadlineExceeded):
-		status, kind = http.StatusServiceUnavailable, "timeout"
-		message = fmt.Sprintf("the query timed out after %s (%v)", timeout, err)
-	case errors.Is(err, context.Canceled):
-		status, kind = statusClientLeft, "canceled"
-	default:
-		a.Logger.Error("A Prometheus request failed.", zap.Error(err))
-	}
-	return status, envelope{Status: "error", ErrorType: kind, Error: message}
 }

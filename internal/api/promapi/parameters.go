@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 const maxFormBytes = 1 << 20
@@ -24,14 +24,14 @@ func parse(w http.ResponseWriter, r *http.Request) *parameters {
 	p := &parameters{Request: r}
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 	if err := r.ParseForm(); err != nil {
-		p.err = &session.QueryError{Message: "the parameters cannot be read: " + err.Error()}
+		p.err = errs.BadInput.Errorf("the parameters cannot be read: %w", err)
 	}
 	return p
 }
 
 func (p *parameters) refuse(name, format string, args ...any) {
 	if p.err == nil {
-		p.err = &session.QueryError{Message: fmt.Sprintf("invalid parameter %q: %s", name, fmt.Sprintf(format, args...))}
+		p.err = errs.BadInput.Errorf("invalid parameter %q: %s", name, fmt.Sprintf(format, args...))
 	}
 }
 

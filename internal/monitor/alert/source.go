@@ -96,9 +96,8 @@ func tooManyGroups() error {
 // explain words an error for a rule's tenant. One that is not the rule's own may speak of other tenants' files.
 func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
 	_, ofParameter := errors.AsType[*explore.ParamError](err)
-	_, ofQuery := errors.AsType[*session.QueryError](err)
 	switch {
-	case ofParameter, ofQuery, errs.KindOf(err).IsCallers():
+	case ofParameter, errs.KindOf(err).IsCallers():
 		return clip(err.Error(), longestFailure), true
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Sprintf("the query did not end within %s", spellDuration(timeout)), true

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/cli/demo"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
@@ -219,7 +220,7 @@ func TestAVariableThatFailsIsNamed(t *testing.T) {
 	variables := []dashboard.Variable{{Name: "good", Values: []string{"a"}}, {Name: "bad", SQL: "SELECT nothing FROM logs"}}
 	_, err := runner.Variables(local, dashboard.View{Variables: variables})
 	require.ErrorContains(t, err, "the variable bad: ")
-	require.ErrorAs(t, err, new(*session.QueryError))
+	require.Equal(t, errs.BadInput, errs.KindOf(err))
 }
 
 func TestAVariableSeesOnlyThoseBeforeIt(t *testing.T) {

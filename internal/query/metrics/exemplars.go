@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/tidwall/gjson"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -28,7 +29,7 @@ func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]ex
 	}
 	expr, err := syntax.ParseExpr(promQL)
 	if err != nil {
-		return nil, mistake(`invalid parameter "query": %v`, err)
+		return nil, errs.BadInput.Errorf(`invalid parameter "query": %w`, err)
 	}
 	r, err := s.begin(ctx, scope.Tenant)
 	if err != nil {

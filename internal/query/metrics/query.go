@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
 )
 
@@ -35,12 +36,13 @@ type Result struct {
 	Stats                   session.Stats
 }
 
-// EvaluationError is a query that is well formed, but has no answer on this data.
-type EvaluationError struct{ *session.QueryError }
+// EvaluationError is a query that is well formed, but has no answer on this data, as when a join matches many to many.
+// Its kind is errs.BadInput. Prometheus's API tells it from a query that cannot be parsed.
+type EvaluationError struct{ Cause error }
 
-func (e *EvaluationError) Unwrap() error { return e.QueryError }
+func (e *EvaluationError) Error() string { return e.Cause.Error() }
 
-// Query evaluates PromQL. A fault of the query is a *session.QueryError.
+// Query evaluates PromQL.
 func (s *Store) Query(ctx context.Context, q Query) (*Result, error) {
 	adapter := &querier{Querier: storage.NoopQuerier(), prepared: map[*labels.Matcher]*seriesSet{}}
 	prepared, err := s.prepare(ctx, q, storage.QueryableFunc(func(_, _ int64) (storage.Querier, error) { return adapter, nil }))
@@ -84,14 +86,14 @@ func (s *Store) prepare(ctx context.Context, q Query, from storage.Queryable) (p
 	case q.Step == 0:
 		prepared, err = s.promQL.NewInstantQuery(ctx, from, options, q.PromQL, q.End)
 	case q.Step < time.Millisecond:
-		return nil, mistake(`invalid parameter "step": it must be at least 1ms`)
+		return nil, errs.BadInput.Errorf(`invalid parameter "step": it must be at least 1ms`)
 	case q.End.Sub(q.Start)/q.Step > MaxSteps:
-		return nil, mistake(`invalid parameter "step": it makes more than %d points in each series; raise it, or narrow the time range`, MaxSteps)
+		return nil, errs.BadInput.Errorf(`invalid parameter "step": it makes more than %d points in each series; raise it, or narrow the time range`, MaxSteps)
 	default:
 		prepared, err = s.promQL.NewRangeQuery(ctx, from, options, q.PromQL, q.Start, q.End, q.Step)
 	}
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), mistake(`invalid parameter "query": %v`, err))
+		return nil, cmp.Or(ctx.Err(), errs.BadInput.Errorf(`invalid parameter "query": %w`, err))
 	}
 	return prepared, nil
 }
@@ -101,9 +103,9 @@ func (s *Store) explain(ctx context.Context, ofStorage, ofEngine error) error {
 		return err
 	}
 	if errors.As(ofEngine, new(promql.ErrTooManySamples)) {
-		return tooLarge("the query would compute more than %d samples at once. Raise its step, narrow its time range, or add label matchers", s.limits.Samples)
+		return errs.TooLarge.Errorf("the query would compute more than %d samples at once. Raise its step, narrow its time range, or add label matchers", s.limits.Samples)
 	}
-	return &EvaluationError{&session.QueryError{Message: ofEngine.Error()}}
+	return errs.BadInput.Wrap(&EvaluationError{Cause: ofEngine})
 }
 
 // Series gives every type of result but a string one shape. A scalar is a series without labels.

@@ -3,15 +3,14 @@ package metrics
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -129,7 +128,7 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 				batch.Reset()
 				err = visitChunk(&chunk{group: groups[i], file: &file, index: i, reader: reader})
 			}
-			if _, refused := errors.AsType[*session.QueryError](err); refused {
+			if errs.KindOf(err).IsCallers() {
 				refusal, err = err, nil
 			}
 			return err

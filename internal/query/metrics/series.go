@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -36,7 +37,7 @@ func (s Scope) within() catalog.TimeRange {
 func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []string, gather func(set labels.Labels, add func(key string, value V))) (map[string]V, error) {
 	parsed, err := syntax.ParseMetricSelectors(selectors)
 	if err != nil {
-		return nil, mistake(`invalid parameter "match[]": %v`, err)
+		return nil, errs.BadInput.Errorf(`invalid parameter "match[]": %w`, err)
 	}
 	if len(parsed) == 0 {
 		parsed = append(parsed, nil)

@@ -6,13 +6,13 @@ package metrics
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
@@ -95,19 +95,11 @@ func (r *reading) checkLimits() error {
 	r.shared = r.samples
 	switch {
 	case r.series > r.limits.Series:
-		return tooLarge("the query matches more than %d series. %s", r.limits.Series, remedy)
+		return errs.TooLarge.Errorf("the query matches more than %d series. %s", r.limits.Series, remedy)
 	case r.samples > r.limits.Samples:
-		return tooLarge("the query would load more than %d samples. %s", r.limits.Samples, remedy)
+		return errs.TooLarge.Errorf("the query would load more than %d samples. %s", r.limits.Samples, remedy)
 	case together > 2*int64(r.limits.Samples):
-		return tooLarge("the running queries would together load more than %d samples. Try again, or narrow this one", 2*r.limits.Samples)
+		return errs.TooLarge.Errorf("the running queries would together load more than %d samples. Try again, or narrow this one", 2*r.limits.Samples)
 	}
 	return nil
-}
-
-func tooLarge(format string, args ...any) error {
-	return &session.QueryError{Message: fmt.Sprintf(format, args...), OverLimit: true}
-}
-
-func mistake(format string, args ...any) error {
-	return &session.QueryError{Message: fmt.Sprintf(format, args...)}
 }

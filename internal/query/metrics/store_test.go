@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/metadata"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 	"github.com/tarnhq/tarn/internal/query/session"
@@ -35,10 +36,8 @@ func TestLimits(t *testing.T) {
 	r.Add(queues("depth", 1, 20))
 	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 20, Samples: 100})
 	requireRefusal := func(err error, part string) {
-		var refusal *session.QueryError
-		require.ErrorAs(t, err, &refusal, part)
-		require.True(t, refusal.OverLimit, part)
-		require.Contains(t, refusal.Message, part)
+		require.ErrorContains(t, err, part)
+		require.Equal(t, errs.TooLarge, errs.KindOf(err), part)
 	}
 	for range 3 { // a refusal gives back its share of the samples, and its place among the readers
 		for promQL, part := range map[string]string{

@@ -1,10 +1,11 @@
 package metrics
 
 import (
-	"fmt"
 	"regexp"
 
 	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // maxStructure bounds a query's depth. The parser's time grows with the square of that, and it cannot be stopped.
@@ -16,7 +17,7 @@ var filling = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]
 // CheckSize comes before PromQL is parsed.
 func CheckSize(promQL string) error {
 	if len(promQL) > maxStructure && len(filling.ReplaceAllString(promQL, "")) > maxStructure {
-		return mistake("the query has more than %d characters outside its strings; simplify it", maxStructure)
+		return errs.BadInput.Errorf("the query has more than %d characters outside its strings; simplify it", maxStructure)
 	}
 	return nil
 }
@@ -28,10 +29,10 @@ func CheckInstant(promQL string) error {
 	}
 	expression, err := syntax.ParseExpr(promQL)
 	if err != nil {
-		return err
+		return errs.BadInput.Wrap(err)
 	}
 	if kind := expression.Type(); kind != parser.ValueTypeVector && kind != parser.ValueTypeScalar {
-		return fmt.Errorf("it gives a %s, and not one number for each series", parser.DocumentedType(kind))
+		return errs.BadInput.Errorf("it gives a %s, and not one number for each series", parser.DocumentedType(kind))
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -14,7 +14,7 @@ import (
 )
 
 // ErrNeedsSQL means that a scan cannot be answered from pages, or not for certain as DuckDB would. Select and InWaves can answer it.
-var ErrNeedsSQL = &session.QueryError{Message: "the scan needs SQL"}
+var ErrNeedsSQL = errs.BadInput.Errorf("the scan needs SQL")
 
 // block is a row group or an inlined slice that one goroutine is reading. A selection is some of its rows in
 // ascending order, and is never changed. After a failure the block's results mean nothing, and err has the cause.

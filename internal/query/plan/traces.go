@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
@@ -21,7 +21,7 @@ const (
 )
 
 // ErrTraceTooLarge is a refusal, since which spans a cut kept would depend on the files.
-var ErrTraceTooLarge = &session.QueryError{OverLimit: true, Message: "that is over 200,000 spans or 64 MiB of them; ask for fewer traces, or read the spans with SQL"}
+var ErrTraceTooLarge = errs.TooLarge.Errorf("that is over 200,000 spans or 64 MiB of them; ask for fewer traces, or read the spans with SQL")
 
 // ReadTraces fetches some columns of the spans of some traces. It reads only the pages that the sidecars name.
 func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {

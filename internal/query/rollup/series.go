@@ -2,10 +2,10 @@ package rollup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -23,7 +23,7 @@ func (s *Store) listSeries(ctx context.Context, pinned *session.Session, views [
 			}
 			err = s.commit(ctx, pinned, reached, slices.Concat(views, addSeries(tenant, day, fmt.Sprintf("%d = 1 OR series_id %% %[1]d = %d", shares, share)))...)
 		}
-		if failure, is := errors.AsType[*session.QueryError](err); !is || !failure.OverLimit {
+		if errs.KindOf(err) != errs.TooLarge {
 			break
 		}
 	}

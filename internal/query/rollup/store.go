@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
@@ -74,8 +75,8 @@ func New(l *lake.Lake, options session.Options) *Store {
 // Coverage is as of the last pass.
 func (s *Store) Coverage() Coverage { return *s.coverage.Load() }
 
-// ErrUnavailable means that the file is not open.
-var ErrUnavailable = errors.New("the rollups are being opened or rebuilt; try again in a moment")
+// ErrUnavailable means that the file is not open, or must be rebuilt. A caller that can do without the rollups tests for it.
+var ErrUnavailable = errs.TryAgain.Errorf("the rollups are being opened or rebuilt; try again in a moment")
 
 // openPatience covers a start, after which the server is ready a moment before its rollups are.
 const openPatience = 3 * time.Second
@@ -223,11 +224,11 @@ func (s *Store) commit(ctx context.Context, pinned *session.Session, next state,
 
 // blame has the file rebuilt after any failure that nothing else accounts for.
 func (s *Store) blame(err error) error {
-	overLimit, _ := errors.AsType[*session.QueryError](err)
+	overLimit := errs.KindOf(err) == errs.TooLarge
 	_, unreadable := errors.AsType[*lake.UnreadableFileError](err)
 	_, foreign := errors.AsType[*catalog.ForeignChangeError](err)
 	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-	if !unreadable && !foreign && !cancelled && !isDiskFull(err) && (overLimit == nil || !overLimit.OverLimit) {
+	if !unreadable && !foreign && !cancelled && !isDiskFull(err) && !overLimit {
 		s.suspect.Store(true)
 	}
 	return err

@@ -3,10 +3,10 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/pages"
@@ -30,7 +30,7 @@ func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lak
 		}
 		defer opened.Close()
 		err = read(opened)
-		if _, refused := errors.AsType[*QueryError](err); refused {
+		if errs.KindOf(err).IsCallers() {
 			refusal, err = err, nil
 		}
 		return err

@@ -7,22 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
-	"github.com/tarnhq/tarn/internal/query/sqlguard"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
-// QueryError is a failure that the query caused, and that another query would not meet.
-type QueryError struct {
-	Message string
-	// OverLimit says that the query is valid, but needs more memory or spill space than it may have.
-	OverLimit bool
-}
-
-func (e *QueryError) Error() string { return e.Message }
-
-// Explain tells the query's faults from the lake's.
+// Explain gives an error of DuckDB's its kind, which depends on whether the query or a file is at fault.
+// Any other error keeps the kind that it has.
 func (s *Session) Explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
@@ -30,30 +22,40 @@ func (s *Session) Explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if refused, ok := errors.AsType[*sqlguard.Error](err); ok {
-		return &QueryError{Message: refused.Reason}
-	}
 	failure, fromDuckDB := duckdb.FailureOf(err)
 	if !fromDuckDB {
 		return err
 	}
-	if damage := s.findDamage(ctx, failure); damage != nil {
-		return damage
+	if err := s.checkFiles(ctx, s.suspects(failure)); err != nil {
+		return err
 	}
 	return failure.Err()
 }
 
-// findDamage checks the file that a message names. DuckDB often names none, and then it checks all.
-func (s *Session) findDamage(ctx context.Context, failure duckdb.Failure) *lake.UnreadableFileError {
-	suspects := s.handed
-	if named := slices.IndexFunc(suspects, func(file catalog.File) bool { return strings.Contains(failure.Message, path.Base(file.Key)) }); named >= 0 {
-		suspects = append([]catalog.File{suspects[named]}, suspects...)
-	} else if failure.IsQueryMistake() {
-		suspects = suspects[:min(1, len(suspects))] // names and types come from the first file's footer
+// suspects are the files whose damage could have caused a failure, the likeliest first. DuckDB often names none.
+func (s *Session) suspects(failure duckdb.Failure) []catalog.File {
+	named := slices.IndexFunc(s.handed, func(file catalog.File) bool {
+		return strings.Contains(failure.Message, path.Base(file.Key))
+	})
+	switch {
+	case named >= 0:
+		return append([]catalog.File{s.handed[named]}, s.handed...)
+	case failure.IsQueryMistake():
+		// That is not worth reading every file for, but names and types come from the first file's footer.
+		return s.handed[:min(1, len(s.handed))]
+	default:
+		return s.handed
 	}
-	for _, file := range suspects {
-		if damage, found := errors.AsType[*lake.UnreadableFileError](s.engine.lake.CheckLocal(ctx, file)); found {
-			return damage
+}
+
+// checkFiles returns the damage of the first file that has any. The check of a remote file reaches the
+// object store only to replace a damaged copy, so an outage there is also the cause of the failure.
+func (s *Session) checkFiles(ctx context.Context, files []catalog.File) error {
+	for _, file := range files {
+		err := s.engine.lake.CheckLocal(ctx, file)
+		_, damaged := errors.AsType[*lake.UnreadableFileError](err)
+		if damaged || errs.KindOf(err) == errs.TryAgain {
+			return err
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -69,9 +70,9 @@ func (s *Session) fetchAtOnce(ctx context.Context, files []catalog.File) error {
 		for _, file := range files {
 			size += file.Size
 		}
-		return &QueryError{OverLimit: true, Message: fmt.Sprintf(
+		return errs.TooLarge.Errorf(
 			"the query needs %s of files at once, and the cache holds %s. Narrow it with a condition on time, raise the lake's cache::max_bytes, or give `tarn files` to Spark",
-			bytesize.Size(size), bytesize.Size(s.engine.lake.CacheBytes()))}
+			bytesize.Size(size), bytesize.Size(s.engine.lake.CacheBytes()))
 	}
 	return err
 }
@@ -105,8 +106,8 @@ func (s *Session) extract(ctx context.Context, branches []Branch) (selects []str
 			}
 			extracted += size
 			if extracted > s.engine.options.SpillBytes {
-				return nil, &QueryError{OverLimit: true, Message: fmt.Sprintf(
-					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.options.SpillBytes))}
+				return nil, errs.TooLarge.Errorf(
+					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.options.SpillBytes))
 			}
 		}
 		selects = append(selects, "SELECT * FROM "+duckdb.ReadParquet(s.extracts[first:]))

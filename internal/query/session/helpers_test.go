@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -60,7 +61,12 @@ func (f fixture) answers(sql, want string) {
 
 func (f fixture) refuses(sql, reason string) {
 	f.t.Helper()
+	f.fails(sql, errs.BadInput, reason)
+}
+
+func (f fixture) fails(sql string, kind errs.Kind, reason string) {
+	f.t.Helper()
 	_, _, err := f.run(f.t.Context(), session.Query{SQL: sql})
-	require.ErrorAs(f.t, err, new(*session.QueryError), sql)
 	require.ErrorContains(f.t, err, reason, sql)
+	require.Equal(f.t, kind, errs.KindOf(err), sql)
 }

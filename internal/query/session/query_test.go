@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
@@ -179,7 +180,7 @@ func TestQueryStopsWithItsContextAndFreesItsPlace(t *testing.T) {
 
 func TestMemoryIsCapped(t *testing.T) {
 	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, SpillBytes: 1 << 20, Threads: 1, Readers: 1})
-	f.refuses("SELECT len(list(md5(range::VARCHAR))) FROM range(20000000)", "more memory than it may have")
+	f.fails("SELECT len(list(md5(range::VARCHAR))) FROM range(20000000)", errs.TooLarge, "more memory than it may have")
 	for _, huge := range []string{"repeat('x', 4000000000)", "range(10000000000)", "generate_series(1, 10000000000)", "lpad('', 2000000000, 'x')", "list_resize([1], 10000000000)",
 		"range(0, 10000000000, 2)", "range(now(), now() + INTERVAL 9 YEAR, '1 second')"} {
 		f.refuses("SELECT "+huge, "too large")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -47,7 +48,7 @@ func FuzzCheck(f *testing.F) {
 		}
 		query, err := Check(text, tree)
 		if err != nil {
-			require.ErrorAs(t, err, new(*Error))
+			require.Equal(t, errs.BadInput, errs.KindOf(err))
 			return
 		}
 		failure := bind(text)

@@ -11,15 +11,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Error says why SQL was refused.
-type Error struct{ Reason string }
-
-func (e *Error) Error() string { return e.Reason }
-
-func refuse(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
+func refuse(format string, args ...any) error { return errs.BadInput.Errorf(format, args...) }
 
 const readOnly = "Tarn runs only SELECT: SQL cannot write, change settings or load extensions"
 
