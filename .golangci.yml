@@ -95,6 +95,14 @@ linters:
           list-mode: lax
           deny: [&control {pkg: github.com/tarnhq/tarn/internal/control, desc: that import points up the stack},
             *storage, *ingest, *query, *maintenance, *ops, *monitor, *backend, *ai, *api, *cli, *receiver, *processor, *exporter, *extension]
+        # The row builder serves every protocol. A test in the package also follows imports of imports.
+        rows:
+          files: ["**/internal/table/rows/**", "**/internal/table/schema/**"]
+          list-mode: lax
+          deny:
+            - {pkg: go.opentelemetry.io/collector, desc: the row builder knows nothing of pdata; use table/pdatarows}
+            - {pkg: github.com/tarnhq/tarn/internal/otlp, desc: the row builder knows no wire format}
+            - {pkg: github.com/tarnhq/tarn/internal/table/pdatarows, desc: the row builder knows nothing of pdata}
         otlp:
           files: ["**/internal/otlp/**", "!$test"]
           list-mode: lax

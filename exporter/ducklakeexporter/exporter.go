@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer/consumererror"
@@ -18,7 +17,8 @@ import (
 	"github.com/tarnhq/tarn/internal/base/retryable"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
-	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -45,23 +45,23 @@ func (e *lakeExporter) start(_ context.Context, host component.Host) error {
 }
 
 func (e *lakeExporter) pushTraces(ctx context.Context, traces ptrace.Traces) error {
-	return e.write(ctx, func(b *rows.Builder, arrival time.Time) *rows.Batch { return b.Traces(traces, arrival) })
+	return e.write(ctx, otlpdata.FromTraces(traces))
 }
 
 func (e *lakeExporter) pushLogs(ctx context.Context, logs plog.Logs) error {
-	return e.write(ctx, func(b *rows.Builder, arrival time.Time) *rows.Batch { return b.Logs(logs, arrival) })
+	return e.write(ctx, otlpdata.FromLogs(logs))
 }
 
 func (e *lakeExporter) pushMetrics(ctx context.Context, metrics pmetric.Metrics) error {
-	return e.write(ctx, func(b *rows.Builder, arrival time.Time) *rows.Batch { return b.Metrics(metrics, arrival) })
+	return e.write(ctx, otlpdata.FromMetrics(metrics))
 }
 
-func (e *lakeExporter) write(ctx context.Context, convert writer.Convert) error {
+func (e *lakeExporter) write(ctx context.Context, request otlpdata.Request) error {
 	tenant := cmp.Or(access.TenantOf(ctx), e.fallback)
 	if tenant == "" {
 		return errNoTenant
 	}
-	return e.toStatus(e.writer.Write(ctx, tenant, convert))
+	return e.toStatus(e.writer.Write(ctx, tenant, pdatarows.Payload{Request: request}))
 }
 
 var errNoTenant = consumererror.NewPermanent(status.Error(codes.Unauthenticated, "login is on, and this data has no tenant: "+

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -37,7 +38,7 @@ func translate(selection rows.Selection) trace {
 		for _, place := range own {
 			part.Rows = append(part.Rows, selection.Rows[place])
 		}
-		restored := part.Traces()
+		restored := pdatarows.RestoreTraces(part)
 		shieldStatusCodes(restored)
 		for _, batch := range jaeger.ProtoFromTraces(restored) {
 			// The column has the name that lists and searches use, also where the resource has none.

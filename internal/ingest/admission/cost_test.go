@@ -50,7 +50,7 @@ func requireCovered(t *testing.T, cost int64, signal otlpdata.Signal, decode fun
 	m, request := emptyRequest(signal)
 	before := liveBytes()
 	require.NoError(t, decode(m))
-	batch := telemetrytest.Convert(request)(new(rows.Builder), time.Now())
+	batch := telemetrytest.Convert(request).Build(new(rows.Builder), time.Now())
 	held = liveBytes() - before
 	runtime.KeepAlive(batch)
 	runtime.KeepAlive(m)

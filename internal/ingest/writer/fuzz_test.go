@@ -14,7 +14,7 @@ import (
 // FuzzRecord requires that a record which replay accepts can be divided for a flush, since one that cannot would stop every start.
 func FuzzRecord(f *testing.F) {
 	for _, signal := range telemetrytest.Signals {
-		batch := telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2))(new(rows.Builder), time.Now())
+		batch := telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)).Build(new(rows.Builder), time.Now())
 		f.Add(newRequest("main", batch, telemetrytest.Epoch).record)
 	}
 	f.Fuzz(func(t *testing.T, record []byte) {

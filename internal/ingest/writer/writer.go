@@ -116,18 +116,23 @@ func (w *Writer) intervalInUse() time.Duration {
 	return w.settings.FlushInterval
 }
 
-// Convert turns a request into rows, with one of the builder's methods.
-type Convert func(builder *rows.Builder, arrival time.Time) *rows.Batch
+// Payload is a request in the form in which a protocol holds it.
+type Payload interface {
+	// Build passes the request's records to the builder, from its Begin to its Finish.
+	Build(builder *rows.Builder, arrival time.Time) *rows.Batch
+	// WireSize is the request's uncompressed size. It is asked for only if a quota counts bytes.
+	WireSize() int
+}
 
 // Write stores a request whole or not at all. It returns nil once the rows will survive a crash.
 // If ctx ends first, they may still be stored.
-func (w *Writer) Write(ctx context.Context, tenant string, convert Convert) error {
+func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) error {
 	if err := schema.CheckTenant(tenant); err != nil {
 		return err
 	}
 	arrival := time.Now()
 	builder := builders.Get().(*rows.Builder)
-	r := newRequest(tenant, convert(builder, arrival), arrival)
+	r := newRequest(tenant, payload.Build(builder, arrival), arrival)
 	repairs, done := builder.Repairs, r.done
 	builders.Put(builder)
 	if r.rows == 0 {

@@ -41,6 +41,19 @@ func (r Request) Records() int {
 	return 0
 }
 
+// WireSize is the length of the request as uncompressed protobuf.
+func (r Request) WireSize() int {
+	switch r.Signal {
+	case Traces:
+		return new(ptrace.ProtoMarshaler).TracesSize(r.Traces)
+	case Logs:
+		return new(plog.ProtoMarshaler).LogsSize(r.Logs)
+	case Metrics:
+		return new(pmetric.ProtoMarshaler).MetricsSize(r.Metrics)
+	}
+	return 0
+}
+
 // MarshalProto encodes the body of an OTLP export request.
 func (r Request) MarshalProto() ([]byte, error) {
 	switch r.Signal {

@@ -1,6 +1,10 @@
 package otlpdata
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+)
 
 // Signal is a kind of telemetry. The zero value is none of them.
 type Signal int
@@ -32,5 +36,5 @@ func ParseSignal(name string) (Signal, error) {
 			return s, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown signal %q: use traces, logs or metrics", name)
+	return 0, errs.BadInput.Errorf("unknown signal %q: use traces, logs or metrics", name)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 )
 
 const targetInfo = "target_info"
@@ -44,7 +44,7 @@ func textAttributes(object string) (attributes []labels.Label) {
 		text := stored.Str
 		if stored.Type != gjson.String {
 			value := pcommon.NewValueEmpty()
-			rows.RestoreValue(stored, value)
+			pdatarows.RestoreValue(stored, value)
 			text = value.AsString()
 		}
 		attributes = append(attributes, labels.Label{Name: key.Str, Value: text})

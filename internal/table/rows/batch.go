@@ -1,4 +1,5 @@
-// Package rows turns pdata into column buffers and back.
+// Package rows holds telemetry in memory, column by column. Its Builder makes batches from what any protocol
+// decodes, and is the one place that repairs awkward input. The package knows no wire format, and no pdata.
 package rows
 
 import (
@@ -102,15 +103,18 @@ func (s Selection) Times() intervals.Set {
 	times := s.Vector(s.Table.Time)
 	for _, row := range s.Rows {
 		t := times.Word(times.Ref(row))
-		if m := &minutes[t%MicrosPerDay/MicrosPerMinute]; m.used {
+		m := &minutes[t%MicrosPerDay/MicrosPerMinute]
+		if m.used {
 			m.From, m.To = min(m.From, t), max(m.To, t)
 		} else {
-			m.From, m.To, m.used = t, t, true
+			m.From, m.To = t, t
+			m.used = true
 		}
 	}
 	var runs intervals.Set
 	for i := range minutes {
-		switch m := &minutes[i]; {
+		m := &minutes[i]
+		switch {
 		case m.used && i > 0 && minutes[i-1].used:
 			runs[len(runs)-1].To = m.To
 		case m.used:

@@ -1,34 +1,57 @@
 package rows
 
 import (
-	"encoding/hex"
 	"math/bits"
 	"time"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// UnknownService is the service of a resource that names none.
-const UnknownService = "unknown_service"
-
-// Builder converts requests into batches. It reuses its memory, so a batch is
-// valid until the next conversion. The zero value is ready.
+// Builder turns one request at a time into a batch. It knows no wire format, and makes every repair,
+// so all protocols store the same rows for the same telemetry. A decoder calls it like this:
+//
+//	Begin
+//	    NewResource, BeginResource
+//	        NewScope, BeginScope
+//	            NewSpan, AddSpan | NewLog, AddLog | NewMetric, BeginMetric, (NewPoint, AddPoint)..., EndMetric
+//	        EndScope
+//	    EndResource
+//	Finish
+//
+// Each New method returns the builder's own empty record. The decoder fills that in any order, with what was sent and
+// with no checks, and hands it back. The builder then copies what it stores, so the record's strings need last only
+// until that call returns. A record that is never handed back leaves no trace, and nor does a request that is never finished.
+//
+// The builder reuses all its memory, so a record that needs no repair allocates nothing, and a batch is valid only until
+// the next Begin. The zero value is ready. It is not safe for concurrent use.
 type Builder struct {
-	// Repairs counts what the last conversion mended.
+	// Repairs counts the rows that were repaired since Begin.
 	Repairs RepairCounts
 
 	valueEncoder
 	batches map[*schema.Table]*Batch
 	batch   *Batch
-	arrival pcommon.Timestamp
+	arrival uint64 // in Unix nanoseconds
 	scratch []byte
 	series  seriesHasher
+
+	// The groups that are open.
+	resourceGroup, scopeGroup, metricGroup group
+	metricType                             MetricType
+	// sharedNotes is the end of the open groups' notes, which each of their rows repeats.
+	sharedNotes noteMark
+
+	// The records that the New methods hand out.
+	resource Resource
+	scope    Scope
+	span     Span
+	log      Log
+	metric   Metric
+	point    Point
 }
 
-func (b *Builder) begin(table *schema.Table, arrival time.Time) {
+// Begin starts a request for a table. The time of its arrival stands in for times that are missing or absurd.
+func (b *Builder) Begin(table *schema.Table, arrival time.Time) {
 	if b.batches == nil {
 		b.batches = map[*schema.Table]*Batch{}
 	}
@@ -37,8 +60,25 @@ func (b *Builder) begin(table *schema.Table, arrival time.Time) {
 	}
 	b.batch = b.batches[table]
 	b.batch.Reset()
-	b.arrival = pcommon.NewTimestampFromTime(arrival)
+	b.arrival = uint64(arrival.UnixNano())
 	b.Repairs = RepairCounts{}
+	b.notes.rewind(noteMark{})
+}
+
+// Finish returns the rows. It drops every reference to the request, which a pooled builder would keep alive.
+func (b *Builder) Finish() *Batch {
+	b.resource.release()
+	b.scope.release()
+	switch b.batch.Table {
+	case schema.Spans.Table:
+		b.span.release()
+	case schema.Logs.Table:
+		b.log.release()
+	case schema.Metrics.Table:
+		b.metric.release()
+		b.point.release()
+	}
+	return b.batch
 }
 
 // group is a run of rows that share a resource, a scope or a metric. The shared
@@ -61,190 +101,16 @@ func (b *Builder) endGroup(g group, shared ...*schema.Column) {
 	b.notes.rewind(g.notes)
 }
 
-func (b *Builder) beginResource(resource pcommon.Resource, schemaURL string) group {
-	g, t := b.beginGroup(), b.batch.Table
-	b.setMap(t.Resource, resource.Attributes())
-	b.setService(resource.Attributes())
-	b.setText(t.ResourceSchemaURL, schemaURL)
-	b.setWord(t.ResourceDropped, int64(resource.DroppedAttributesCount()))
-	b.setEntities(entity.ResourceEntityRefs(resource))
-	return g
-}
-
-func (b *Builder) endResource(g group) {
-	t := b.batch.Table
-	b.endGroup(g, t.Resource, t.Service, t.ResourceSchemaURL, t.ResourceDropped, t.ResourceEntities)
-}
-
-func (b *Builder) beginScope(scope pcommon.InstrumentationScope, schemaURL string) group {
-	g, t := b.beginGroup(), b.batch.Table
-	b.setText(t.ScopeName, scope.Name())
-	b.setText(t.ScopeVersion, scope.Version())
-	b.setMap(t.ScopeAttributes, scope.Attributes())
-	b.setWord(t.ScopeDropped, int64(scope.DroppedAttributesCount()))
-	b.setText(t.ScopeSchemaURL, schemaURL)
-	return g
-}
-
-func (b *Builder) endScope(g group) {
-	t := b.batch.Table
-	b.endGroup(g, t.ScopeName, t.ScopeVersion, t.ScopeAttributes, t.ScopeDropped, t.ScopeSchemaURL)
-}
-
 // endRow stores the row's notes, with those of its groups, and moves to the next row.
-func (b *Builder) endRow(groupNotes noteMark) {
+func (b *Builder) endRow() {
 	if b.notes.count > 0 {
-		b.scratch = append(append(append(b.scratch[:0], '['), b.notes.json...), ']')
-		b.setBytes(b.batch.Table.Repairs, b.scratch)
+		out := b.beginArray(b.batch.Table.Repairs)
+		out = append(out, b.notes.json...)
+		b.endArray(b.batch.Table.Repairs, out)
 		for kinds := b.notes.kinds; kinds != 0; kinds &= kinds - 1 {
 			b.Repairs[bits.TrailingZeros32(kinds)]++
 		}
-		b.notes.rewind(groupNotes)
+		b.notes.rewind(b.sharedNotes)
 	}
 	b.batch.Len++
-}
-
-func (b *Builder) setService(resource pcommon.Map) {
-	name := ""
-	for key, value := range resource.All() {
-		if key != "service.name" {
-			continue
-		}
-		switch value.Type() {
-		case pcommon.ValueTypeStr, pcommon.ValueTypeInt, pcommon.ValueTypeDouble, pcommon.ValueTypeBool:
-			name = value.AsString()
-		default:
-			name = ""
-		}
-	}
-	service := b.batch.Table.Service
-	if name == "" {
-		b.notes.add(MissingService, place{field: service.Name}, nil)
-		name = UnknownService
-	}
-	b.setText(service, name)
-}
-
-func (b *Builder) setEntities(refs entity.EntityRefSlice) {
-	if refs.Len() == 0 {
-		return
-	}
-	column := b.batch.Table.ResourceEntities
-	out := b.beginArray(column)
-	for i, ref := range refs.All() {
-		out = b.appendString(append(appendComma(out, i), `{"type":`...), ref.Type())
-		out = b.appendString(append(out, `,"schema_url":`...), ref.SchemaUrl())
-		out = b.appendStrings(append(out, `,"id_keys":`...), ref.IdKeys())
-		out = b.appendStrings(append(out, `,"description_keys":`...), ref.DescriptionKeys())
-		out = append(out, '}')
-	}
-	b.endArray(column, out)
-}
-
-func (b *Builder) appendStrings(out []byte, list pcommon.StringSlice) []byte {
-	out = append(out, '[')
-	for i, s := range list.All() {
-		out = b.appendString(appendComma(out, i), s)
-	}
-	return append(out, ']')
-}
-
-// setTime stores the record's time. fallback replaces a time that is missing,
-// and arrival one that is too far ahead.
-func (b *Builder) setTime(t, fallback pcommon.Timestamp) {
-	table := b.batch.Table
-	at := place{field: table.Time.Name}
-	if t == 0 {
-		b.notes.add(MissingTime, at, nil)
-		t = fallback
-	}
-	if t > b.arrival+MaxFuture {
-		b.notes.addUint(FutureTime, at, uint64(t))
-		t = 0
-	}
-	if t == 0 {
-		t = b.arrival
-	}
-	b.setTimestamp(table.Time, table.TimeNanos, t)
-}
-
-// setTimestamp stores any OTLP time exactly, and zero as NULL.
-func (b *Builder) setTimestamp(micros, nanos *schema.Column, t pcommon.Timestamp) {
-	if t != 0 {
-		b.setWord(micros, int64(t/1000))
-		b.setWord(nanos, int64(t%1000))
-	}
-}
-
-// setEnum stores the name of an enum's value, where the empty name is NULL.
-// A number that OTLP does not define is stored as the zero value.
-func (b *Builder) setEnum(c *schema.Column, names []string, value int32) {
-	if value < 0 || int(value) >= len(names) {
-		b.notes.addInt(UnknownEnum, place{field: c.Name}, int64(value))
-		value = 0
-	}
-	if names[value] != "" {
-		b.setConstant(c, names[value])
-	}
-}
-
-func (b *Builder) setWord(c *schema.Column, word int64) { b.batch.Vector(c).SetWord(b.batch.Len, word) }
-
-func (b *Builder) setFloat(c *schema.Column, f float64) { b.setWord(c, FloatWord(f)) }
-
-func (b *Builder) setBytes(c *schema.Column, v []byte) { b.batch.Vector(c).SetBytes(b.batch.Len, v) }
-
-// setConstant stores text that is known to need no repair.
-func (b *Builder) setConstant(c *schema.Column, s string) {
-	b.batch.Vector(c).SetString(b.batch.Len, s)
-}
-
-func (b *Builder) setText(c *schema.Column, s string) {
-	if s != "" {
-		b.at = place{field: c.Name}
-		s = b.text(s)
-	}
-	b.setConstant(c, s)
-}
-
-func (b *Builder) setMap(c *schema.Column, m pcommon.Map) {
-	b.at = place{field: c.Name}
-	b.scratch = b.appendMap(b.scratch[:0], m, 0)
-	b.setBytes(c, b.scratch)
-}
-
-func (b *Builder) beginArray(c *schema.Column) []byte {
-	b.at = place{field: c.Name}
-	return append(b.scratch[:0], '[')
-}
-
-func (b *Builder) endArray(c *schema.Column, out []byte) {
-	out = append(out, ']')
-	b.setBytes(c, out)
-	b.scratch = out
-}
-
-func (b *Builder) setTraceID(c *schema.Column, id pcommon.TraceID) {
-	if !id.IsEmpty() {
-		b.scratch = hex.AppendEncode(b.scratch[:0], id[:])
-		b.setBytes(c, b.scratch)
-	}
-}
-
-func (b *Builder) setSpanID(c *schema.Column, id pcommon.SpanID) {
-	if !id.IsEmpty() {
-		b.scratch = hex.AppendEncode(b.scratch[:0], id[:])
-		b.setBytes(c, b.scratch)
-	}
-}
-
-// appendIDs appends the members trace_id and span_id, each with a comma after it, unless it is absent.
-func appendIDs(out []byte, trace pcommon.TraceID, span pcommon.SpanID) []byte {
-	if !trace.IsEmpty() {
-		out = append(hex.AppendEncode(append(out, `"trace_id":"`...), trace[:]), `",`...)
-	}
-	if !span.IsEmpty() {
-		out = append(hex.AppendEncode(append(out, `"span_id":"`...), span[:]), `",`...)
-	}
-	return out
 }

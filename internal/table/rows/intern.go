@@ -64,7 +64,8 @@ var (
 
 func keepDistinct[T comparable](values []T, s *internScratch) []T {
 	size := 2 << bits.Len(uint(len(values)))
-	s.slots, s.renamed = slices.Grow(s.slots[:0], size)[:size], slices.Grow(s.renamed[:0], len(values))[:len(values)]
+	s.slots = slices.Grow(s.slots[:0], size)[:size]
+	s.renamed = slices.Grow(s.renamed[:0], len(values))[:len(values)]
 	clear(s.slots)
 	kept := 0
 	for old, value := range values {

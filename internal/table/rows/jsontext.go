@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"math"
 	"strconv"
 )
@@ -66,7 +67,8 @@ func isPlain(s string) bool {
 
 // appendJSONDouble keeps a fraction or an exponent, so that a double never reads back as an integer.
 func appendJSONDouble(out []byte, f float64) []byte {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return append(out, `"NaN"`...)
 	case math.IsInf(f, 1):
@@ -85,7 +87,25 @@ func appendJSONDouble(out []byte, f float64) []byte {
 }
 
 func appendJSONBytes(out, b []byte) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(out, '"'), b), '"')
+	out = append(out, '"')
+	out = base64.StdEncoding.AppendEncode(out, b)
+	return append(out, '"')
+}
+
+// appendHex spells an id, whose length is a multiple of four. It takes four bytes a step, where encoding/hex takes one.
+func appendHex(out, id []byte) []byte {
+	const ones = 0x0101010101010101
+	for ; len(id) >= 4; id = id[4:] {
+		// Give each half of a byte a byte of its own.
+		w := uint64(binary.BigEndian.Uint32(id))
+		w = (w | w<<16) & 0x0000ffff0000ffff
+		w = (w | w<<8) & 0x00ff00ff00ff00ff
+		w = (w | w<<4) & 0x0f0f0f0f0f0f0f0f
+		// Adding six carries out of those that are ten or more.
+		letters := (w + 6*ones) >> 4 & ones
+		out = binary.BigEndian.AppendUint64(out, w+'0'*ones+letters*('a'-'0'-10))
+	}
+	return out
 }
 
 // appendNonZero appends a member such as `,"flags":` with its number, unless that is zero.

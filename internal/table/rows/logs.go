@@ -2,42 +2,84 @@ package rows
 
 import (
 	"strings"
-	"time"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/plog"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-var bodyTypes = [...]string{
-	pcommon.ValueTypeStr:    "string",
-	pcommon.ValueTypeInt:    "int",
-	pcommon.ValueTypeDouble: "double",
-	pcommon.ValueTypeBool:   "bool",
-	pcommon.ValueTypeMap:    "map",
-	pcommon.ValueTypeSlice:  "array",
-	pcommon.ValueTypeBytes:  "bytes",
+var bodyTypes = []string{
+	StringValue: "string",
+	IntValue:    "int",
+	DoubleValue: "double",
+	BoolValue:   "bool",
+	MapValue:    "map",
+	ArrayValue:  "array",
+	BytesValue:  "bytes",
 }
 
-// Logs converts a request that arrived at the given time. It leaves ingest_id to NumberLogs.
-func (b *Builder) Logs(logs plog.Logs, arrival time.Time) *Batch {
-	b.begin(schema.Logs.Table, arrival)
-	for _, resourceLogs := range logs.ResourceLogs().All() {
-		resource := b.beginResource(resourceLogs.Resource(), resourceLogs.SchemaUrl())
-		for _, scopeLogs := range resourceLogs.ScopeLogs().All() {
-			scope := b.beginScope(scopeLogs.Scope(), scopeLogs.SchemaUrl())
-			groupNotes := b.notes.mark()
-			for _, record := range scopeLogs.LogRecords().All() {
-				b.setLog(record)
-				b.endRow(groupNotes)
-			}
-			b.endScope(scope)
-		}
-		b.endResource(resource)
-	}
-	return b.batch
+// Log is a log record as it was sent. Times are Unix nanoseconds.
+type Log struct {
+	Time, ObservedTime uint64
+	SeverityNumber     int32
+	SeverityText       string
+	EventName          string
+	// Body holds one value, or none.
+	Body              Values
+	Attributes        Values
+	TraceID           TraceID
+	SpanID            SpanID
+	Flags             uint32
+	DroppedAttributes uint32
 }
+
+func (l *Log) release() { *l = Log{Body: l.Body.released(), Attributes: l.Attributes.released()} }
+
+// NewLog returns an empty log record to fill, and pass to AddLog.
+func (b *Builder) NewLog() *Log {
+	l := &b.log
+	*l = Log{Body: l.Body.emptied(), Attributes: l.Attributes.emptied()}
+	return l
+}
+
+// AddLog repairs a log record and makes it a row. The order of the steps is that of the row's notes, which are stored.
+// It leaves ingest_id to NumberLogs.
+func (b *Builder) AddLog(log *Log) {
+	t := schema.Logs
+	b.setTime(log.Time, log.ObservedTime)
+	if level := levelOf(log.SeverityNumber, log.SeverityText); level != "" {
+		b.setConstant(t.Level, level)
+	}
+	b.setBody(log.Body.list)
+	b.setMap(t.Attributes, log.Attributes)
+	b.setTraceID(t.TraceID, &log.TraceID)
+	b.setSpanID(t.SpanID, &log.SpanID)
+	b.setWord(t.SeverityNumber, int64(log.SeverityNumber))
+	b.setText(t.SeverityText, log.SeverityText)
+	b.setText(t.EventName, log.EventName)
+	b.setTimestamp(t.ObservedTime, t.ObservedTimeNanos, log.ObservedTime)
+	b.setWord(t.Flags, int64(log.Flags))
+	b.setWord(t.DroppedAttributes, int64(log.DroppedAttributes))
+	b.endRow()
+}
+
+func (b *Builder) setBody(body []value) {
+	if len(body) == 0 || body[0].kind == EmptyValue {
+		return
+	}
+	t := schema.Logs
+	if body[0].kind == StringValue {
+		b.setText(t.Body, body[0].text)
+	} else {
+		b.at.field = t.Body.Name
+		b.scratch = b.appendValue(b.scratch[:0], body, 0, 0)
+		b.setBytes(t.Body, b.scratch)
+	}
+	b.setConstant(t.BodyType, bodyTypes[body[0].kind])
+}
+
+// BodyKind is the type that a log's body was sent as.
+func (r Row) BodyKind() ValueKind { return ValueKind(r.enum(schema.Logs.BodyType, bodyTypes)) }
 
 // NumberLogs gives consecutive ingest ids to the rows that have none yet.
 func (b *Batch) NumberLogs(firstID int64) {
@@ -46,39 +88,6 @@ func (b *Batch) NumberLogs(firstID int64) {
 		ids.SetWord(row, firstID)
 		firstID++
 	}
-}
-
-func (b *Builder) setLog(record plog.LogRecord) {
-	t := schema.Logs
-	b.setTime(record.Timestamp(), record.ObservedTimestamp())
-	if level := levelOf(record.SeverityNumber(), record.SeverityText()); level != "" {
-		b.setConstant(t.Level, level)
-	}
-	b.setBody(record.Body())
-	b.setMap(t.Attributes, record.Attributes())
-	b.setTraceID(t.TraceID, record.TraceID())
-	b.setSpanID(t.SpanID, record.SpanID())
-	b.setWord(t.SeverityNumber, int64(record.SeverityNumber()))
-	b.setText(t.SeverityText, record.SeverityText())
-	b.setText(t.EventName, record.EventName())
-	b.setTimestamp(t.ObservedTime, t.ObservedTimeNanos, record.ObservedTimestamp())
-	b.setWord(t.Flags, int64(record.Flags()))
-	b.setWord(t.DroppedAttributes, int64(record.DroppedAttributesCount()))
-}
-
-func (b *Builder) setBody(body pcommon.Value) {
-	t := schema.Logs
-	switch body.Type() {
-	case pcommon.ValueTypeEmpty:
-		return
-	case pcommon.ValueTypeStr:
-		b.setText(t.Body, body.Str())
-	default:
-		b.at = place{field: t.Body.Name}
-		b.scratch = b.appendValue(b.scratch[:0], body, 0)
-		b.setBytes(t.Body, b.scratch)
-	}
-	b.setConstant(t.BodyType, bodyTypes[body.Type()])
 }
 
 // levels each span four severity numbers, from 1.
@@ -95,10 +104,21 @@ var levelsByText = map[string]string{
 	"emerg": "fatal", "emergency": "fatal", "panic": "fatal",
 }
 
-func levelOf(number plog.SeverityNumber, text string) string {
-	if number >= plog.SeverityNumberTrace && number <= plog.SeverityNumberFatal4 {
+func levelOf(number int32, text string) string {
+	if number >= 1 && int(number) <= 4*len(levels) {
 		return levels[(number-1)/4]
 	}
 	// OpenTelemetry's short names run from ERROR to ERROR4.
-	return levelsByText[strings.ToLower(strings.TrimRight(strings.TrimSpace(text), "234"))]
+	text = strings.TrimRight(strings.TrimSpace(text), "234")
+
+	// strings.ToLower would allocate for each record.
+	const longerThanAnyName = 32
+	if len(text) > longerThanAnyName {
+		return ""
+	}
+	lower := make([]byte, 0, longerThanAnyName)
+	for _, r := range text {
+		lower = utf8.AppendRune(lower, unicode.ToLower(r))
+	}
+	return levelsByText[string(lower)]
 }

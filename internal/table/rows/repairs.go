@@ -7,7 +7,8 @@ import (
 // Repair is a way in which awkward input is mended.
 type Repair uint8
 
-// The repairs. Their names are stored.
+// The repairs. Their names are stored, and docs/schema.md lists them. A repair is made by the Builder's setter for
+// its column, which calls notes.add. That puts it in the row's repairs and in tarn_ingest_repairs_total.
 const (
 	MissingTime Repair = iota
 	FutureTime
@@ -65,6 +66,9 @@ type notes struct {
 	kinds uint32
 }
 
+// Each repair has a bit in notes.kinds, so this stops compiling when they are too many.
+const _ = uint32(1 << (repairKinds - 1))
+
 // noteMark is a state of notes to return to.
 type noteMark struct {
 	size, count int
@@ -73,7 +77,11 @@ type noteMark struct {
 
 func (n *notes) mark() noteMark { return noteMark{len(n.json), n.count, n.kinds} }
 
-func (n *notes) rewind(m noteMark) { n.json, n.count, n.kinds = n.json[:m.size], m.count, m.kinds }
+func (n *notes) rewind(m noteMark) {
+	n.json = n.json[:m.size]
+	n.count = m.count
+	n.kinds = m.kinds
+}
 
 // place is where in a record a repair was made.
 type place struct {
@@ -100,7 +108,8 @@ func (n *notes) add(repair Repair, at place, original []byte) {
 		n.json = AppendJSONString(append(n.json, `,"key":`...), at.key)
 	}
 	if original != nil && len(original) <= maxNotedBytes {
-		n.json = append(append(n.json, `,"original":`...), original...)
+		n.json = append(n.json, `,"original":`...)
+		n.json = append(n.json, original...)
 	}
 	n.json = append(n.json, '}')
 }

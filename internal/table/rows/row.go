@@ -65,15 +65,7 @@ func (r Row) bytes(c *schema.Column) []byte {
 	return nil
 }
 
-// agrees reports that another row of the same table has the same values in the columns.
-func (r Row) agrees(other Row, columns ...*schema.Column) bool {
-	return !slices.ContainsFunc(columns, func(c *schema.Column) bool {
-		if r.Has(c) != other.Has(c) {
-			return true
-		}
-		if c.HoldsBytes() {
-			return r.View(c) != other.View(c)
-		}
-		return r.Word(c) != other.Word(c)
-	})
+// enum returns the number of a stored name.
+func (r Row) enum(c *schema.Column, names []string) int32 {
+	return int32(max(slices.Index(names, r.View(c)), 0))
 }

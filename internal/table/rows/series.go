@@ -19,11 +19,17 @@ type seriesHasher struct {
 const seriesSeparator = "\xff"
 
 func (h *seriesHasher) beginResource(b *Batch) {
+	if b.Table != schema.Metrics.Table {
+		return
+	}
 	h.resource.Reset()
 	hashColumns(&h.resource, b, b.Table.Resource)
 }
 
 func (h *seriesHasher) beginScope(b *Batch) {
+	if b.Table != schema.Metrics.Table {
+		return
+	}
 	h.scope = h.resource
 	hashColumns(&h.scope, b, b.Table.ScopeName, b.Table.ScopeVersion, b.Table.ScopeAttributes)
 }
@@ -43,7 +49,8 @@ func (h *seriesHasher) id(b *Batch) uint64 {
 func hashColumns(digest *xxhash.Digest, b *Batch, columns ...*schema.Column) {
 	for _, c := range columns {
 		v := b.Vector(c)
-		switch ref := v.Ref(int32(b.Len)); {
+		ref := v.Ref(int32(b.Len))
+		switch {
 		case ref == Null:
 		case c.Type == schema.Boolean:
 			_, _ = digest.WriteString(strconv.FormatBool(v.Word(ref) != 0))

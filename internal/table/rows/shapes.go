@@ -3,67 +3,100 @@ package rows
 import (
 	"slices"
 	"strings"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
 )
 
 // A shape is the keys of a map as they were sent, with the way to write them. Senders use few
 // shapes, so remembering them spares most maps a check of each key and a sort.
 type shape struct {
-	keys []string
-	// order lists the keys by their bytes, and prefixes has what comes before the value of each.
-	order    []int
-	prefixes []string
+	keys    []string
+	members []shapeMember // in the byte order of their keys
+}
+
+type shapeMember struct {
+	// prefix is all that comes before the value: a brace or a comma, the quoted key, and a colon.
+	prefix string
+	// sent is the index in keys.
+	sent int
 }
 
 // These bound the memory of an encoder's shapes to some megabytes at worst.
-const shapeSlots, maxShapeKeys, maxShapeKeyBytes = 256, 64, 64
+const (
+	shapeSlots       = 256
+	maxShapeKeys     = 64
+	maxShapeKeyBytes = 64
+)
 
-// appendKnownShape is appendMap for a map at the top, whose keys need no repair. It reports false for any other.
-func (e *valueEncoder) appendKnownShape(out []byte, m pcommon.Map) (_ []byte, done bool) {
-	if m.Len() > maxShapeKeys {
-		return out, false
-	}
+// shapeTable is a hash table in which a new shape takes the slot of an old one. It belongs to one encoder, and has no lock.
+type shapeTable struct {
+	slots [shapeSlots]*shape
+	// positions says where the value of each key is, in the map that find saw last.
+	positions [maxShapeKeys]int32
+}
+
+// find returns nil for a map whose keys are too many, repeat, or need a repair or escaping.
+func (t *shapeTable) find(entries []value) *shape {
 	var digest uint32
-	e.keys, e.values = e.keys[:0], e.values[:0]
-	for key, value := range m.All() {
-		e.keys, e.values = append(e.keys, key), append(e.values, value)
-		if key != "" {
+	count := 0
+	for at := 0; at < len(entries); at = next(entries, at) {
+		if count == maxShapeKeys {
+			return nil
+		}
+		t.positions[count] = int32(at)
+		count++
+		if key := entries[at].key; key != "" {
 			digest = (digest + uint32(len(key))<<8 + uint32(key[len(key)-1])) * 0x9e3779b1
 		}
 	}
-	slot := &e.shapes[digest>>16%shapeSlots]
-	if *slot == nil || !slices.Equal((*slot).keys, e.keys) {
-		made := newShape(e.keys)
-		if made == nil {
-			return out, false
-		}
+	positions := t.positions[:count]
+	slot := &t.slots[digest>>16%shapeSlots]
+	if *slot != nil && (*slot).matches(entries, positions) {
+		return *slot
+	}
+	made := newShape(entries, positions)
+	if made != nil {
 		*slot = made
 	}
-	outerKey := e.at.key
-	for i, at := range (*slot).order {
-		e.at.key = e.keys[at]
-		out = e.appendValue(append(out, (*slot).prefixes[i]...), e.values[at], 1)
-	}
-	e.at.key = outerKey
-	return append(out, '}'), true
+	return made
 }
 
-func newShape(keys []string) *shape {
-	if slices.ContainsFunc(keys, func(key string) bool { return len(key) > maxShapeKeyBytes || !isPlain(key) }) {
-		return nil
+func (s *shape) matches(entries []value, positions []int32) bool {
+	if len(s.keys) != len(positions) {
+		return false
 	}
-	s := &shape{keys: slices.Clone(keys), order: make([]int, len(keys)), prefixes: make([]string, len(keys))}
-	for i := range s.order {
-		s.order[i] = i
+	for i, at := range positions {
+		if entries[at].key != s.keys[i] {
+			return false
+		}
 	}
-	slices.SortFunc(s.order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
-	before := "{"
-	for i, at := range s.order {
-		if i > 0 && keys[at] == keys[s.order[i-1]] {
+	return true
+}
+
+func newShape(entries []value, positions []int32) *shape {
+	for _, at := range positions {
+		key := entries[at].key
+		if len(key) > maxShapeKeyBytes || !isPlain(key) {
 			return nil
 		}
-		s.prefixes[i], before = before+`"`+keys[at]+`":`, ","
 	}
-	return s
+	members := make([]shapeMember, len(positions))
+	for i := range members {
+		members[i].sent = i
+	}
+	keyOf := func(m shapeMember) string { return entries[positions[m.sent]].key }
+	slices.SortFunc(members, func(a, b shapeMember) int { return strings.Compare(keyOf(a), keyOf(b)) })
+
+	keys := make([]string, len(positions))
+	opening := `{"`
+	for i, m := range members {
+		key := keyOf(m)
+		if i > 0 && key == keyOf(members[i-1]) {
+			return nil
+		}
+		prefix := opening + key + `":`
+		members[i].prefix = prefix
+		// The shape outlives the request, whose keys may be views of a buffer that is then reused.
+		keys[m.sent] = prefix[len(opening):][:len(key)]
+		opening = `,"`
+	}
+	return &shape{keys, members}
 }

@@ -1,160 +1,118 @@
 package rows
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+import "math"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
+// ValueKind is the type of an attribute's value or of a log's body.
+type ValueKind uint8
+
+// The kinds of value that OTLP has.
+const (
+	EmptyValue ValueKind = iota
+	StringValue
+	IntValue
+	DoubleValue
+	BoolValue
+	MapValue
+	ArrayValue
+	BytesValue
 )
 
-// valueEncoder writes OTLP values as JSON, mending what cannot be stored and noting it.
-type valueEncoder struct {
-	notes notes
-	at    place
-	// members is a stack: each open map has its entries on top of its parent's.
-	members []member
-	order   []int32
-
-	shapes [shapeSlots]*shape
-	// keys and values are those of the map at the top. They keep that one alive in a pooled encoder, and no more.
-	keys   []string
-	values []pcommon.Value
+// Values collects a map of attributes, or a log's body, in the order in which a decoder meets it.
+//
+// It takes anything: keys in any order or twice, text that is not UTF-8, any depth. The Builder sorts and
+// repairs when it stores the record. Until then Values only refers to its strings and bytes, so they may be
+// views of a request's buffer. Inside an array, and for a body itself, the key is ignored.
+type Values struct {
+	// list is the tree in pre-order: a map or an array is followed by all that it holds.
+	list []value
 }
 
-type member struct {
-	key   string
-	value pcommon.Value
-	plain bool // the key needs no escaping
+type value struct {
+	key  string
+	text string // of a string, or of bytes
+	word int64  // of an integer, a boolean, or the bits of a double
+	// nested is how many of the following values lie inside this one, at any depth.
+	nested int32
+	kind   ValueKind
 }
 
-// text returns s as it can be stored.
-func (e *valueEncoder) text(s string) string {
-	if len(s) > MaxTextBytes {
-		e.notes.addInt(TooLong, e.at, int64(len(s)))
-		s = cutText(s)
-	}
-	if utf8.ValidString(s) {
-		return s
-	}
-	var original []byte
-	if len(s) <= maxNotedBytes {
-		original = appendJSONBytes(nil, []byte(s))
-	}
-	e.notes.add(InvalidUTF8, e.at, original)
-	return strings.ToValidUTF8(s, string(utf8.RuneError))
+// AddEmpty adds a key that has no value.
+func (v *Values) AddEmpty(key string) { v.add(key, EmptyValue, "", 0) }
+
+// AddString adds text.
+func (v *Values) AddString(key, text string) { v.add(key, StringValue, text, 0) }
+
+// AddBytes adds a byte string.
+func (v *Values) AddBytes(key string, raw []byte) { v.add(key, BytesValue, asString(raw), 0) }
+
+// AddInt adds an integer.
+func (v *Values) AddInt(key string, n int64) { v.add(key, IntValue, "", n) }
+
+// AddDouble adds a float.
+func (v *Values) AddDouble(key string, f float64) {
+	v.add(key, DoubleValue, "", int64(math.Float64bits(f)))
 }
 
-// cutText cuts s to the limit, between characters.
-func cutText(s string) string {
-	end := MaxTextBytes
-	for end > MaxTextBytes-utf8.UTFMax && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end]
+// AddBool adds a boolean.
+func (v *Values) AddBool(key string, b bool) { v.add(key, BoolValue, "", BoolWord(b)) }
+
+// Container is a map or an array that has been begun.
+type Container int
+
+// BeginMap adds a map, which holds all that is added until End.
+func (v *Values) BeginMap(key string) Container {
+	v.add(key, MapValue, "", 0)
+	return Container(len(v.list) - 1)
 }
 
-func (e *valueEncoder) appendString(out []byte, s string) []byte {
-	if len(s) <= MaxTextBytes && isPlain(s) {
-		return appendPlainString(out, s)
-	}
-	return AppendJSONString(out, e.text(s))
+// BeginArray adds an array, which holds all that is added until End.
+func (v *Values) BeginArray(key string) Container {
+	v.add(key, ArrayValue, "", 0)
+	return Container(len(v.list) - 1)
 }
 
-func appendPlainString(out []byte, s string) []byte {
-	return append(append(append(out, '"'), s...), '"')
+// End closes a map or an array. Inner ones are closed first.
+func (v *Values) End(c Container) { v.list[c].nested = int32(len(v.list) - 1 - int(c)) }
+
+func (v *Values) add(key string, kind ValueKind, text string, word int64) {
+	added := extend(&v.list)
+	added.key = key
+	added.text = text
+	added.word = word
+	added.nested = 0
+	added.kind = kind
 }
 
-// appendValue appends v, which lies inside depth maps and arrays.
-func (e *valueEncoder) appendValue(out []byte, v pcommon.Value, depth int) []byte {
-	switch kind := v.Type(); kind {
-	case pcommon.ValueTypeStr:
-		return e.appendString(out, v.Str())
-	case pcommon.ValueTypeInt:
-		return strconv.AppendInt(out, v.Int(), 10)
-	case pcommon.ValueTypeDouble:
-		return appendJSONDouble(out, v.Double())
-	case pcommon.ValueTypeBool:
-		return strconv.AppendBool(out, v.Bool())
-	case pcommon.ValueTypeBytes:
-		raw := v.Bytes().AsRaw()
-		if len(raw) > MaxTextBytes {
-			e.notes.addInt(TooLong, e.at, int64(len(raw)))
-			raw = raw[:MaxTextBytes]
-		}
-		return appendJSONBytes(out, raw)
-	case pcommon.ValueTypeMap, pcommon.ValueTypeSlice:
-		if depth >= MaxDepth {
-			e.notes.add(TooDeep, e.at, nil)
-			break
-		}
-		if kind == pcommon.ValueTypeMap {
-			return e.appendMap(out, v.Map(), depth)
-		}
-		out = append(out, '[')
-		for i, element := range v.Slice().All() {
-			out = e.appendValue(appendComma(out, i), element, depth+1)
-		}
-		return append(out, ']')
-	}
-	return append(out, "null"...)
+// next is the position of the sibling after the value at a position.
+func next(list []value, at int) int { return at + 1 + int(list[at].nested) }
+
+// emptied has no values, and the same memory.
+func (v Values) emptied() Values { return Values{v.list[:0]} }
+
+// released is emptied, and also no longer refers to any request.
+func (v Values) released() Values {
+	all := reusable(v.list)
+	clear(all)
+	return Values{all[:0]}
 }
 
-// appendMap writes keys in byte order, so that equal maps are equal text.
-func (e *valueEncoder) appendMap(out []byte, m pcommon.Map, depth int) []byte {
-	if m.Len() == 0 {
-		return append(out, "{}"...)
-	}
-	if depth == 0 {
-		if out, done := e.appendKnownShape(out, m); done {
-			return out
-		}
-	}
-	base, outerKey := len(e.members), e.at.key
-	for key, value := range m.All() {
-		plain := len(key) <= MaxTextBytes && isPlain(key)
-		if !plain {
-			key = e.text(key)
-		}
-		e.order = append(e.order, int32(len(e.members)))
-		e.members = append(e.members, member{key, value, plain})
-	}
-	end := len(e.members)
-	slices.SortStableFunc(e.order[base:], func(a, b int32) int { return strings.Compare(e.members[a].key, e.members[b].key) })
+// maxReused is the longest list that a builder keeps from one request for the next.
+const maxReused = 1024
 
-	out = append(out, '{')
-	written := 0
-	for i := base; i < end; i++ {
-		entry := e.members[e.order[i]]
-		if written == MaxKeys {
-			e.notes.addInt(TooManyKeys, place{e.at.field, outerKey}, int64(m.Len()))
-			break
-		}
-		if depth == 0 {
-			e.at.key = entry.key
-		}
-		if i+1 < end && e.members[e.order[i+1]].key == entry.key {
-			e.noteOverwritten(entry.value, depth+1)
-			continue
-		}
-		out = appendComma(out, written)
-		if entry.plain {
-			out = appendPlainString(out, entry.key)
-		} else {
-			out = AppendJSONString(out, entry.key)
-		}
-		out = e.appendValue(append(out, ':'), entry.value, depth+1)
-		written++
+// reusable is all the memory of a list, or none if a rare request has made it large.
+func reusable[T any](list []T) []T {
+	if cap(list) > maxReused {
+		return nil
 	}
-	clear(e.members[base:]) // a pooled encoder must not keep the request alive
-	e.members, e.order, e.at.key = e.members[:base], e.order[:base], outerKey
-	return append(out, '}')
+	return list[:cap(list)]
 }
 
-func (e *valueEncoder) noteOverwritten(v pcommon.Value, depth int) {
-	before := e.notes.mark()
-	original := e.appendValue(nil, v, depth)
-	e.notes.rewind(before) // what was wrong with a value that is not stored is no repair
-	e.notes.add(RepeatedKey, e.at, original)
+// extend lengthens a list by one. The new element keeps what an earlier use left in it, so that its own lists can be reused.
+func extend[T any](list *[]T) *T {
+	n := len(*list)
+	if n == cap(*list) {
+		*list = append(*list, *new(T))
+	}
+	*list = (*list)[:n+1]
+	return &(*list)[n]
 }

@@ -71,9 +71,7 @@ func (v *Vector) AllNull() bool { return len(v.refs) == 0 }
 func (v *Vector) Word(ref int32) int64 { return v.words[ref] }
 
 // Bytes returns a byte string value, which is read-only, and valid until the batch is reset.
-func (v *Vector) Bytes(ref int32) []byte {
-	return unsafe.Slice(unsafe.StringData(v.texts[ref]), len(v.texts[ref]))
-}
+func (v *Vector) Bytes(ref int32) []byte { return asBytes(v.texts[ref]) }
 
 // SetWord sets a row. Rows skipped since the last one are NULL.
 func (v *Vector) SetWord(row int, word int64) {
@@ -129,6 +127,8 @@ func (v *Vector) SetBytes(row int, b []byte) { v.SetString(row, asString(b)) }
 
 func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // repeat gives the value of row first, if it has one, to the rows up to end.
 func (v *Vector) repeat(first, end int) {
 	if first < len(v.refs) {
@@ -153,8 +153,12 @@ func (v *Vector) fill(end int, ref int32) {
 // Reset empties the vector and keeps its memory.
 func (v *Vector) Reset() {
 	clear(v.texts)
-	v.copied, v.interned = 0, 0
-	v.refs, v.words, v.texts, v.arena = v.refs[:0], v.words[:0], v.texts[:0], v.arena[:0]
+	v.refs = v.refs[:0]
+	v.words = v.words[:0]
+	v.texts = v.texts[:0]
+	v.arena = v.arena[:0]
+	v.copied = 0
+	v.interned = 0
 }
 
 // FloatWord is the word that holds a float. Every NaN has the same one, since an inlined row could not keep its payload.

@@ -1,9 +1,10 @@
 package schema
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // DefaultTenant holds the data of a Tarn that has no others.
@@ -21,11 +22,11 @@ var (
 func CheckTenant(name string) error {
 	switch {
 	case !tenantPattern.MatchString(name):
-		return fmt.Errorf("tenant name %q must be a lowercase letter followed by lowercase letters, digits or underscores", name)
+		return errs.BadInput.Errorf("tenant name %q must be a lowercase letter followed by lowercase letters, digits or underscores", name)
 	case len(name) > maxTenantLength:
-		return fmt.Errorf("tenant name %q is longer than %d characters", name, maxTenantLength)
+		return errs.BadInput.Errorf("tenant name %q is longer than %d characters", name, maxTenantLength)
 	case slices.Contains(duckDBSchemas, name):
-		return fmt.Errorf("tenant name %q is one of DuckDB's own schemas", name)
+		return errs.BadInput.Errorf("tenant name %q is one of DuckDB's own schemas", name)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -16,23 +17,12 @@ import (
 // TableOf is the table that stores a signal.
 func TableOf(signal otlpdata.Signal) *schema.Table { return schema.Tables()[signal-otlpdata.Traces] }
 
-// Convert is the builder's method for the request's signal.
-func Convert(request otlpdata.Request) func(*rows.Builder, time.Time) *rows.Batch {
-	return func(b *rows.Builder, arrival time.Time) *rows.Batch {
-		switch request.Signal {
-		case otlpdata.Traces:
-			return b.Traces(request.Traces, arrival)
-		case otlpdata.Logs:
-			return b.Logs(request.Logs, arrival)
-		default:
-			return b.Metrics(request.Metrics, arrival)
-		}
-	}
-}
+// Convert is the request as the write path takes it.
+func Convert(request otlpdata.Request) pdatarows.Payload { return pdatarows.Payload{Request: request} }
 
 // BatchOf converts a request that arrives now. Logs get ingest ids from 1.
 func BatchOf(request otlpdata.Request) *rows.Batch {
-	batch := Convert(request)(new(rows.Builder), time.Now())
+	batch := Convert(request).Build(new(rows.Builder), time.Now())
 	if request.Signal == otlpdata.Logs {
 		batch.NumberLogs(1)
 	}
@@ -43,11 +33,11 @@ func BatchOf(request otlpdata.Request) *rows.Batch {
 func Restore(selection rows.Selection) otlpdata.Request {
 	switch selection.Table {
 	case schema.Spans.Table:
-		return otlpdata.FromTraces(selection.Traces())
+		return otlpdata.FromTraces(pdatarows.RestoreTraces(selection))
 	case schema.Logs.Table:
-		return otlpdata.FromLogs(selection.Logs())
+		return otlpdata.FromLogs(pdatarows.RestoreLogs(selection))
 	default:
-		return otlpdata.FromMetrics(selection.Metrics())
+		return otlpdata.FromMetrics(pdatarows.RestoreMetrics(selection))
 	}
 }
 

@@ -1,4 +1,4 @@
-package rows
+package pdatarows
 
 import (
 	"encoding/base64"
@@ -7,17 +7,18 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Traces turns rows of spans back into pdata, which shares no memory with the batch.
-func (s Selection) Traces() ptrace.Traces {
+// RestoreTraces turns rows of spans back into pdata, which shares no memory with the batch.
+func RestoreTraces(s rows.Selection) ptrace.Traces {
 	traces := ptrace.NewTraces()
 	var groups grouper
 	var resource ptrace.ResourceSpans
 	var scope ptrace.ScopeSpans
 	for _, index := range s.Rows {
-		r := Row{s.Batch, index}
+		r := rowAt(s.Batch, index)
 		newResource, newScope := groups.next(r)
 		if newResource {
 			resource = traces.ResourceSpans().AppendEmpty()
@@ -32,13 +33,13 @@ func (s Selection) Traces() ptrace.Traces {
 	return traces
 }
 
-func (r Row) restoreSpan(span ptrace.Span) {
+func (r row) restoreSpan(span ptrace.Span) {
 	t := schema.Spans
 	span.SetStartTimestamp(r.timestamp(t.Time, t.TimeNanos))
 	span.SetEndTimestamp(span.StartTimestamp() + pcommon.Timestamp(r.Word(t.Duration)))
 	span.SetName(r.Text(t.Name))
-	span.SetKind(ptrace.SpanKind(r.enum(t.Kind, spanKinds)))
-	span.Status().SetCode(ptrace.StatusCode(r.enum(t.Status, statusCodes)))
+	span.SetKind(ptrace.SpanKind(r.SpanKind()))
+	span.Status().SetCode(ptrace.StatusCode(r.StatusCode()))
 	span.Status().SetMessage(r.Text(t.StatusMessage))
 	span.SetTraceID(parseTraceID(r.View(t.TraceID)))
 	span.SetSpanID(parseSpanID(r.View(t.SpanID)))
@@ -67,14 +68,14 @@ func (r Row) restoreSpan(span ptrace.Span) {
 	}
 }
 
-// Logs turns rows of logs back into pdata, which shares no memory with the batch.
-func (s Selection) Logs() plog.Logs {
+// RestoreLogs turns rows of logs back into pdata, which shares no memory with the batch.
+func RestoreLogs(s rows.Selection) plog.Logs {
 	logs := plog.NewLogs()
 	var groups grouper
 	var resource plog.ResourceLogs
 	var scope plog.ScopeLogs
 	for _, index := range s.Rows {
-		r := Row{s.Batch, index}
+		r := rowAt(s.Batch, index)
 		newResource, newScope := groups.next(r)
 		if newResource {
 			resource = logs.ResourceLogs().AppendEmpty()
@@ -89,7 +90,7 @@ func (s Selection) Logs() plog.Logs {
 	return logs
 }
 
-func (r Row) restoreLog(record plog.LogRecord) {
+func (r row) restoreLog(record plog.LogRecord) {
 	t := schema.Logs
 	record.SetTimestamp(r.timestamp(t.Time, t.TimeNanos))
 	record.SetObservedTimestamp(r.timestamp(t.ObservedTime, t.ObservedTimeNanos))
@@ -101,13 +102,13 @@ func (r Row) restoreLog(record plog.LogRecord) {
 	record.SetFlags(plog.LogRecordFlags(r.Word(t.Flags)))
 	record.SetDroppedAttributesCount(uint32(r.Word(t.DroppedAttributes)))
 	restoreMap(r.json(t.Attributes), record.Attributes())
-	switch pcommon.ValueType(r.enum(t.BodyType, bodyTypes[:])) {
-	case pcommon.ValueTypeEmpty:
-	case pcommon.ValueTypeStr:
+	switch r.BodyKind() {
+	case rows.EmptyValue:
+	case rows.StringValue:
 		record.Body().SetStr(r.Text(t.Body))
-	case pcommon.ValueTypeDouble:
+	case rows.DoubleValue:
 		record.Body().SetDouble(storedDouble(r.json(t.Body)))
-	case pcommon.ValueTypeBytes:
+	case rows.BytesValue:
 		raw, _ := base64.StdEncoding.DecodeString(r.json(t.Body).Str) // the builder encoded it
 		record.Body().SetEmptyBytes().FromRaw(raw)
 	default:

@@ -1,4 +1,4 @@
-package rows
+package pdatarows
 
 import (
 	"encoding/hex"
@@ -10,18 +10,37 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
+	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
+
+// row is a stored row, with the methods that restore it.
+type row struct{ rows.Row }
+
+func rowAt(batch *rows.Batch, index int32) row { return row{rows.Row{Batch: batch, Index: index}} }
+
+// agrees reports that another row of the same table has the same values in the columns.
+func (r row) agrees(other row, columns ...*schema.Column) bool {
+	return !slices.ContainsFunc(columns, func(c *schema.Column) bool {
+		if r.Has(c) != other.Has(c) {
+			return true
+		}
+		if c.HoldsBytes() {
+			return r.View(c) != other.View(c)
+		}
+		return r.Word(c) != other.Word(c)
+	})
+}
 
 // origin is the resource or scope level of a request of any signal.
 type origin interface{ SetSchemaUrl(string) }
 
 // grouper starts a new resource or scope when a row's differs from that of the row before.
 type grouper struct {
-	previous Row
+	previous row
 }
 
-func (g *grouper) next(r Row) (newResource, newScope bool) {
+func (g *grouper) next(r row) (newResource, newScope bool) {
 	t := r.Batch.Table
 	newResource = g.previous.Batch == nil || !r.agrees(g.previous, t.Resource, t.ResourceSchemaURL, t.ResourceDropped, t.ResourceEntities)
 	newScope = newResource || !r.agrees(g.previous, t.ScopeName, t.ScopeVersion, t.ScopeAttributes, t.ScopeDropped, t.ScopeSchemaURL)
@@ -29,7 +48,7 @@ func (g *grouper) next(r Row) (newResource, newScope bool) {
 	return newResource, newScope
 }
 
-func (r Row) restoreResource(level origin, resource pcommon.Resource) {
+func (r row) restoreResource(level origin, resource pcommon.Resource) {
 	t := r.Batch.Table
 	level.SetSchemaUrl(r.Text(t.ResourceSchemaURL))
 	restoreMap(r.json(t.Resource), resource.Attributes())
@@ -47,7 +66,7 @@ func (r Row) restoreResource(level origin, resource pcommon.Resource) {
 	}
 }
 
-func (r Row) restoreScope(level origin, scope pcommon.InstrumentationScope) {
+func (r row) restoreScope(level origin, scope pcommon.InstrumentationScope) {
 	t := r.Batch.Table
 	level.SetSchemaUrl(r.Text(t.ScopeSchemaURL))
 	scope.SetName(r.Text(t.ScopeName))
@@ -56,15 +75,10 @@ func (r Row) restoreScope(level origin, scope pcommon.InstrumentationScope) {
 	scope.SetDroppedAttributesCount(uint32(r.Word(t.ScopeDropped)))
 }
 
-func (r Row) json(c *schema.Column) gjson.Result { return gjson.Parse(r.Text(c)) }
+func (r row) json(c *schema.Column) gjson.Result { return gjson.Parse(r.Text(c)) }
 
-func (r Row) timestamp(micros, nanos *schema.Column) pcommon.Timestamp {
+func (r row) timestamp(micros, nanos *schema.Column) pcommon.Timestamp {
 	return pcommon.Timestamp(r.Word(micros))*1000 + pcommon.Timestamp(r.Word(nanos))
-}
-
-// enum returns the number of a stored name.
-func (r Row) enum(c *schema.Column, names []string) int32 {
-	return int32(max(slices.Index(names, r.View(c)), 0))
 }
 
 func restoreMap(object gjson.Result, into pcommon.Map) {

@@ -1,21 +1,24 @@
-package rows
+package pdatarows
 
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Metrics turns rows of metrics back into pdata, which shares no memory with the batch.
-func (s Selection) Metrics() pmetric.Metrics {
-	t, metrics := schema.Metrics, pmetric.NewMetrics()
+// RestoreMetrics turns rows of metrics back into pdata, which shares no memory with the batch.
+func RestoreMetrics(s rows.Selection) pmetric.Metrics {
+	t := schema.Metrics
+	metrics := pmetric.NewMetrics()
 	var groups grouper
 	var resource pmetric.ResourceMetrics
 	var scope pmetric.ScopeMetrics
 	var metric pmetric.Metric
 	for _, index := range s.Rows {
-		r, previous := Row{s.Batch, index}, groups.previous
+		r := rowAt(s.Batch, index)
+		previous := groups.previous
 		newResource, newScope := groups.next(r)
 		if newResource {
 			resource = metrics.ResourceMetrics().AppendEmpty()
@@ -34,29 +37,29 @@ func (s Selection) Metrics() pmetric.Metrics {
 	return metrics
 }
 
-func (r Row) restoreMetric(metric pmetric.Metric) {
+func (r row) restoreMetric(metric pmetric.Metric) {
 	t := schema.Metrics
 	metric.SetName(r.Text(t.Name))
 	metric.SetUnit(r.Text(t.Unit))
 	metric.SetDescription(r.Text(t.Description))
 	restoreMap(r.json(t.Metadata), metric.Metadata())
-	temporality := pmetric.AggregationTemporality(r.enum(t.Temporality, temporalities))
-	switch pmetric.MetricType(r.enum(t.Type, metricTypes)) {
-	case pmetric.MetricTypeGauge:
+	temporality := pmetric.AggregationTemporality(r.Temporality())
+	switch r.MetricType() {
+	case rows.Gauge:
 		metric.SetEmptyGauge()
-	case pmetric.MetricTypeSum:
+	case rows.Sum:
 		metric.SetEmptySum().SetAggregationTemporality(temporality)
 		metric.Sum().SetIsMonotonic(r.Word(t.Monotonic) != 0)
-	case pmetric.MetricTypeHistogram:
+	case rows.Histogram:
 		metric.SetEmptyHistogram().SetAggregationTemporality(temporality)
-	case pmetric.MetricTypeExponentialHistogram:
+	case rows.ExponentialHistogram:
 		metric.SetEmptyExponentialHistogram().SetAggregationTemporality(temporality)
-	case pmetric.MetricTypeSummary:
+	case rows.Summary:
 		metric.SetEmptySummary()
 	}
 }
 
-func (r Row) restorePoint(metric pmetric.Metric) {
+func (r row) restorePoint(metric pmetric.Metric) {
 	switch metric.Type() {
 	case pmetric.MetricTypeGauge:
 		r.restoreNumber(metric.Gauge().DataPoints().AppendEmpty())
@@ -78,7 +81,7 @@ type writablePoint interface {
 	SetFlags(pmetric.DataPointFlags)
 }
 
-func (r Row) restoreCommon(point writablePoint) {
+func (r row) restoreCommon(point writablePoint) {
 	t := schema.Metrics
 	point.SetTimestamp(r.timestamp(t.Time, t.TimeNanos))
 	point.SetStartTimestamp(r.timestamp(t.StartTime, t.StartTimeNanos))
@@ -86,7 +89,7 @@ func (r Row) restoreCommon(point writablePoint) {
 	restoreMap(r.json(t.Attributes), point.Attributes())
 }
 
-func (r Row) restoreNumber(point pmetric.NumberDataPoint) {
+func (r row) restoreNumber(point pmetric.NumberDataPoint) {
 	t := schema.Metrics
 	r.restoreCommon(point)
 	r.restoreExemplars(point.Exemplars())
@@ -106,7 +109,7 @@ type writableDistribution interface {
 	SetMax(float64)
 }
 
-func (r Row) restoreDistribution(point writableDistribution) {
+func (r row) restoreDistribution(point writableDistribution) {
 	t := schema.Metrics
 	r.restoreCommon(point)
 	r.restoreExemplars(point.Exemplars())
@@ -122,13 +125,13 @@ func (r Row) restoreDistribution(point writableDistribution) {
 	}
 }
 
-func (r Row) restoreHistogram(point pmetric.HistogramDataPoint) {
+func (r row) restoreHistogram(point pmetric.HistogramDataPoint) {
 	r.restoreDistribution(point)
 	point.ExplicitBounds().FromRaw(r.Floats(schema.Metrics.Bounds))
 	point.BucketCounts().FromRaw(r.Counts(schema.Metrics.Counts))
 }
 
-func (r Row) restoreExponentialHistogram(point pmetric.ExponentialHistogramDataPoint) {
+func (r row) restoreExponentialHistogram(point pmetric.ExponentialHistogramDataPoint) {
 	t := schema.Metrics
 	r.restoreDistribution(point)
 	point.SetScale(int32(r.Word(t.Scale)))
@@ -140,7 +143,7 @@ func (r Row) restoreExponentialHistogram(point pmetric.ExponentialHistogramDataP
 	point.Negative().BucketCounts().FromRaw(r.Counts(t.NegativeCounts))
 }
 
-func (r Row) restoreSummary(point pmetric.SummaryDataPoint) {
+func (r row) restoreSummary(point pmetric.SummaryDataPoint) {
 	t := schema.Metrics
 	r.restoreCommon(point)
 	point.SetCount(uint64(r.Word(t.Count)))
@@ -153,7 +156,7 @@ func (r Row) restoreSummary(point pmetric.SummaryDataPoint) {
 	}
 }
 
-func (r Row) restoreExemplars(into pmetric.ExemplarSlice) {
+func (r row) restoreExemplars(into pmetric.ExemplarSlice) {
 	for _, stored := range r.json(schema.Metrics.Exemplars).Array() {
 		exemplar := into.AppendEmpty()
 		exemplar.SetTimestamp(pcommon.Timestamp(stored.Get("time_unix_nano").Uint()))

@@ -1,4 +1,4 @@
-package rows_test
+package pdatarows_test
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package rows_test
+package pdatarows_test
 
 import (
 	"fmt"
@@ -31,7 +31,7 @@ var (
 func middle(t *testing.T, request otlpdata.Request) rows.Row {
 	t.Helper()
 	var builder rows.Builder
-	batch := telemetrytest.Convert(request)(&builder, arrival)
+	batch := telemetrytest.Convert(request).Build(&builder, arrival)
 	require.Equal(t, 3, batch.Len)
 	requireValidJSON(t, batch)
 	for _, index := range []int32{0, 2} {

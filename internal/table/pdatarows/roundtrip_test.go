@@ -1,4 +1,4 @@
-package rows_test
+package pdatarows_test
 
 import (
 	"encoding/json"
@@ -24,7 +24,7 @@ func TestGeneratedRequestsComeBack(t *testing.T) {
 		var sent []otlpdata.Request
 		for range 3 {
 			request := g.Request(signal, g.IntN(25))
-			batch := telemetrytest.Convert(request)(&builder, time.Now())
+			batch := telemetrytest.Convert(request).Build(&builder, time.Now())
 			require.Equal(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, batch), "seed %d", seed)
 			requireValidJSON(t, batch)
 			require.NoError(t, joined.ReadBinary(batch.AppendBinary(nil)))

@@ -2,11 +2,11 @@ package rows
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -15,7 +15,7 @@ import (
 // MaxRows bounds a batch that is read back, and so a request.
 const MaxRows = 1 << 24
 
-var errMalformedBatch = errors.New("malformed batch of rows")
+var errMalformedBatch = errs.Damaged.Errorf("malformed batch of rows")
 
 // AppendBinary appends the batch's binary form.
 func (b *Batch) AppendBinary(out []byte) []byte {
@@ -86,7 +86,7 @@ func (v *Vector) appendRuns(out []byte) []byte {
 // ReadBinary adds the rows of a binary form to the batch, which refers to data until it is reset.
 // After an error it must be reset.
 func (b *Batch) ReadBinary(data []byte) error {
-	in := &wireReader{rest: data}
+	in := &binaryReader{rest: data}
 	count := in.number(MaxRows)
 	columns := b.Table.Columns
 	for len(in.rest) > 0 {
@@ -110,7 +110,7 @@ func (b *Batch) ReadBinary(data []byte) error {
 	return nil
 }
 
-func (v *Vector) read(in *wireReader, c *schema.Column, firstRow, count int) {
+func (v *Vector) read(in *binaryReader, c *schema.Column, firstRow, count int) {
 	firstValue := len(v.words) + len(v.texts)
 	values := in.number(len(in.rest))
 	if c.HoldsBytes() {
@@ -125,11 +125,13 @@ func (v *Vector) read(in *wireReader, c *schema.Column, firstRow, count int) {
 	v.fill(firstRow, Null)
 	for {
 		head := in.number(2*(firstRow+count-len(v.refs)) + 1)
-		n, rising := head>>1, head&1 == 1
+		n := head >> 1
+		rising := head&1 == 1
 		if n == 0 {
 			return
 		}
-		start, ref := len(v.refs), in.number(values)-1
+		start := len(v.refs)
+		ref := in.number(values) - 1
 		switch {
 		case ref < 0 && c.Is(schema.Nullable):
 			v.fill(start+n, Null)
@@ -153,15 +155,18 @@ func reserve[T any](s []T, n int) []T {
 	return slices.Grow(s, max(n, len(s)))
 }
 
-// wireReader yields zeros once the input has proved malformed.
-type wireReader struct {
+// binaryReader yields zeros once the input has proved malformed.
+type binaryReader struct {
 	rest   []byte
 	failed bool
 }
 
-func (r *wireReader) fail() { r.rest, r.failed = nil, true }
+func (r *binaryReader) fail() {
+	r.rest = nil
+	r.failed = true
+}
 
-func (r *wireReader) number(limit int) int {
+func (r *binaryReader) number(limit int) int {
 	n, size := binary.Uvarint(r.rest)
 	if size <= 0 || n > uint64(limit) {
 		r.fail()
@@ -171,7 +176,7 @@ func (r *wireReader) number(limit int) int {
 	return int(n)
 }
 
-func (r *wireReader) take(n int) []byte {
+func (r *binaryReader) take(n int) []byte {
 	if n > len(r.rest) {
 		r.fail()
 		return nil
