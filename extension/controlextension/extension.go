@@ -44,7 +44,7 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 	if err != nil {
 		return err
 	}
-	if e.Store, err = store.OpenEither(ctx, string(e.config.Database), found.Lake.Directory.Control()); err != nil {
+	if e.Store, err = store.OpenEither(ctx, string(e.config.Database), found.Lake.Directory().Control()); err != nil {
 		return err
 	}
 	background, stop := context.WithCancel(context.Background())
@@ -65,7 +65,7 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 	}
 	e.watchFiles = func() { e.Documents.WatchFiles(background, e.logger) }
 	// A full disk must not prevent the start that can clean it.
-	if err := os.WriteFile(found.Lake.Directory.OperatorKey(), []byte(e.Accounts.OperatorKey()), 0o600); err != nil {
+	if err := os.WriteFile(found.Lake.Directory().OperatorKey(), []byte(e.Accounts.OperatorKey()), 0o600); err != nil {
 		e.logger.Warn("Commands in the data directory will need TARN_TOKEN.", zap.Error(err))
 	}
 	e.running.Go(func() { e.Accounts.Run(background, e.logger) })

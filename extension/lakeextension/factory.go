@@ -47,7 +47,7 @@ func (e *lakeExtension) Start(ctx context.Context, _ component.Host) (err error)
 		return err
 	}
 	e.intake = e.config.Intake.limiter(e.Open.Metrics)
-	e.logger.Info("The lake is open.", zap.String("directory", string(e.Open.Lake.Directory)),
+	e.logger.Info("The lake is open.", zap.String("directory", string(e.Open.Lake.Directory())),
 		zap.Stringer("memory_limit", bytesize.Size(options.Engine.MemoryBytes)), zap.Int("threads", options.Engine.Threads))
 	return nil
 }

@@ -35,7 +35,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 func withAccounts[Result any](work func(context.Context, *accounts.Service, *lake.Lake) (Result, error)) func(context.Context, location) (Result, error) {
 	return func(ctx context.Context, at location) (Result, error) {
 		return withLake(lake.Options{Inspect: true}, func(ctx context.Context, l *lake.Lake) (result Result, err error) {
-			store, err := store.OpenEither(ctx, at.controlURL, l.Directory.Control())
+			store, err := store.OpenEither(ctx, at.controlURL, l.Directory().Control())
 			if err != nil {
 				return result, err
 			}

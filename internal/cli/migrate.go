@@ -27,7 +27,7 @@ func newMigrateCommand() *cobra.Command {
 			if err := b.Writer.Flush(ctx); err != nil {
 				return done, err
 			}
-			if target.Directory, err = os.MkdirTemp(b.Lake.Directory.Staging(), "migrate"); err != nil {
+			if target.Directory, err = os.MkdirTemp(b.Lake.Directory().Staging(), "migrate"); err != nil {
 				return done, err
 			}
 			defer os.RemoveAll(target.Directory)

@@ -28,7 +28,7 @@ func (s *server) protect(next http.Handler) http.Handler {
 				"with no login, Tarn does not answer to the host name %q; add it to the query extension's allowed_hosts", host))
 		} else if origins.Check(r) != nil {
 			writeProblem(w, http.StatusForbidden, "cross-origin requests from a browser are refused")
-		} else if lock := r.Header.Get(apiclient.LockHeader); lock != "" && lock != s.Backend.Lake.Directory.LockToken() {
+		} else if lock := r.Header.Get(apiclient.LockHeader); lock != "" && lock != s.Backend.Lake.Directory().LockToken() {
 			writeProblem(w, http.StatusConflict, "the Tarn at TARN_HTTP serves another directory than TARN_DATA_DIR; set TARN_HTTP to the one that has it open")
 		} else {
 			next.ServeHTTP(w, r)

@@ -19,7 +19,7 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 	if w.lastIngestID, err = w.lake.LastIngestID(ctx); err != nil {
 		return err
 	}
-	if w.flusher.leftovers, err = wal.Leftovers(w.lake.Directory.WAL()); err != nil {
+	if w.flusher.leftovers, err = wal.Leftovers(w.lake.Directory().WAL()); err != nil {
 		return err
 	}
 	for _, leftover := range w.flusher.leftovers {
@@ -62,8 +62,8 @@ func (w *Writer) setAside(damage wal.Damage, salvage bool) error {
 	if err != nil {
 		return err
 	}
-	kept := filepath.Join(w.lake.Directory.Quarantine(), filepath.Base(damage.Path))
-	if err := vfs.WriteFile(w.lake.Files, kept, content); err != nil {
+	kept := filepath.Join(w.lake.Directory().Quarantine(), filepath.Base(damage.Path))
+	if err := vfs.WriteFile(w.lake.FS(), kept, content); err != nil {
 		return err
 	}
 	w.logger.Error("Acknowledged requests are lost.", zap.Error(damage), zap.String("copy", kept))
@@ -80,5 +80,5 @@ func (w *Writer) retire(ctx context.Context, leftover *wal.Leftover) error {
 	if err != nil {
 		return err
 	}
-	return leftover.Remove(w.lake.Files)
+	return leftover.Remove(w.lake.FS())
 }

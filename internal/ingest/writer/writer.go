@@ -80,7 +80,7 @@ func Open(ctx context.Context, l *lake.Lake, options Options) (*Writer, error) {
 	if w.logger == nil {
 		w.logger = zap.NewNop()
 	}
-	w.log = wal.New(l.Files, l.Directory.WAL(), w.id)
+	w.log = wal.New(l.FS(), l.Directory().WAL(), w.id)
 	w.metrics = newMetrics(options.Metrics, w)
 	if err := w.loadLeftovers(ctx, options.SalvageWAL); err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func TestGeneratedTelemetryComesBackFromFilesAndInlinedRows(t *testing.T) {
 		require.NotEmpty(t, slices)
 	}
 	require.NoError(t, l.Close())
-	laketest.Check(t, string(l.Directory))
+	laketest.Check(t, string(l.Directory()))
 }
 
 func TestFlushComesByIntervalOrBySize(t *testing.T) {
@@ -95,7 +95,7 @@ func TestConcurrentSendersAreStoredOnceWithUniqueIngestIDs(t *testing.T) {
 				require.Equal(t, want, storedLogs(l), "a sender can read its own writes")
 			}
 			require.NoError(t, l.Close())
-			segments, err := os.ReadDir(l.Directory.WAL())
+			segments, err := os.ReadDir(l.Directory().WAL())
 			require.NoError(t, err)
 			require.Empty(t, segments, "a clean stop drains the log")
 		}
@@ -118,7 +118,7 @@ func TestTenantsAreKeptApart(t *testing.T) {
 	require.Equal(t, map[string]int{"ours": 30}, storedLogs(l))
 	require.ErrorContains(t, l.Writer.Write(t.Context(), "../x", telemetrytest.Convert(named("a", 1))), "tenant name")
 	require.NoError(t, l.Close())
-	laketest.Check(t, string(l.Directory))
+	laketest.Check(t, string(l.Directory()))
 }
 
 func TestLargeFlushIsSplitIntoFilesThatCoverItsRequests(t *testing.T) {
@@ -167,7 +167,7 @@ func crashedCopy(t *testing.T) (options laketest.Options, segment string) {
 		require.NoError(t, l.Write(named(name, 2)))
 	}
 	options = laketest.In(t.TempDir())
-	require.NoError(t, os.CopyFS(options.Lake.Directory, os.DirFS(string(l.Directory))))
+	require.NoError(t, os.CopyFS(options.Lake.Directory, os.DirFS(string(l.Directory()))))
 	segments, err := filepath.Glob(filepath.Join(lake.Directory(options.Lake.Directory).WAL(), "*.wal"))
 	require.NoError(t, err)
 	require.Len(t, segments, 1)
@@ -197,7 +197,7 @@ func TestDamagedLogStopsTheStartUntilTheLossIsAccepted(t *testing.T) {
 	options.Ingest.SalvageWAL = true
 	l := laketest.Open(t, options)
 	require.Equal(t, map[string]int{"a": 2, "c": 2}, storedLogs(l))
-	require.FileExists(t, filepath.Join(l.Directory.Quarantine(), filepath.Base(segment)))
+	require.FileExists(t, filepath.Join(l.Directory().Quarantine(), filepath.Base(segment)))
 }
 
 func TestRowsAndRepairsAreCounted(t *testing.T) {

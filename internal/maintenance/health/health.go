@@ -57,7 +57,7 @@ func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableU
 	if s.OldestSnapshot, s.NewestSnapshot, err = c.SnapshotRange(ctx); err != nil {
 		return s, nil, err
 	}
-	if s.FreeBytes, s.DiskBytes, err = m.Lake.Directory.Space(); err != nil {
+	if s.FreeBytes, s.DiskBytes, err = m.Lake.Directory().Space(); err != nil {
 		return s, nil, err
 	}
 	if tables, err = c.Usage(ctx); err != nil {

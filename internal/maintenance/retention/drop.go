@@ -101,7 +101,7 @@ func (p Policy) choose(tables []catalog.Parts, now time.Time) (doomed []part) {
 func drop(ctx context.Context, l *lake.Lake, byTable map[int64]catalog.Parts, chosenAt time.Time) error {
 	for _, parts := range byTable {
 		for _, day := range parts.ByDay() {
-			if err := writeMark(ctx, l.Store, *day, chosenAt); err != nil {
+			if err := writeMark(ctx, l.Store(), *day, chosenAt); err != nil {
 				return err
 			}
 		}

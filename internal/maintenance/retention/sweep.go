@@ -24,7 +24,7 @@ const markAge = time.Hour
 func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) error {
 	// In this order, a file that is listed is unsettled, or known, or will never be committed.
 	directories := map[string][]string{}
-	for object, err := range l.Store.List(ctx) {
+	for object, err := range l.Store().List(ctx) {
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) er
 
 // oldestLogged is a time before which no segment of the write-ahead log was last written.
 func oldestLogged(l *lake.Lake, now time.Time) time.Time {
-	segments, err := os.ReadDir(l.Directory.WAL())
+	segments, err := os.ReadDir(l.Directory().WAL())
 	if err != nil {
 		return time.Time{}
 	}
@@ -125,7 +125,7 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	var marks []string
 	for _, key := range keys {
 		if strings.HasSuffix(key, MarkSuffix) {
-			if mark, err := ReadMark(ctx, s.lake.Store, key); err == nil {
+			if mark, err := ReadMark(ctx, s.lake.Store(), key); err == nil {
 				marks = append(marks, key)
 				accounted.Add(mark.Ranges)
 			}
@@ -135,7 +135,7 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	for _, key := range keys {
 		switch fileKey, isSidecar := strings.CutSuffix(key, sidecar.Suffix); {
 		case isSidecar && !s.known[fileKey+".parquet"]:
-			err = errors.Join(err, s.lake.Store.Delete(ctx, key))
+			err = errors.Join(err, s.lake.Store().Delete(ctx, key))
 		case strings.HasSuffix(key, ".parquet") && !isLive[key]:
 			oldestDead = min(oldestDead, path.Base(key))
 			if !s.known[key] {
@@ -145,7 +145,7 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	}
 	for _, key := range marks {
 		if path.Base(key) < oldestDead && lake.NameTime(key).Before(s.marksBefore) {
-			err = errors.Join(err, s.lake.Store.Delete(ctx, key))
+			err = errors.Join(err, s.lake.Store().Delete(ctx, key))
 		}
 	}
 	return err
@@ -153,7 +153,7 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 
 func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafile.Cover) error {
 	redundant := false
-	err := lake.ReadObject(ctx, s.lake.Store, key, func(orphan *datafile.Reader) error {
+	err := lake.ReadObject(ctx, s.lake.Store(), key, func(orphan *datafile.Reader) error {
 		redundant = accounted.Contains(orphan.Description.Ranges)
 		return nil
 	})
@@ -162,7 +162,7 @@ func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafi
 	}
 	if redundant {
 		s.result.OrphansDeleted++
-		return s.lake.Store.Delete(ctx, key)
+		return s.lake.Store().Delete(ctx, key)
 	}
 	kept, err := s.lake.SetAside(ctx, key)
 	if err == nil {

@@ -54,7 +54,7 @@ func TestMergesCopyTheRowGroupsOfLargeFlushes(t *testing.T) {
 			l.Add(routedSpans(5, large+4, c.lastRoute))
 			files, _ := l.Live(schema.Spans.Table)
 			withoutSidecar := files[slices.IndexFunc(files, func(f catalog.File) bool { return f.Rows == large+2 })]
-			require.NoError(t, os.Remove(l.Store.Root()+sidecar.KeyFor(withoutSidecar.Key)))
+			require.NoError(t, os.Remove(l.Store().Root()+sidecar.KeyFor(withoutSidecar.Key)))
 			const digest = "SELECT count(*), sum(hash(s))::VARCHAR FROM spans s"
 			before := l.SQL(digest)
 

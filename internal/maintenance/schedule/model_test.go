@@ -126,7 +126,7 @@ func (m *model) closeReader() {
 }
 
 func (m *model) spoilSidecar() {
-	for _, path := range laketest.OnDisk(m, m.lake.Directory.Parquet(), sidecar.Suffix) {
+	for _, path := range laketest.OnDisk(m, m.lake.Directory().Parquet(), sidecar.Suffix) {
 		switch m.g.IntN(4) {
 		case 0:
 			require.NoError(m, os.Remove(path))

@@ -53,7 +53,7 @@ func (r *Runner) record(ctx context.Context, task Task, err error) {
 }
 
 func (r *Runner) work() health.Work {
-	_, total, _ := r.lake.Directory.Space() // the status reports a failure
+	_, total, _ := r.lake.Directory().Space() // the status reports a failure
 	coverage := r.Rollups.Coverage()
 	w := health.Work{
 		WALBytes: r.writer.LogSize(), BufferBytes: r.writer.Backlog(), MaxBytes: r.settings.Retention.MaxBytes, MinFreeBytes: r.settings.floor(total),

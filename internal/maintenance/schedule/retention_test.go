@@ -95,11 +95,11 @@ func TestReplacedFilesStayWhileAReaderNeedsThem(t *testing.T) {
 	_, err = l.Pin(t.Context(), reader.ID)
 	require.ErrorContains(t, err, "has expired")
 
-	require.Len(t, laketest.OnDisk(t, l.Directory.Parquet(), ""), 2, "the marks stay while the log may hold those rows")
+	require.Len(t, laketest.OnDisk(t, l.Directory().Parquet(), ""), 2, "the marks stay while the log may hold those rows")
 	require.NoError(t, l.Close())
-	reopened := laketest.Open(t, laketest.In(string(l.Directory)))
+	reopened := laketest.Open(t, laketest.In(string(l.Directory())))
 	require.NoError(t, retention.Sweep(t.Context(), reopened.Lake, time.Now().Add(2*time.Hour), &retention.Removed{}))
-	left, err := os.ReadDir(l.Directory.Parquet())
+	left, err := os.ReadDir(l.Directory().Parquet())
 	require.NoError(t, err)
 	require.Empty(t, left, "not even a directory is left")
 }
@@ -120,14 +120,14 @@ func TestSweep(t *testing.T) {
 	}
 	awaitingCommit, redundant, unknown := write("w"), write(files[0].Ranges[0].Writer), write("w")
 	l.Settle(redundant, unknown)
-	directory := filepath.Dir(l.Store.Root() + unknown.Key())
+	directory := filepath.Dir(l.Store().Root() + unknown.Key())
 	for _, name := range []string{"stray.index", "notes.txt"} {
 		require.NoError(t, os.WriteFile(filepath.Join(directory, name), nil, 0o600))
 	}
 	removed := l.Run(schedule.Cycle).Removed
 	require.EqualValues(t, 1, removed.OrphansDeleted)
-	require.Equal(t, []string{filepath.Join(l.Directory.Quarantine(), unknown.Key())}, removed.OrphansSetAside)
-	require.FileExists(t, l.Store.Root()+awaitingCommit.Key())
+	require.Equal(t, []string{filepath.Join(l.Directory().Quarantine(), unknown.Key())}, removed.OrphansSetAside)
+	require.FileExists(t, l.Store().Root()+awaitingCommit.Key())
 	require.FileExists(t, filepath.Join(directory, "notes.txt"))
 	require.Len(t, laketest.OnDisk(t, directory, ""), 4, "and the live file, with its sidecar")
 }
@@ -151,7 +151,7 @@ func TestDamagedFileIsNotMergedAndStopsNoOtherMerge(t *testing.T) {
 		l.Add(telemetrytest.NamedLogs("a", 30, at))
 	}
 	files, _ := l.Live(schema.Logs.Table)
-	laketest.FlipByte(t, l.Store.Root()+files[3].Key)
+	laketest.FlipByte(t, l.Store().Root()+files[3].Key)
 	_, err := l.Runner.Run(t.Context(), schedule.Merge)
 	require.ErrorContains(t, err, files[3].Key)
 	left, _ := l.Live(schema.Logs.Table)

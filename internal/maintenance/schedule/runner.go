@@ -168,7 +168,7 @@ func (r *Runner) retain(ctx context.Context, result *Result) error {
 		}
 	}()
 	return r.inSteps(ctx, func() (more bool, err error) {
-		err = r.lake.Directory.WithReserve(func() error {
+		err = r.lake.Directory().WithReserve(func() error {
 			more, err = r.settings.Retention.Step(ctx, r.lake, time.Now(), &result.Removed)
 			return err
 		})
@@ -182,7 +182,7 @@ func (r *Runner) cleanUp(ctx context.Context, result *Result) error {
 		keepSince = time.Now()
 	}
 	return inTurn(ctx, r.stepTurn, func() error {
-		return r.lake.Directory.WithReserve(func() error {
+		return r.lake.Directory().WithReserve(func() error {
 			return retention.CleanUp(ctx, r.lake, keepSince, r.Rollups.Coverage().Cursor, &result.Removed)
 		})
 	})

@@ -56,7 +56,7 @@ func (s Settings) store(ctx context.Context, l *lake.Lake) error {
 func StoredSettings(ctx context.Context, l *lake.Lake) (Settings, error) {
 	settings := DefaultSettings
 	settings.Retention = retention.Policy{}
-	text, err := l.Get(ctx, catalog.MaintenanceKey)
+	text, err := l.Metadata(ctx, catalog.MaintenanceKey)
 	if err == nil && text != "" {
 		err = json.Unmarshal([]byte(text), &settings)
 	}

@@ -54,7 +54,7 @@ func (r *Runner) maintainersOutcomes(own summary) (theirs summary) {
 	}
 	ctx, cancel := context.WithTimeout(r.stopped, 5*time.Second)
 	defer cancel()
-	text, _ := r.lake.Get(ctx, outcomesKey)   // the status reports a failure
-	_ = json.Unmarshal([]byte(text), &theirs) // there is none before the first merge
+	text, _ := r.lake.Metadata(ctx, outcomesKey) // the status reports a failure
+	_ = json.Unmarshal([]byte(text), &theirs)    // there is none before the first merge
 	return theirs
 }

@@ -13,7 +13,7 @@ import (
 
 // checkFloor says why nothing more may be stored. A disk that cannot be asked is left to fail by itself.
 func (r *Runner) checkFloor() error {
-	free, total, err := r.lake.Directory.Space()
+	free, total, err := r.lake.Directory().Space()
 	if floor := r.settings.floor(total); err == nil && free < floor {
 		return fmt.Errorf("the disk has less than the %s free that retention.min_free_bytes asks for; "+
 			"free some space, or lower retention's max_age or max_bytes", bytesize.Size(floor))
@@ -23,7 +23,7 @@ func (r *Runner) checkFloor() error {
 
 // room lets a merge use half of the floor, so that a disk near it can still be compacted.
 func (r *Runner) room() int64 {
-	free, total, err := r.lake.Directory.Space()
+	free, total, err := r.lake.Directory().Space()
 	if err != nil {
 		return math.MaxInt64
 	}
@@ -35,7 +35,7 @@ func (r *Runner) room() int64 {
 func (r *Runner) relievePressure() func(context.Context) error {
 	var measured int64 // the snapshot at which the lake was last within max_bytes
 	return func(ctx context.Context) error {
-		reserveErr := r.lake.Directory.FillReserve()
+		reserveErr := r.lake.Directory().FillReserve()
 		if r.checkFloor() != nil {
 			var result Result
 			return errors.Join(r.retain(ctx, &result), r.cleanUp(ctx, &result))

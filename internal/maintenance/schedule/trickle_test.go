@@ -56,10 +56,10 @@ func TestManySmallCommitsLeaveFewFilesAndASmallCatalog(t *testing.T) {
 			require.Len(t, perDay, 3)
 			live += len(files)
 		}
-		require.Len(t, laketest.OnDisk(t, l.Directory.Parquet(), ".parquet"), live)
+		require.Len(t, laketest.OnDisk(t, l.Directory().Parquet(), ".parquet"), live)
 		require.Equal(t, fmt.Sprintf("[[%d]]", rowsSent), l.SQL("SELECT (SELECT count(time) FROM spans) + (SELECT count(time) FROM logs) + (SELECT count(time) FROM metrics)"))
 		for _, suffix := range []string{"", "-wal"} {
-			info, err := os.Stat(l.Directory.Catalog() + suffix)
+			info, err := os.Stat(l.Directory().Catalog() + suffix)
 			require.NoError(t, err)
 			catalogBytes += info.Size()
 		}
@@ -71,5 +71,5 @@ func TestManySmallCommitsLeaveFewFilesAndASmallCatalog(t *testing.T) {
 	require.Less(t, second, first+first/10)
 	require.Equal(t, fmt.Sprintf("[[%d,11500]]", rowsSent), l.SQL("SELECT sum(rows), sum(commits) FROM lake_activity"), "health outlives the snapshots")
 	require.NoError(t, l.Close())
-	laketest.Check(t, string(l.Directory))
+	laketest.Check(t, string(l.Directory()))
 }

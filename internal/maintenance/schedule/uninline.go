@@ -47,7 +47,7 @@ func (r *Runner) uninlineForOthers(ctx context.Context) error {
 	if !r.lake.IsShared() {
 		return nil
 	}
-	wanted, err := r.lake.Get(ctx, uninlineKey)
+	wanted, err := r.lake.Metadata(ctx, uninlineKey)
 	if err != nil || wanted == "" {
 		return err
 	}

@@ -71,10 +71,10 @@ func (b *backer) open(directory string) (*flock.Flock, error) {
 	if !filepath.IsAbs(directory) {
 		return nil, refuse("the backup's directory must be an absolute path on the server, not %q", directory)
 	}
-	if isWithin(directory, string(b.lake.Directory)) {
+	if isWithin(directory, string(b.lake.Directory())) {
 		return nil, refuse("%s is inside the data directory; a backup belongs elsewhere, best on another disk", directory)
 	}
-	made, err := lake.MakeDirectory(b.lake.Files, directory)
+	made, err := lake.MakeDirectory(b.lake.FS(), directory)
 	if err != nil {
 		return nil, refuse("%v", err)
 	}
@@ -92,8 +92,8 @@ func (b *backer) open(directory string) (*flock.Flock, error) {
 		return nil, errors.Join(refuse("another backup is writing to %s; wait for it to end", root), err)
 	}
 	b.summary.Directory, b.staging = root, filepath.Join(root, "staging")
-	if err = vfs.EnsureDir(b.lake.Files, root, b.staging); err == nil {
-		b.store, err = blob.OpenDirectory(b.lake.Files, root, b.staging)
+	if err = vfs.EnsureDir(b.lake.FS(), root, b.staging); err == nil {
+		b.store, err = blob.OpenDirectory(b.lake.FS(), root, b.staging)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -142,7 +142,7 @@ func (b *backer) write(ctx context.Context) error {
 
 // copyCatalog leaves the copy with its newest snapshot alone, and returns that one's files.
 func (b *backer) copyCatalog(ctx context.Context, path string) (files []catalog.File, err error) {
-	if err := b.lake.CopyTo(ctx, path); err != nil {
+	if err := b.lake.CopyCatalog(ctx, path); err != nil {
 		return nil, fmt.Errorf("copying the catalog: %w", err)
 	}
 	copied, err := catalog.OpenSQLite(ctx, path, "")
@@ -195,7 +195,7 @@ func (b *backer) addFile(ctx context.Context, file catalog.File) error {
 	if file.SidecarSize == 0 || b.keep(ctx, sidecar.KeyFor(data.Key)) {
 		return nil
 	}
-	index, err := copyObject(ctx, b.lake.Store, sidecar.KeyFor(file.Key), b.store, sidecar.KeyFor(data.Key))
+	index, err := copyObject(ctx, b.lake.Store(), sidecar.KeyFor(file.Key), b.store, sidecar.KeyFor(data.Key))
 	if err == nil {
 		b.next.Files = append(b.next.Files, index)
 		b.count(index)

@@ -63,7 +63,7 @@ func TestBackupIsIncrementalAndKeepsOnlyWhatItNeeds(t *testing.T) {
 	require.NotEqual(t, before, after)
 	require.EqualValues(t, 1, write(t, restored, directory).FilesCopied, "the restored lake goes on with the same backup")
 	require.NoError(t, restored.Close())
-	laketest.Check(t, string(restored.Directory))
+	laketest.Check(t, string(restored.Directory()))
 }
 
 func TestUnsuitableDirectoriesAreRefused(t *testing.T) {
@@ -71,13 +71,13 @@ func TestUnsuitableDirectoriesAreRefused(t *testing.T) {
 	write(t, laketest.New(t), ofAnother)
 	require.NoError(t, os.WriteFile(filepath.Join(occupied, "photo.jpg"), nil, 0o600))
 	for directory, reason := range map[string]string{
-		"relative": "absolute", occupied: "holds other files", ofAnother: "another lake", filepath.Join(string(l.Directory), "backup"): "inside the data directory",
+		"relative": "absolute", occupied: "holds other files", ofAnother: "another lake", filepath.Join(string(l.Directory()), "backup"): "inside the data directory",
 	} {
 		_, err := backup.Write(t.Context(), l.Lake, l.Writer, directory)
 		require.ErrorContains(t, err, reason)
 	}
 	require.NoError(t, l.Close())
-	_, err := backup.Restore(t.Context(), ofAnother, lake.Options{Directory: string(l.Directory)}, false)
+	_, err := backup.Restore(t.Context(), ofAnother, lake.Options{Directory: string(l.Directory())}, false)
 	require.ErrorContains(t, err, "already holds a lake")
 	_, err = backup.Restore(t.Context(), occupied, lake.Options{Directory: t.TempDir()}, false)
 	require.ErrorContains(t, err, "not a backup")
@@ -88,7 +88,7 @@ func TestDamageIsNeitherBackedUpNorRestored(t *testing.T) {
 	l.Add(named("a", 30, 0))
 	write(t, l, directory)
 	l.Add(named("b", 30, 1))
-	newer := laketest.OnDisk(t, l.Directory.Parquet(), ".parquet")[1]
+	newer := laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[1]
 	laketest.FlipByte(t, newer)
 	_, err := backup.Write(t.Context(), l.Lake, l.Writer, directory)
 	require.ErrorContains(t, err, newer+" cannot be read")
@@ -132,7 +132,7 @@ func TestGoodCopyOfAQuarantinedFileStaysInTheBackup(t *testing.T) {
 	l, directory := laketest.New(t), t.TempDir()
 	l.Add(named("a", 30, 0))
 	write(t, l, directory)
-	laketest.FlipByte(t, laketest.OnDisk(t, l.Directory.Parquet(), ".parquet")[0])
+	laketest.FlipByte(t, laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[0])
 	_, err := repair.Quarantine(t.Context(), l.Lake, false)
 	require.NoError(t, err)
 	require.Zero(t, write(t, l, directory).Rows)

@@ -22,10 +22,10 @@ const controlPrefix = "control-"
 // addControl copies the application state, if the lake has any.
 func (b *backer) addControl(ctx context.Context) error {
 	const copyName = "control.sqlite"
-	if _, err := os.Stat(b.lake.Directory.Control()); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(b.lake.Directory().Control()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	db, err := sqlite.OpenReader(b.lake.Directory.Control())
+	db, err := sqlite.OpenReader(b.lake.Directory().Control())
 	if err != nil {
 		return err
 	}
@@ -45,12 +45,12 @@ func (b *backer) addControl(ctx context.Context) error {
 
 // restoreControl replaces the database that a start on an empty directory may have made.
 func restoreControl(ctx context.Context, l *lake.Lake, from blob.Store, e entry) error {
-	staged, path := filepath.Join(l.Directory.Staging(), "control.sqlite"), l.Directory.Control()
+	staged, path := filepath.Join(l.Directory().Staging(), "control.sqlite"), l.Directory().Control()
 	if err := stage(ctx, l, from, e, staged); err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm"), store.MakeDirectory(l.Files, path)); err != nil {
+	if err := errors.Join(os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm"), store.MakeDirectory(l.FS(), path)); err != nil {
 		return err
 	}
-	return vfs.Move(l.Files, staged, path)
+	return vfs.Move(l.FS(), staged, path)
 }

@@ -66,7 +66,7 @@ func Restore(ctx context.Context, directory string, into lake.Options, skipDamag
 		return summary, err
 	}
 	for _, e := range m.Files {
-		err := blob.Fill(ctx, l.Store, strings.TrimPrefix(e.Key, dataPrefix), func(to io.Writer) error { return copyChecked(ctx, from, e, to) })
+		err := blob.Fill(ctx, l.Store(), strings.TrimPrefix(e.Key, dataPrefix), func(to io.Writer) error { return copyChecked(ctx, from, e, to) })
 		if errors.Is(err, errDamaged) && (skipDamaged || strings.HasSuffix(e.Key, sidecar.Suffix)) {
 			summary.Skipped = append(summary.Skipped, from.Root()+e.Key)
 		} else if err != nil {
@@ -83,35 +83,35 @@ func Restore(ctx context.Context, directory string, into lake.Options, skipDamag
 	}
 	summary.FilesCopied, summary.BytesCopied = summary.Files, summary.Bytes
 	// Moving the mark makes its end durable, which removing it would not.
-	return summary, vfs.Move(l.Files, l.Directory.RestoreMark(), filepath.Join(string(l.Directory), "restored"))
+	return summary, vfs.Move(l.FS(), l.Directory().RestoreMark(), filepath.Join(string(l.Directory()), "restored"))
 }
 
 func beginRestore(ctx context.Context, l *lake.Lake) error {
-	if _, err := os.Stat(l.Directory.RestoreMark()); err == nil {
+	if _, err := os.Stat(l.Directory().RestoreMark()); err == nil {
 		return nil
 	}
-	_, statErr := os.Stat(l.Directory.Catalog())
+	_, statErr := os.Stat(l.Directory().Catalog())
 	if hasData, err := l.HasData(ctx); err != nil {
 		return err
 	} else if hasData || statErr == nil {
-		return refuse("%s already holds a lake, and a restore overwrites none; move it away, or set TARN_DATA_DIR to a new directory", l.Directory)
+		return refuse("%s already holds a lake, and a restore overwrites none; move it away, or set TARN_DATA_DIR to a new directory", l.Directory())
 	}
-	return vfs.WriteFile(l.Files, l.Directory.RestoreMark(), nil)
+	return vfs.WriteFile(l.FS(), l.Directory().RestoreMark(), nil)
 }
 
 func stage(ctx context.Context, l *lake.Lake, from blob.Store, e entry, staged string) error {
-	file, err := l.Files.Create(staged + ".tmp")
+	file, err := l.FS().Create(staged + ".tmp")
 	if err != nil {
 		return err
 	}
 	if err := copyChecked(ctx, from, e, file); err != nil {
 		return errors.Join(err, file.Close())
 	}
-	return vfs.Publish(l.Files, file, staged+".tmp", staged)
+	return vfs.Publish(l.FS(), file, staged+".tmp", staged)
 }
 
 func restoreCatalog(ctx context.Context, l *lake.Lake, from blob.Store, e entry) error {
-	staged := filepath.Join(l.Directory.Staging(), "ducklake.sqlite")
+	staged := filepath.Join(l.Directory().Staging(), "ducklake.sqlite")
 	if err := stage(ctx, l, from, e, staged); err != nil {
 		return err
 	}
@@ -119,8 +119,8 @@ func restoreCatalog(ctx context.Context, l *lake.Lake, from blob.Store, e entry)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(restored.Relocate(ctx, l.Store.Root()), restored.Close()); err != nil {
+	if err := errors.Join(restored.Relocate(ctx, l.Store().Root()), restored.Close()); err != nil {
 		return err
 	}
-	return vfs.Move(l.Files, staged, l.Directory.Catalog())
+	return vfs.Move(l.FS(), staged, l.Directory().Catalog())
 }

@@ -156,7 +156,7 @@ func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapsh
 func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q question) error {
 	files, _, err := l.Lake.DataFiles(ctx, table, list.Snapshot, q.times)
 	for _, file := range files {
-		list.Files, list.Rows, list.Bytes = append(list.Files, l.Lake.Store.Root()+file.Key), list.Rows+file.Rows, list.Bytes+file.Size
+		list.Files, list.Rows, list.Bytes = append(list.Files, l.Lake.Store().Root()+file.Key), list.Rows+file.Rows, list.Bytes+file.Size
 	}
 	slices.Sort(list.Files)
 	if err != nil || q.hold == 0 {

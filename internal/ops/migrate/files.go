@@ -63,7 +63,7 @@ func (m *migration) copyFiles(ctx context.Context) error {
 	// Tarn may have run since an earlier attempt, and merged or expired what that one copied.
 	for key := range present {
 		if err == nil && !wanted[key] {
-			err = m.to.Store.Delete(ctx, key)
+			err = m.to.Store().Delete(ctx, key)
 		}
 	}
 	return err
@@ -72,7 +72,7 @@ func (m *migration) copyFiles(ctx context.Context) error {
 // claimPrefix lists what an earlier attempt copied.
 func (m *migration) claimPrefix(ctx context.Context) (map[string]bool, error) {
 	present := map[string]bool{}
-	for object, err := range m.to.Store.List(ctx) {
+	for object, err := range m.to.Store().List(ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -81,12 +81,12 @@ func (m *migration) claimPrefix(ctx context.Context) (map[string]bool, error) {
 	if len(present) > 0 && !present[m.markKey()] {
 		return nil, fmt.Errorf("%s holds other objects; give the lake a prefix of its own", m.DataPath)
 	}
-	if err := blob.Put(ctx, m.to.Store, m.markKey(), []byte("`tarn migrate` has not finished\n")); err != nil {
+	if err := blob.Put(ctx, m.to.Store(), m.markKey(), []byte("`tarn migrate` has not finished\n")); err != nil {
 		return nil, err
 	}
 	// Two catalogs over one prefix would each delete the other's files. Only the mark tells, since a server has many names.
-	if _, err := blob.Get(ctx, m.from.Store, m.markKey()); err == nil {
-		return nil, errors.Join(fmt.Errorf("%s is the original's; give the copy a prefix of its own", m.DataPath), m.to.Store.Delete(ctx, m.markKey()))
+	if _, err := blob.Get(ctx, m.from.Store(), m.markKey()); err == nil {
+		return nil, errors.Join(fmt.Errorf("%s is the original's; give the copy a prefix of its own", m.DataPath), m.to.Store().Delete(ctx, m.markKey()))
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -99,14 +99,14 @@ func (m *migration) copyFile(ctx context.Context, file catalog.File, present map
 	}
 	copied = !present[file.Key] || m.to.CheckFile(ctx, file) != nil
 	if copied {
-		if err := blob.Fill(ctx, m.to.Store, file.Key, func(to io.Writer) error { return m.from.CopyFile(ctx, file, to) }); err != nil {
+		if err := blob.Fill(ctx, m.to.Store(), file.Key, func(to io.Writer) error { return m.from.CopyFile(ctx, file, to) }); err != nil {
 			return false, err
 		}
 	}
 	if key := sidecar.KeyFor(file.Key); file.SidecarSize > 0 && !present[key] {
-		content, err := blob.Get(ctx, m.from.Store, key)
+		content, err := blob.Get(ctx, m.from.Store(), key)
 		if err == nil {
-			err = blob.Put(ctx, m.to.Store, key, content)
+			err = blob.Put(ctx, m.to.Store(), key, content)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return copied, err

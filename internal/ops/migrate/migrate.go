@@ -64,7 +64,7 @@ func Run(ctx context.Context, from *lake.Lake, target Target) (Summary, error) {
 }
 
 func (m *migration) hasControl() bool {
-	_, err := os.Stat(m.from.Directory.Control())
+	_, err := os.Stat(m.from.Directory().Control())
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
@@ -101,12 +101,12 @@ func (m *migration) copyAll(ctx context.Context) (err error) {
 		return err
 	}
 	defer shared.Close()
-	m.Catalog, m.DataPath = shared.Location, m.to.Store.Root()
+	m.Catalog, m.DataPath = shared.Location, m.to.Store().Root()
 	switch exists, err := shared.Exists(ctx); {
 	case err != nil:
 		return err
 	case exists:
-		if origin, _ := shared.Get(ctx, migratedKey); origin != m.origin { // another program's catalog has no such table
+		if origin, _ := shared.Metadata(ctx, migratedKey); origin != m.origin { // another program's catalog has no such table
 			return fmt.Errorf("%s holds a catalog that is not a copy of this lake as it is now; migrate into an empty database and prefix", shared.Location)
 		}
 		m.Progress("An earlier run copied everything. Users, dashboards and alerts are as they were then.")
@@ -120,7 +120,7 @@ func (m *migration) copyAll(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return m.to.Store.Delete(ctx, m.markKey())
+	return m.to.Store().Delete(ctx, m.markKey())
 }
 
 func (m *migration) copyControl(ctx context.Context) error {
@@ -128,7 +128,7 @@ func (m *migration) copyControl(ctx context.Context) error {
 		return nil
 	}
 	m.Progress("Copying users, tokens, dashboards and alerts.")
-	from, err := store.Open(ctx, m.from.Directory.Control())
+	from, err := store.Open(ctx, m.from.Directory().Control())
 	if err != nil {
 		return err
 	}
@@ -144,8 +144,8 @@ func (m *migration) copyControl(ctx context.Context) error {
 
 func (m *migration) copyCatalog(ctx context.Context, shared *catalog.Catalog) error {
 	m.Progress("Copying the catalog.")
-	path := filepath.Join(m.to.Directory.Staging(), "ducklake.sqlite")
-	if err := m.from.CopyTo(ctx, path); err != nil {
+	path := filepath.Join(m.to.Directory().Staging(), "ducklake.sqlite")
+	if err := m.from.CopyCatalog(ctx, path); err != nil {
 		return err
 	}
 	trimmed, err := catalog.OpenSQLite(ctx, path, "")

@@ -46,7 +46,7 @@ func mendEach(ctx context.Context, l *lake.Lake, dryRun bool, mend func(catalog.
 		for _, file := range table.Files {
 			result.FilesChecked++
 			mended := Mended{
-				Path: l.Store.Root() + file.Key, Table: table.Table.String(), Rows: file.Rows,
+				Path: l.Store().Root() + file.Key, Table: table.Table.String(), Rows: file.Rows,
 				From: time.UnixMicro(file.MinTime).UTC(), To: time.UnixMicro(file.MaxTime).UTC(),
 			}
 			if err := mend(table.Table, file, &mended); err != nil {

@@ -81,7 +81,7 @@ func RebuildCatalog(ctx context.Context, l *lake.Lake, dryRun bool) (Rebuilding,
 	if err := r.writeFiles(ctx); err != nil {
 		return r.Rebuilding, err
 	}
-	staged := filepath.Join(l.Directory.Staging(), "ducklake.sqlite")
+	staged := filepath.Join(l.Directory().Staging(), "ducklake.sqlite")
 	if err := r.writeCatalog(ctx, staged); err != nil {
 		return r.Rebuilding, err
 	}
@@ -89,7 +89,7 @@ func RebuildCatalog(ctx context.Context, l *lake.Lake, dryRun bool) (Rebuilding,
 	if shared == nil {
 		err = r.replaceCatalog(staged)
 	} else {
-		r.OldCatalog, err = shared.replace(ctx, staged, l.Store.Root())
+		r.OldCatalog, err = shared.replace(ctx, staged, l.Store().Root())
 	}
 	return r.Rebuilding, err
 }
@@ -112,7 +112,7 @@ func (r *rebuilder) plan(ctx context.Context) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.listed)) {
 		if at, _ := partitionOf(key); !r.taken[at].Overlaps(r.listed[key].Ranges) && !slices.Contains(r.setAside, key) {
-			r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s is missing; it had %d rows", r.lake.Store.Root(), key, r.listed[key].Rows))
+			r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s is missing; it had %d rows", r.lake.Store().Root(), key, r.listed[key].Rows))
 		}
 	}
 	return r.salvageLog()
@@ -124,7 +124,7 @@ func (r *rebuilder) giveUp(key, what string, cause error) error {
 		return cause
 	}
 	r.setAside = append(r.setAside, key)
-	r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s goes to quarantine: %s: %v", r.lake.Store.Root(), key, what, cause))
+	r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s goes to quarantine: %s: %v", r.lake.Store().Root(), key, what, cause))
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (r *rebuilder) writeCatalog(ctx context.Context, path string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, fresh.Close()) }()
-	if err := fresh.Create(ctx, r.lake.Store.Root()); err != nil {
+	if err := fresh.Create(ctx, r.lake.Store().Root()); err != nil {
 		return err
 	}
 	tenants := map[string]bool{}
@@ -207,16 +207,16 @@ func (r *rebuilder) fill(c *catalog.Change) error {
 
 // replaceCatalog keeps the old catalog, with its journal, in quarantine.
 func (r *rebuilder) replaceCatalog(staged string) error {
-	d := r.lake.Directory
+	d := r.lake.Directory()
 	kept := filepath.Join(d.Quarantine(), "ducklake-"+time.Now().UTC().Format("20060102T150405.000")+".sqlite")
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if _, err := os.Stat(d.Catalog() + suffix); err != nil {
 			continue
 		}
-		if err := vfs.Move(r.lake.Files, d.Catalog()+suffix, kept+suffix); err != nil {
+		if err := vfs.Move(r.lake.FS(), d.Catalog()+suffix, kept+suffix); err != nil {
 			return err
 		}
 		r.OldCatalog = kept
 	}
-	return vfs.Move(r.lake.Files, staged, d.Catalog())
+	return vfs.Move(r.lake.FS(), staged, d.Catalog())
 }

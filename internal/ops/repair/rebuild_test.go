@@ -23,7 +23,7 @@ import (
 // crashedCopy is the directory as a kill would leave it.
 func crashedCopy(t *testing.T, l *laketest.Lake) lake.Directory {
 	copied := t.TempDir()
-	require.NoError(t, os.CopyFS(copied, os.DirFS(string(l.Directory))))
+	require.NoError(t, os.CopyFS(copied, os.DirFS(string(l.Directory()))))
 	return lake.Directory(copied)
 }
 
@@ -98,7 +98,7 @@ func TestRebuildAfterAnyHistory(t *testing.T) {
 
 					require.Empty(t, laketest.Maintain(rebuilt, laketest.KeepEverything()).Run(schedule.Cycle).Removed.OrphansSetAside)
 					require.NoError(t, rebuilt.Close())
-					again, _ := rebuild(t, loseCatalog(t, rebuilt.Directory))
+					again, _ := rebuild(t, loseCatalog(t, rebuilt.Directory()))
 					require.Equal(t, want, storedLogs(again), "a second rebuild at step %d", step)
 					l.Add()
 				}
@@ -118,7 +118,7 @@ func TestRebuiltLakeHasEveryTenantAndSignal(t *testing.T) {
 	l.Run(schedule.Cycle)
 	epoch, err := l.Epoch(t.Context())
 	require.NoError(t, errors.Join(err, l.Close()))
-	rebuilt, _ := rebuild(t, loseCatalog(t, l.Directory))
+	rebuilt, _ := rebuild(t, loseCatalog(t, l.Directory()))
 	for signal, request := range sent {
 		batch, err := rebuilt.ReadAt("team", telemetrytest.TableOf(signal), lake.Newest)
 		require.NoError(t, err)
@@ -127,7 +127,7 @@ func TestRebuiltLakeHasEveryTenantAndSignal(t *testing.T) {
 	newEpoch, err := rebuilt.Epoch(t.Context())
 	require.NoError(t, errors.Join(err, rebuilt.Close()))
 	require.NotEqual(t, epoch, newEpoch)
-	laketest.Check(t, string(l.Directory))
+	laketest.Check(t, string(l.Directory()))
 }
 
 func TestInlinedRowsAreTakenFromAnOldCatalogOrReportedLost(t *testing.T) {
@@ -140,10 +140,10 @@ func TestInlinedRowsAreTakenFromAnOldCatalogOrReportedLost(t *testing.T) {
 	require.Empty(t, done.Unrecoverable)
 	require.FileExists(t, done.OldCatalog)
 
-	require.NoError(t, os.WriteFile(l.Directory.Catalog(), make([]byte, 9000), 0o600))
-	_, err := laketest.TryOpen(t, laketest.In(string(l.Directory)))
+	require.NoError(t, os.WriteFile(l.Directory().Catalog(), make([]byte, 9000), 0o600))
+	_, err := laketest.TryOpen(t, laketest.In(string(l.Directory())))
 	require.ErrorContains(t, err, "tarn repair rebuild-catalog")
-	rebuilt, done = rebuild(t, l.Directory)
+	rebuilt, done = rebuild(t, l.Directory())
 	require.Equal(t, map[string]int{"file": 30}, storedLogs(rebuilt))
 	require.Contains(t, done.Unrecoverable[0], "only inlined")
 }
@@ -158,11 +158,11 @@ func TestDamagedMergeFallsBackOnItsInputsOrIsReported(t *testing.T) {
 		l.Run(schedule.Cycle)
 		files, _ := l.Live(schema.Logs.Table)
 		require.NoError(t, l.Close())
-		require.NoError(t, os.Truncate(l.Store.Root()+files[0].Key, 500))
-		rebuilt, done := rebuild(t, loseCatalog(t, l.Directory))
+		require.NoError(t, os.Truncate(l.Store().Root()+files[0].Key, 500))
+		rebuilt, done := rebuild(t, loseCatalog(t, l.Directory()))
 		require.Equal(t, want, storedLogs(rebuilt))
 		require.Contains(t, done.Unrecoverable[1], files[0].Key)
-		require.Len(t, laketest.OnDisk(t, l.Directory.Quarantine(), ".parquet"), 1)
+		require.Len(t, laketest.OnDisk(t, l.Directory().Quarantine(), ".parquet"), 1)
 	}
 }
 
@@ -172,18 +172,18 @@ func TestOldCatalogPutBackByHandCostsNoFile(t *testing.T) {
 	l := laketest.New(t)
 	l.Add(named("a", 30, 0))
 	require.NoError(t, l.Close())
-	old, err := os.ReadFile(l.Directory.Catalog())
+	old, err := os.ReadFile(l.Directory().Catalog())
 	require.NoError(t, err)
-	later := laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory))), settings)
+	later := laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory()))), settings)
 	later.Add(named("b", 30, 0))
 	later.Run(schedule.Cycle)
-	require.NoError(t, errors.Join(later.Close(), os.WriteFile(l.Directory.Catalog(), old, 0o600)))
+	require.NoError(t, errors.Join(later.Close(), os.WriteFile(l.Directory().Catalog(), old, 0o600)))
 
-	stale := laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory))), settings)
+	stale := laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory()))), settings)
 	_, err = stale.Runner.Run(t.Context(), schedule.Cycle)
 	require.ErrorContains(t, err, "it is missing")
-	require.NoError(t, errors.Join(stale.Close(), os.CopyFS(l.Directory.Parquet(), os.DirFS(l.Directory.Quarantine()))))
-	rebuilt, _ := rebuild(t, l.Directory)
+	require.NoError(t, errors.Join(stale.Close(), os.CopyFS(l.Directory().Parquet(), os.DirFS(l.Directory().Quarantine()))))
+	rebuilt, _ := rebuild(t, l.Directory())
 	require.Equal(t, map[string]int{"a": 30, "b": 30}, storedLogs(rebuilt))
 }
 
@@ -194,7 +194,7 @@ func TestGoodCopyComesBackAfterAQuarantineAndMerges(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		l.Add(named(name, 30, 0))
 	}
-	path := laketest.OnDisk(t, l.Directory.Parquet(), ".parquet")[1]
+	path := laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[1]
 	good, err := os.ReadFile(path)
 	require.NoError(t, err)
 	laketest.FlipByte(t, path)
@@ -202,7 +202,7 @@ func TestGoodCopyComesBackAfterAQuarantineAndMerges(t *testing.T) {
 	require.NoError(t, err)
 	l.Run(schedule.Cycle)
 	require.NoError(t, errors.Join(l.Close(), os.WriteFile(path, good, 0o600)))
-	rebuilt, _ := rebuild(t, l.Directory)
+	rebuilt, _ := rebuild(t, l.Directory())
 	require.Equal(t, map[string]int{"a": 30, "b": 30, "c": 30}, storedLogs(rebuilt))
 }
 
@@ -230,11 +230,11 @@ func TestRebuildVouchesForNoDamageAndNamesWhatIsMissing(t *testing.T) {
 		if c.merged {
 			l.Run(schedule.Cycle)
 		}
-		require.NoError(t, errors.Join(l.Close(), c.spoil(laketest.OnDisk(t, l.Directory.Parquet(), ".parquet")[0])))
+		require.NoError(t, errors.Join(l.Close(), c.spoil(laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[0])))
 		if !c.hasCatalog {
-			loseCatalog(t, l.Directory)
+			loseCatalog(t, l.Directory())
 		}
-		rebuilt, done := rebuild(t, l.Directory)
+		rebuilt, done := rebuild(t, l.Directory())
 		require.Empty(t, storedLogs(rebuilt))
 		require.Contains(t, done.Unrecoverable[len(done.Unrecoverable)-1], c.reason)
 	}

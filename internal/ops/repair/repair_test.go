@@ -48,7 +48,7 @@ func twoDays(t *testing.T) (l *laketest.Maintained, firstPath string) {
 	if files[0].MinTime > files[1].MinTime {
 		files[0] = files[1]
 	}
-	return l, l.Store.Root() + files[0].Key
+	return l, l.Store().Root() + files[0].Key
 }
 
 func TestAnyFlippedByteIsFound(t *testing.T) {
@@ -79,7 +79,7 @@ func TestQuarantine(t *testing.T) {
 		}
 		require.Empty(t, problems(t, l.Lake.Lake))
 		require.Equal(t, map[string]int{"b": 30}, storedLogs(l.Lake))
-		require.Equal(t, name == "flipped", len(laketest.OnDisk(t, l.Directory.Quarantine(), filepath.Base(path))) == 1)
+		require.Equal(t, name == "flipped", len(laketest.OnDisk(t, l.Directory().Quarantine(), filepath.Base(path))) == 1)
 	}
 }
 
@@ -103,7 +103,7 @@ func TestCatalogThatDisagreesWithAFileIsFound(t *testing.T) {
 		"UPDATE ducklake_data_file SET record_count = 29", "UPDATE tarn_file SET max_time = max_time - 1", "UPDATE ducklake_data_file SET end_snapshot = NULL",
 	} {
 		l, _ := twoDays(t)
-		db, err := sql.Open("sqlite", l.Directory.Catalog())
+		db, err := sql.Open("sqlite", l.Directory().Catalog())
 		require.NoError(t, err)
 		_, err = db.Exec(statement)
 		require.NoError(t, errors.Join(err, db.Close()))

@@ -22,7 +22,7 @@ type unwritten struct {
 
 // salvageCatalog takes the inlined rows and the settings of the old catalog, as far as it can be read.
 func (r *rebuilder) salvageCatalog(ctx context.Context) error {
-	if info, err := os.Stat(r.lake.Directory.Catalog()); !r.lake.IsShared() && (err != nil || info.Size() == 0) {
+	if info, err := os.Stat(r.lake.Directory().Catalog()); !r.lake.IsShared() && (err != nil || info.Size() == 0) {
 		return errors.New("it is missing")
 	}
 	old, err := r.lake.ConnectCatalog(ctx, "")
@@ -59,7 +59,7 @@ func (r *rebuilder) salvageCatalog(ctx context.Context) error {
 // salvageLog takes from the write-ahead log the rows that nothing else has spoken for. One request
 // can have rows in a file for one day, and have had those of another inlined.
 func (r *rebuilder) salvageLog() error {
-	logs, err := wal.Leftovers(r.lake.Directory.WAL())
+	logs, err := wal.Leftovers(r.lake.Directory().WAL())
 	if err != nil {
 		return err
 	}

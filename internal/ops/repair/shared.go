@@ -23,8 +23,8 @@ func connectAlone(ctx context.Context, l *lake.Lake, dryRun bool) (*sharedCatalo
 	}
 	shared := &sharedCatalog{Catalog: opened}
 	_, shared.newest, _ = shared.SnapshotRange(ctx) // it may be lost
-	if dataPath, _ := shared.DataPath(ctx); dataPath != "" && dataPath != l.Store.Root() {
-		err = fmt.Errorf("the catalog %s is that of the lake in %s, and the configuration names %s", shared.Location, dataPath, l.Store.Root())
+	if dataPath, _ := shared.DataPath(ctx); dataPath != "" && dataPath != l.Store().Root() {
+		err = fmt.Errorf("the catalog %s is that of the lake in %s, and the configuration names %s", shared.Location, dataPath, l.Store().Root())
 	} else if !dryRun {
 		err = shared.checkUnused(ctx)
 	}

@@ -53,19 +53,19 @@ type claim struct {
 }
 
 func (r *rebuilder) surveyStore(ctx context.Context) error {
-	for object, err := range r.lake.Store.List(ctx) {
+	for object, err := range r.lake.Store().List(ctx) {
 		if err != nil {
 			return err
 		}
 		switch at, isOurs := partitionOf(object.Key); {
 		case !isOurs:
 		case strings.HasSuffix(object.Key, retention.MarkSuffix):
-			mark, err := retention.ReadMark(ctx, r.lake.Store, object.Key)
+			mark, err := retention.ReadMark(ctx, r.lake.Store(), object.Key)
 			if mayPass(err) {
 				return err
 			} else if err != nil {
 				return fmt.Errorf("%s%s records rows that retention removed, and cannot be read: %w. "+
-					"Delete it to go on; some of those rows may then come back", r.lake.Store.Root(), object.Key, err)
+					"Delete it to go on; some of those rows may then come back", r.lake.Store().Root(), object.Key, err)
 			}
 			r.claims[at] = append(r.claims[at], claim{Extent: datafile.Extent{MergedAt: mark.MarkedAt, Ranges: mark.Ranges}})
 		case strings.HasSuffix(object.Key, ".parquet"):
@@ -80,7 +80,7 @@ func (r *rebuilder) surveyStore(ctx context.Context) error {
 }
 
 func (r *rebuilder) surveyFile(ctx context.Context, at partition, key string) error {
-	return lake.ReadObject(ctx, r.lake.Store, key, func(reader *datafile.Reader) error {
+	return lake.ReadObject(ctx, r.lake.Store(), key, func(reader *datafile.Reader) error {
 		d := reader.Description
 		if (partition{d.Tenant, reader.Table, d.Day()}) != at {
 			return fmt.Errorf("it belongs to %s.%s on %s, and not in this directory", d.Tenant, d.Table, d.Day().Start().Format(time.DateOnly))
@@ -132,16 +132,16 @@ func (r *rebuilder) choose(ctx context.Context, at partition) error {
 
 // adopt reads a file through, since its checksum may be lost.
 func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
-	size, checksum, err := blob.Copy(ctx, io.Discard, r.lake.Store, key)
+	size, checksum, err := blob.Copy(ctx, io.Discard, r.lake.Store(), key)
 	if err != nil {
 		return err
 	}
-	stored, _ := blob.Get(ctx, r.lake.Store, sidecar.KeyFor(key)) // it may have none
+	stored, _ := blob.Get(ctx, r.lake.Store(), sidecar.KeyFor(key)) // it may have none
 	indexed, hasSidecar := sidecar.FileChecksum(stored)
 	if old, listed := r.listed[key]; listed && old.Checksum != catalog.FormatChecksum(checksum) || !listed && hasSidecar && indexed != checksum {
 		return errors.New("its content does not match its checksum")
 	}
-	return lake.ReadObject(ctx, r.lake.Store, key, func(reader *datafile.Reader) error {
+	return lake.ReadObject(ctx, r.lake.Store(), key, func(reader *datafile.Reader) error {
 		index, err := readThrough(ctx, reader, checksum)
 		if err != nil {
 			return err

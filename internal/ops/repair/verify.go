@@ -38,7 +38,7 @@ type Verification struct {
 // Verify reads everything that the newest snapshot holds. An error means that it could not finish.
 func Verify(ctx context.Context, l *lake.Lake) (Verification, error) {
 	v := verifier{lake: l, Verification: Verification{Problems: []Problem{}}}
-	if err := l.CheckIntegrity(ctx); err != nil {
+	if err := l.CheckCatalog(ctx); err != nil {
 		v.blameCatalog(err)
 		return v.Verification, ctx.Err()
 	}
@@ -110,7 +110,7 @@ func (v *verifier) verifyFile(ctx context.Context, table catalog.Table, file cat
 	}
 	if found.sidecarFault != "" {
 		v.Problems = append(v.Problems, Problem{
-			"sidecar", v.lake.Store.Root() + sidecar.KeyFor(file.Key), found.sidecarFault, "Run `tarn repair reindex`. Until then, only speed suffers",
+			"sidecar", v.lake.Store().Root() + sidecar.KeyFor(file.Key), found.sidecarFault, "Run `tarn repair reindex`. Until then, only speed suffers",
 		})
 	}
 	return nil
@@ -134,7 +134,7 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 	if err := l.CheckFile(ctx, file); err != nil {
 		return found, err
 	}
-	err = lake.ReadObject(ctx, l.Store, file.Key, func(reader *datafile.Reader) (err error) {
+	err = lake.ReadObject(ctx, l.Store(), file.Key, func(reader *datafile.Reader) (err error) {
 		found.description, found.rows = reader.Description, reader.Rows()
 		found.sidecar, err = readThrough(ctx, reader, checksum)
 		return err
@@ -142,7 +142,7 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 	if err != nil || found.sidecar == nil {
 		return found, err
 	}
-	switch stored, err := blob.Get(ctx, l.Store, sidecar.KeyFor(file.Key)); {
+	switch stored, err := blob.Get(ctx, l.Store(), sidecar.KeyFor(file.Key)); {
 	case errors.Is(err, fs.ErrNotExist):
 		found.sidecarFault = "it is missing"
 	case err != nil:

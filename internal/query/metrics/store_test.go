@@ -85,7 +85,7 @@ func TestADamagedFileIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.Add(queues("depth", 1, 2))
 	files, _ := r.Live(schema.Metrics.Table)
-	require.NoError(t, os.Truncate(r.Lake.Store.Root()+files[0].Key, 100))
+	require.NoError(t, os.Truncate(r.Lake.Store().Root()+files[0].Key, 100))
 	_, err := r.Store.Query(t.Context(), metrics.Query{Tenant: schema.DefaultTenant, PromQL: "depth_bytes", End: second(2)})
 	var damage *lake.UnreadableFileError
 	require.ErrorAs(t, err, &damage)

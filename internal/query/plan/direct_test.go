@@ -65,7 +65,7 @@ func TestPagesGiveTheAnswersOfSQLInEveryLayout(t *testing.T) {
 				func() { l.Run(schedule.Cycle) },
 				func() { l.Add(g.Request(signal, 100)); l.Add(g.Request(signal, 9)) },
 				func() {
-					for _, path := range laketest.OnDisk(t, l.Directory.Parquet(), ".index") {
+					for _, path := range laketest.OnDisk(t, l.Directory().Parquet(), ".index") {
 						require.NoError(t, os.Remove(path))
 					}
 				},
@@ -121,7 +121,7 @@ func TestTracesAreReadWholeInEveryLayout(t *testing.T) {
 		func() { l.Run(schedule.Cycle) },
 		func() {
 			l.Add(g.Request(otlpdata.Traces, 200))
-			for _, path := range laketest.OnDisk(t, l.Directory.Parquet(), ".index") {
+			for _, path := range laketest.OnDisk(t, l.Directory().Parquet(), ".index") {
 				require.NoError(t, os.Remove(path))
 			}
 		},

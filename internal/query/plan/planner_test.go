@@ -179,7 +179,7 @@ func TestPlannerAgreesWithANaiveEvaluatorInEveryLayout(t *testing.T) {
 				func() { l.Run(schedule.Cycle) },
 				func() { l.Add(g.Request(signal, 100)); l.Add(g.Request(signal, 9)) },
 				func() {
-					indexes := laketest.OnDisk(t, l.Directory.Parquet(), ".index")
+					indexes := laketest.OnDisk(t, l.Directory().Parquet(), ".index")
 					laketest.FlipByte(t, indexes[0])
 					require.NoError(t, os.Remove(indexes[len(indexes)-1]))
 				},

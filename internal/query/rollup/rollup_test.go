@@ -74,7 +74,7 @@ func requireEqualToRaw(t *testing.T, l *laketest.Maintained) {
 func reopen(t *testing.T, l *laketest.Maintained, whileStopped func()) *laketest.Maintained {
 	require.NoError(t, l.Close())
 	whileStopped()
-	return laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory))), laketest.KeepEverything())
+	return laketest.Maintain(laketest.Open(t, laketest.In(string(l.Directory()))), laketest.KeepEverything())
 }
 
 func TestRealTracesInAnyOrder(t *testing.T) {
@@ -98,7 +98,7 @@ func TestRealTracesInAnyOrder(t *testing.T) {
 		requireQuantiles(t, l)
 
 		l.Run(schedule.Cycle)
-		l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory.Rollups()))) })
+		l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory().Rollups()))) })
 		l.Run(schedule.Rollup)
 		requireEqualToRaw(t, l)
 	}
@@ -165,7 +165,7 @@ func TestDamagedOrMissingFileIsRebuilt(t *testing.T) {
 	add()
 	add()
 	l.Run(schedule.Rollup)
-	path := l.Directory.Rollups()
+	path := l.Directory().Rollups()
 	require.NoError(t, os.RemoveAll(filepath.Dir(path)))
 	l.Run(schedule.Rollup)
 	requireEqualToRaw(t, l)
@@ -201,7 +201,7 @@ func TestOnlyChangedMinutesAreRead(t *testing.T) {
 	l.Add(telemetrytest.NamedLogs("old", 30, telemetrytest.Epoch))
 	l.Run(schedule.Cycle, schedule.Rollup)
 	l = reopen(t, l, func() {
-		for _, path := range laketest.OnDisk(t, l.Directory.Parquet(), ".parquet") {
+		for _, path := range laketest.OnDisk(t, l.Directory().Parquet(), ".parquet") {
 			require.NoError(t, os.Remove(path)) // reading it again would now fail
 		}
 	})
@@ -269,7 +269,7 @@ func TestDatabasesAndQueuesAreOnTheMap(t *testing.T) {
 	layout, err := l.Layout(t.Context(), files[0])
 	require.NoError(t, err)
 	require.True(t, slices.ContainsFunc(layout.Promoted, func(p datafile.Promoted) bool { return p.Key == "messaging.system" }), "however seldom it is used")
-	l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory.Rollups()))) })
+	l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory().Rollups()))) })
 	l.Run(schedule.Rollup)
 	require.Equal(t, fromJSON, rolledUp(t, l, calls), "promoted columns give the same")
 }

@@ -65,7 +65,7 @@ type Coverage struct {
 
 // New returns a store that opens its file at the first Update.
 func New(l *lake.Lake, options session.Options) *Store {
-	options.Database = l.Directory.Rollups()
+	options.Database = l.Directory().Rollups()
 	s := &Store{lake: l, options: options, opening: make(chan struct{})}
 	s.triedOpen = sync.OnceFunc(func() { close(s.opening) })
 	s.coverage.Store(&Coverage{})

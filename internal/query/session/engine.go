@@ -46,7 +46,7 @@ type Engine struct {
 
 // Open starts DuckDB, locked out of the network and of all files but the lake's.
 func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
-	spill := l.Directory.Spill()
+	spill := l.Directory().Spill()
 	if options.Database != "" {
 		spill = filepath.Join(spill, duckdb.Attached)
 	}

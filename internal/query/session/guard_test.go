@@ -14,7 +14,7 @@ import (
 func TestStatementsOtherThanSelectAreRefused(t *testing.T) {
 	f := newFixture(t)
 	f.Add(named("a", 30, 0))
-	target := filepath.Join(f.Directory.Parquet(), "out.csv")
+	target := filepath.Join(f.Directory().Parquet(), "out.csv")
 	for _, sql := range []string{
 		"DELETE FROM logs", "INSERT INTO logs SELECT * FROM logs", "UPDATE logs SET body = ''", "DROP TABLE logs", "CREATE TABLE t (a INT)",
 		"CREATE MACRO m() AS 1", "SET threads = 1", "RESET threads", "SET VARIABLE v = 1", "PRAGMA version", "INSTALL httpfs", "LOAD httpfs",
@@ -34,7 +34,7 @@ func TestNoFileIsReadByName(t *testing.T) {
 	files, _ := f.Live(schema.Logs.Table)
 	outside := filepath.Join(t.TempDir(), "notes.csv")
 	require.NoError(t, os.WriteFile(outside, []byte("a\n1\n"), 0o600))
-	for _, path := range []string{f.Store.Root() + files[0].Key, outside} {
+	for _, path := range []string{f.Store().Root() + files[0].Key, outside} {
 		for _, source := range []string{"'%s'", `"%s"`, "read_parquet('%s')", "read_text('%s')", "glob('%s')", "main.read_csv('%s')", "query_table('%s')", "query('FROM ''%s''')"} {
 			for _, place := range []string{
 				"FROM %s", "SELECT (SELECT count(*) FROM %s)", "WITH c AS (FROM %s) FROM c", "FROM logs JOIN %s ON true", "FROM logs UNION ALL FROM %s",

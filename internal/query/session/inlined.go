@@ -136,7 +136,7 @@ func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalo
 }
 
 func (c *inlinedCache) readSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
+	ctx, cancel := context.WithTimeout(ctx, catalog.ReadTimeout)
 	defer cancel()
 	return c.lake.ReadSlice(ctx, table, slice, batch)
 }

@@ -26,7 +26,7 @@ type listing struct {
 
 // Find lists the parts of a tenant's table that may hold rows in the range, and counts the other files.
 func (s *Session) Find(ctx context.Context, tenant string, table *schema.Table, within catalog.TimeRange) (parts catalog.Parts, skipped int, err error) {
-	version, known := s.engine.lake.Version(ctx)
+	version, known := s.engine.lake.CatalogVersion(ctx)
 	key := listingKey{tenant, table}
 	l, cached := s.engine.listings.Get(key)
 	if !known || !cached || l.version != version || l.snapshot != s.Snapshot.ID || l.covers.From > within.From || l.covers.To < within.To {

@@ -196,7 +196,7 @@ func TestOnlyTheInlinedRowsThatMatterAreLoaded(t *testing.T) {
 		request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).Body().SetStr(strings.Repeat("x", 400<<10))
 		f.Add(request)
 	}
-	catalog, err := sql.Open("sqlite", f.Directory.Catalog())
+	catalog, err := sql.Open("sqlite", f.Directory().Catalog())
 	require.NoError(t, err)
 	defer catalog.Close()
 	f.answers("SELECT count(*) FROM logs WHERE time < '2026-03-02 12:00'", "[[2]]")
@@ -216,7 +216,7 @@ func TestDamagedFileIsNamedWithTheRemedy(t *testing.T) {
 	want, _ := f.query(query)
 	files, _ := f.Live(schema.Spans.Table)
 	for _, file := range files {
-		path := f.Store.Root() + file.Key
+		path := f.Store().Root() + file.Key
 		intact, err := os.ReadFile(path)
 		require.NoError(t, err)
 		// Each page's content is a zstd frame. DuckDB has no check of the few bytes around it.

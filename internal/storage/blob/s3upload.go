@@ -14,8 +14,8 @@ import (
 const (
 	// partBytes is what an upload holds in memory. S3 takes 10,000 parts, of at least 5 MiB.
 	partBytes = 8 << 20
-	// CleanupPatience is how long to spend on removing what a failure left, while its caller waits to hear of it.
-	CleanupPatience = time.Second
+	// CleanupTimeout is how long to spend on removing what a failure left, while its caller waits to hear of it.
+	CleanupTimeout = time.Second
 )
 
 // Create implements Store.
@@ -106,7 +106,7 @@ func (u *s3Upload) Abort() {
 	if u.multipartID == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), CleanupPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), CleanupTimeout)
 	defer cancel()
 	_ = u.store.abort(ctx, u.key, u.multipartID) // AbortAbandoned finds what is left
 	u.multipartID = ""

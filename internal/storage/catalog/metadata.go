@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Patience bounds a small read that no caller can cancel, which a silent server would hold until TCP gives up.
-const Patience = 30 * time.Second
+// ReadTimeout bounds a small read that no caller can cancel, which a silent server would hold until TCP gives up.
+const ReadTimeout = 30 * time.Second
 
 // MaintenanceKey holds the settings that the lake was last maintained with.
 const MaintenanceKey = "maintenance"
@@ -22,10 +22,10 @@ const (
 func (tx *Tx) NewEpoch() { tx.Set("epoch", uuid.NewString()) }
 
 // Epoch changes when the lake is restored or its catalog is rebuilt.
-func (c *Catalog) Epoch(ctx context.Context) (string, error) { return c.Get(ctx, "epoch") }
+func (c *Catalog) Epoch(ctx context.Context) (string, error) { return c.Metadata(ctx, "epoch") }
 
-// Get reads a key of Tarn's own metadata. An absent one is empty.
-func (c *Catalog) Get(ctx context.Context, key string) (value string, err error) {
+// Metadata reads a key of Tarn's own metadata. An absent one is empty.
+func (c *Catalog) Metadata(ctx context.Context, key string) (value string, err error) {
 	err = c.reader.QueryRowContext(ctx, `SELECT coalesce((SELECT "value" FROM tarn_metadata WHERE "key" = $1), '')`, key).Scan(&value)
 	return value, err
 }
@@ -36,14 +36,14 @@ func (tx *Tx) Set(key, value string) {
 }
 
 // LakeID stays the same through backups and restores.
-func (c *Catalog) LakeID(ctx context.Context) (string, error) { return c.Get(ctx, lakeIDKey) }
+func (c *Catalog) LakeID(ctx context.Context) (string, error) { return c.Metadata(ctx, lakeIDKey) }
 
 // Inheritance is the metadata that a rebuilt catalog takes over.
 func (c *Catalog) Inheritance(ctx context.Context) (map[string]string, error) {
 	inherited := map[string]string{}
 	for _, key := range []string{lakeIDKey, MaintenanceKey, quarantinedKey, slotKey} {
 		var err error
-		if inherited[key], err = c.Get(ctx, key); err != nil {
+		if inherited[key], err = c.Metadata(ctx, key); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (tx *Tx) SetSwept(at time.Time) { tx.Set("swept", at.UTC().Format(time.RFC3
 
 // LastSwept is when that was, or when the catalog was made.
 func (c *Catalog) LastSwept(ctx context.Context) (time.Time, error) {
-	text, err := c.Get(ctx, "swept")
+	text, err := c.Metadata(ctx, "swept")
 	if err != nil {
 		return time.Time{}, err
 	}

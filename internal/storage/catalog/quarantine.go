@@ -26,7 +26,7 @@ func (q Quarantined) Beside(directory string) (ranges []datafile.Range) {
 
 // Quarantined reads the list.
 func (c *Catalog) Quarantined(ctx context.Context) (all Quarantined, err error) {
-	text, err := c.Get(ctx, quarantinedKey)
+	text, err := c.Metadata(ctx, quarantinedKey)
 	if err == nil && text != "" {
 		err = json.Unmarshal([]byte(text), &all)
 	}

@@ -72,7 +72,7 @@ func requireSound(t *testing.T, l *lake.Lake) {
 }
 
 func objectsOf(t *testing.T, l *lake.Lake) (keys []string) {
-	for object, err := range l.Store.List(t.Context()) {
+	for object, err := range l.Store().List(t.Context()) {
 		require.NoError(t, err)
 		keys = append(keys, object.Key)
 	}

@@ -75,7 +75,7 @@ func (l *Lake) WriteSidecar(ctx context.Context, fileKey string, content []byte)
 
 // Discard deletes files that no commit can have taken. One that resists is an orphan, and harmless.
 func (l *Lake) Discard(ctx context.Context, files ...catalog.NewFile) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), blob.CleanupPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), blob.CleanupTimeout)
 	defer cancel()
 	for _, file := range files {
 		_ = l.Delete(ctx, file.Key())
@@ -86,5 +86,5 @@ func (l *Lake) Discard(ctx context.Context, files ...catalog.NewFile) {
 // Delete removes a Parquet file and its sidecar from the store.
 func (l *Lake) Delete(ctx context.Context, key string) error {
 	l.forget(key, sidecar.KeyFor(key))
-	return errors.Join(l.Store.Delete(ctx, sidecar.KeyFor(key)), l.Store.Delete(ctx, key))
+	return errors.Join(l.store.Delete(ctx, sidecar.KeyFor(key)), l.store.Delete(ctx, key))
 }

@@ -42,11 +42,11 @@ type Options struct {
 
 // Lake is an open data directory. It is safe for concurrent use.
 type Lake struct {
-	Directory Directory
-	Files     vfs.FS
-	Store     blob.Store
 	catalogReads
 
+	directory Directory
+	fs        vfs.FS
+	store     blob.Store
 	// catalog is changed only through the gate, by Commit and Update.
 	catalog *catalog.Catalog
 	lock    *flock.Flock
@@ -64,15 +64,15 @@ type Lake struct {
 
 // Open takes the directory's lock, and creates the lake if there is none.
 func Open(ctx context.Context, options Options) (*Lake, error) {
-	l := &Lake{Files: options.Files, gate: newGate(options.Metrics), uploads: uploads{keys: map[string]bool{}}, catalogURL: options.CatalogURL}
-	if l.Files == nil {
-		l.Files = vfs.OS{}
+	l := &Lake{fs: options.Files, gate: newGate(options.Metrics), uploads: uploads{keys: map[string]bool{}}, catalogURL: options.CatalogURL}
+	if l.fs == nil {
+		l.fs = vfs.OS{}
 	}
 	var err error
-	if l.Directory, err = MakeDirectory(l.Files, options.Directory); err != nil {
+	if l.directory, err = MakeDirectory(l.fs, options.Directory); err != nil {
 		return nil, fmt.Errorf("creating the data directory: %w", err)
 	}
-	if l.lock, err = l.Directory.lock(); err != nil {
+	if l.lock, err = l.directory.lock(); err != nil {
 		return nil, err
 	}
 	if err := l.open(ctx, options); err != nil {
@@ -82,7 +82,7 @@ func Open(ctx context.Context, options Options) (*Lake, error) {
 }
 
 func (l *Lake) open(ctx context.Context, options Options) (err error) {
-	if err := l.Directory.prepare(l.Files); err != nil {
+	if err := l.directory.prepare(l.fs); err != nil {
 		return err
 	}
 	if err := l.openStore(options); err != nil {
@@ -91,8 +91,8 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 	if err := l.claimDirectory(); err != nil || options.WithoutCatalog {
 		return err
 	}
-	if _, err := os.Stat(l.Directory.RestoreMark()); err == nil {
-		return fmt.Errorf("a restore into %s did not finish; run `tarn restore` again", l.Directory)
+	if _, err := os.Stat(l.directory.RestoreMark()); err == nil {
+		return fmt.Errorf("a restore into %s did not finish; run `tarn restore` again", l.directory)
 	}
 	if options.CatalogURL != "" {
 		if err := l.openCatalog(ctx, options); err != nil {
@@ -100,7 +100,7 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 		}
 		return l.join(ctx, options.Lease)
 	}
-	err = l.Directory.WithReserve(func() error { return l.openCatalog(ctx, options) })
+	err = l.directory.WithReserve(func() error { return l.openCatalog(ctx, options) })
 	if catalog.IsCorrupt(err) {
 		err = fmt.Errorf("%w; %s", err, CatalogRemedy)
 	}
@@ -113,7 +113,7 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 			err, l.catalog = errors.Join(err, l.catalog.Close()), nil
 		}
 	}()
-	if _, err := os.Stat(l.Directory.Catalog()); err != nil && options.CatalogURL == "" {
+	if _, err := os.Stat(l.directory.Catalog()); err != nil && options.CatalogURL == "" {
 		if err := l.checkEmpty(ctx); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 	case exists && options.Inspect:
 		return l.catalog.CheckFormat(ctx)
 	case exists:
-		return l.catalog.Adopt(ctx, l.Store.Root())
+		return l.catalog.Adopt(ctx, l.store.Root())
 	}
 	// Another node may have created the catalog and written files since this one looked.
 	if err := l.checkEmpty(ctx); err != nil {
@@ -136,10 +136,10 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	if err := l.catalog.Create(ctx, l.Store.Root()); err != nil || !l.catalog.IsShared() {
+	if err := l.catalog.Create(ctx, l.store.Root()); err != nil || !l.catalog.IsShared() {
 		return err
 	}
-	return l.catalog.Adopt(ctx, l.Store.Root())
+	return l.catalog.Adopt(ctx, l.store.Root())
 }
 
 // ConnectCatalog opens the catalog as it is, for a lake that is open without it.
@@ -147,8 +147,17 @@ func (l *Lake) ConnectCatalog(ctx context.Context, sqliteVFS string) (*catalog.C
 	if l.IsShared() {
 		return catalog.OpenPostgres(ctx, l.catalogURL)
 	}
-	return catalog.OpenSQLite(ctx, l.Directory.Catalog(), sqliteVFS)
+	return catalog.OpenSQLite(ctx, l.directory.Catalog(), sqliteVFS)
 }
+
+// Directory is the data directory, whose lock this process holds.
+func (l *Lake) Directory() Directory { return l.directory }
+
+// FS is the file system through which everything durable in the directory is written.
+func (l *Lake) FS() vfs.FS { return l.fs }
+
+// Store holds the data files, in the directory or in a bucket.
+func (l *Lake) Store() blob.Store { return l.store }
 
 // IsShared reports that the catalog is in PostgreSQL.
 func (l *Lake) IsShared() bool { return l.catalogURL != "" }
@@ -158,7 +167,7 @@ func (l *Lake) CatalogLocation() string {
 	if l.IsShared() {
 		return postgres.Describe(l.catalogURL)
 	}
-	return l.Directory.Catalog()
+	return l.directory.Catalog()
 }
 
 // CatalogRemedy is what to do about a catalog that is lost or damaged.
@@ -175,10 +184,10 @@ func (l *Lake) checkEmpty(ctx context.Context) error {
 
 // HasData reports that there is a data file or a segment of the write-ahead log.
 func (l *Lake) HasData(ctx context.Context) (bool, error) {
-	for _, err := range l.Store.List(ctx) {
+	for _, err := range l.store.List(ctx) {
 		return true, err
 	}
-	segments, err := os.ReadDir(l.Directory.WAL())
+	segments, err := os.ReadDir(l.directory.WAL())
 	return len(segments) > 0, err
 }
 
@@ -193,8 +202,8 @@ func (l *Lake) Close() error {
 	return errors.Join(err, l.lock.Close())
 }
 
-// unknownOutcomePatience is how long a commit whose reply was lost waits for the catalog to come back and say.
-const unknownOutcomePatience = time.Minute
+// unknownOutcomeTimeout is how long a commit whose reply was lost waits for the catalog to come back and say.
+const unknownOutcomeTimeout = time.Minute
 
 // Commit makes a snapshot through the gate. See catalog.Catalog.Commit for commitID. If the reply is lost, it
 // commits again until it knows; an error that still has catalog.ErrUnknownOutcome means that it never learned.
@@ -210,7 +219,7 @@ func (l *Lake) Commit(ctx context.Context, caller Caller, commitID string, chang
 		})
 	}
 	err = attempt()
-	for giveUp := time.Now().Add(unknownOutcomePatience); errors.Is(err, catalog.ErrUnknownOutcome) && time.Now().Before(giveUp) && ctx.Err() == nil; {
+	for giveUp := time.Now().Add(unknownOutcomeTimeout); errors.Is(err, catalog.ErrUnknownOutcome) && time.Now().Before(giveUp) && ctx.Err() == nil; {
 		time.Sleep(100 * time.Millisecond)
 		// An attempt that gets as far as the change has seen that no earlier one happened.
 		reached = false
@@ -244,7 +253,7 @@ func (l *Lake) ShrinkCatalog(ctx context.Context, caller Caller) (err error) {
 // EnsureTable finds a table, and creates its tenant if that is new.
 func (l *Lake) EnsureTable(ctx context.Context, caller Caller, tenant string, table *schema.Table) (catalog.Table, error) {
 	find := func() (catalog.Table, bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, catalog.Patience)
+		ctx, cancel := context.WithTimeout(ctx, catalog.ReadTimeout)
 		defer cancel()
 		return l.catalog.Table(ctx, tenant, table)
 	}

@@ -26,7 +26,7 @@ func closedLake(t *testing.T) lake.Directory {
 		l.Add(telemetrytest.NamedLogs(name, count, telemetrytest.Epoch))
 	}
 	require.NoError(t, l.Close())
-	return l.Directory
+	return l.Directory()
 }
 
 func openCatalog(t *testing.T, directory lake.Directory) *sql.DB {
@@ -38,11 +38,11 @@ func openCatalog(t *testing.T, directory lake.Directory) *sql.DB {
 
 func TestSecondOpenIsRefusedUntilTheFirstCloses(t *testing.T) {
 	first := laketest.New(t)
-	_, err := lake.Open(t.Context(), lake.Options{Directory: string(first.Directory)})
+	_, err := lake.Open(t.Context(), lake.Options{Directory: string(first.Directory())})
 	require.ErrorIs(t, err, lake.ErrLocked)
 	require.ErrorContains(t, err, fmt.Sprintf("pid %d", os.Getpid()))
 	require.NoError(t, first.Close())
-	laketest.Open(t, laketest.In(string(first.Directory)))
+	laketest.Open(t, laketest.In(string(first.Directory())))
 }
 
 func TestCopiedDirectoryStandsAlone(t *testing.T) {
@@ -57,8 +57,8 @@ func TestCopiedDirectoryStandsAlone(t *testing.T) {
 	require.NoError(t, os.Rename(copied, moved))
 	l = laketest.Open(t, laketest.In(moved))
 	var dataPath string
-	require.NoError(t, openCatalog(t, l.Directory).QueryRow("SELECT value FROM ducklake_metadata WHERE key = 'data_path'").Scan(&dataPath))
-	require.Equal(t, l.Directory.Parquet()+"/", dataPath)
+	require.NoError(t, openCatalog(t, l.Directory()).QueryRow("SELECT value FROM ducklake_metadata WHERE key = 'data_path'").Scan(&dataPath))
+	require.Equal(t, l.Directory().Parquet()+"/", dataPath)
 }
 
 func TestUnusableDirectoryIsRefusedWithTheReason(t *testing.T) {
@@ -95,7 +95,7 @@ func TestChangesByAnotherProgramAreRefused(t *testing.T) {
 		"lost inlined rows":          "DELETE FROM ducklake_inlined_data_3_1 WHERE ?1 AND body = 'inlined 1'",
 	} {
 		l := laketest.Open(t, laketest.In(string(closedLake(t))))
-		_, err := openCatalog(t, l.Directory).Exec(statement, l.Table(schema.Logs.Table).ID)
+		_, err := openCatalog(t, l.Directory()).Exec(statement, l.Table(schema.Logs.Table).ID)
 		require.NoError(t, err)
 		_, err = l.ReadAt(schema.DefaultTenant, schema.Logs.Table, lake.Newest)
 		require.ErrorAs(t, err, new(*catalog.ForeignChangeError))

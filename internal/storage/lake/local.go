@@ -31,7 +31,7 @@ func (l *Lake) LocalRoots() []string {
 	if l.IsRemote() {
 		return []string{l.cache.Directory + "/", l.cache.Overflow + "/"}
 	}
-	return []string{l.Store.Root()}
+	return []string{l.store.Root()}
 }
 
 // CacheBytes is the bound of a remote lake's cache.
@@ -43,7 +43,7 @@ func (l *Lake) IsLocal(file catalog.File) bool { return !l.IsRemote() || l.cache
 // Fetch brings files to this machine, and checks them on the way.
 func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (LocalFiles, error) {
 	if !l.IsRemote() {
-		return inPlace(l.Store.Root()), nil
+		return inPlace(l.store.Root()), nil
 	}
 	objects := make([]filecache.Object, len(files))
 	for i, file := range files {
@@ -103,7 +103,7 @@ func (o localObject) Close() error {
 
 func (l *Lake) openWhole(ctx context.Context, file catalog.File) (blob.Object, error) {
 	if !l.IsRemote() {
-		return l.Store.Open(ctx, file.Key)
+		return l.store.Open(ctx, file.Key)
 	}
 	local, err := l.Fetch(ctx, filecache.Overflow, file)
 	if err != nil {
@@ -116,7 +116,7 @@ func (l *Lake) openWhole(ctx context.Context, file catalog.File) (blob.Object, e
 func (l *Lake) openSidecar(ctx context.Context, file catalog.File) (blob.Object, error) {
 	key := sidecar.KeyFor(file.Key)
 	if !l.IsRemote() || file.SidecarSize == 0 {
-		return l.Store.Open(ctx, key)
+		return l.store.Open(ctx, key)
 	}
 	copies, err := l.cache.Get(ctx, []filecache.Object{{Key: key, Size: file.SidecarSize, Fetch: func(ctx context.Context, to io.Writer) error {
 		size, err := l.remote.CopyRange(ctx, to, key, 0, file.SidecarSize)
@@ -131,12 +131,12 @@ func (l *Lake) openSidecar(ctx context.Context, file catalog.File) (blob.Object,
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, blob.ErrUnavailable):
 		return nil, err
 	}
-	return l.Store.Open(ctx, key)
+	return l.store.Open(ctx, key)
 }
 
 // create is the store's Create, with a copy for the cache.
 func (l *Lake) create(ctx context.Context, key string) (blob.Upload, error) {
-	upload, err := l.Store.Create(ctx, key)
+	upload, err := l.store.Create(ctx, key)
 	if err != nil || !l.IsRemote() {
 		return upload, err
 	}

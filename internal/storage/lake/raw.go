@@ -21,7 +21,7 @@ const (
 func (l *Lake) ReadBytes(ctx context.Context, file catalog.File, fetching Fetching, read func(io.ReaderAt) error) error {
 	open, check := l.openWhole, l.CheckLocal
 	if fetching == OnlyRanges && !l.IsLocal(file) {
-		open, check = func(ctx context.Context, file catalog.File) (blob.Object, error) { return l.Store.Open(ctx, file.Key) }, l.CheckFile
+		open, check = func(ctx context.Context, file catalog.File) (blob.Object, error) { return l.store.Open(ctx, file.Key) }, l.CheckFile
 	}
 	object, err := open(ctx, file)
 	if err == nil {

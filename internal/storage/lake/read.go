@@ -38,7 +38,7 @@ func (l *Lake) CheckFile(ctx context.Context, file catalog.File) error {
 
 // CopyFile is CheckFile that also writes the file's content.
 func (l *Lake) CopyFile(ctx context.Context, file catalog.File, to io.Writer) error {
-	unreadable := func(cause error) error { return &UnreadableFileError{l.Store.Root() + file.Key, cause} }
+	unreadable := func(cause error) error { return &UnreadableFileError{l.store.Root() + file.Key, cause} }
 	switch size, checksum, err := l.copy(ctx, to, file); {
 	case errors.Is(err, fs.ErrNotExist):
 		return unreadable(errors.New("it is missing"))
@@ -57,7 +57,7 @@ func (l *Lake) CopyFile(ctx context.Context, file catalog.File, to io.Writer) er
 // copy takes one request for a remote file.
 func (l *Lake) copy(ctx context.Context, to io.Writer, file catalog.File) (size int64, checksum uint64, err error) {
 	if !l.IsRemote() {
-		return blob.Copy(ctx, to, l.Store, file.Key)
+		return blob.Copy(ctx, to, l.store, file.Key)
 	}
 	digest := xxhash.New()
 	size, err = l.remote.CopyRange(ctx, io.MultiWriter(to, digest), file.Key, 0, file.Size)

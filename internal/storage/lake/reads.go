@@ -19,7 +19,6 @@ type catalogReads interface {
 	SnapshotAt(ctx context.Context, at time.Time) (id int64, err error)
 	SpreadSnapshots(ctx context.Context, limit int64) ([]catalog.KeptSnapshot, error)
 	CommitID(ctx context.Context, snapshot int64) (id string, err error)
-	Version(ctx context.Context) (version int64, known bool)
 
 	// Tables and what they hold.
 	Tables(ctx context.Context) ([]catalog.Table, error)
@@ -58,8 +57,20 @@ type catalogReads interface {
 	// The lake itself.
 	LakeID(ctx context.Context) (string, error)
 	Epoch(ctx context.Context) (string, error)
-	Get(ctx context.Context, key string) (value string, err error)
+	Metadata(ctx context.Context, key string) (value string, err error)
 	Nodes(ctx context.Context) ([]catalog.Node, error)
-	CheckIntegrity(ctx context.Context) error
-	CopyTo(ctx context.Context, path string) error
+}
+
+// CatalogVersion returns a number that changes with every commit, by any process, if the catalog can tell.
+// What is read after it stays true for as long as the number stays the same.
+func (l *Lake) CatalogVersion(ctx context.Context) (version int64, known bool) {
+	return l.catalog.Version(ctx)
+}
+
+// CheckCatalog has the catalog's database check its own structure.
+func (l *Lake) CheckCatalog(ctx context.Context) error { return l.catalog.CheckIntegrity(ctx) }
+
+// CopyCatalog writes an SQLite catalog, as it is at one moment, to a new file.
+func (l *Lake) CopyCatalog(ctx context.Context, path string) error {
+	return l.catalog.CopyTo(ctx, path)
 }

@@ -80,7 +80,7 @@ func checkRebuildThroughOutages(c cluster) {
 
 func checkAbandonedUploads(c cluster) {
 	l := c.node()
-	upload, err := l.Store.Create(c.Context(), "cut-short")
+	upload, err := l.Store().Create(c.Context(), "cut-short")
 	require.NoError(c, err)
 	_, err = upload.Write(make([]byte, 9<<20))
 	require.NoError(c, err)

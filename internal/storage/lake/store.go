@@ -26,7 +26,7 @@ type Storage struct {
 func (l *Lake) IsRemote() bool { return l.remote != nil }
 
 func (l *Lake) openStore(options Options) (err error) {
-	l.Store, err = blob.OpenDirectory(l.Files, l.Directory.Parquet(), l.Directory.Staging())
+	l.store, err = blob.OpenDirectory(l.fs, l.directory.Parquet(), l.directory.Staging())
 	if err != nil || options.Storage.S3.Bucket == "" {
 		return err
 	}
@@ -34,17 +34,17 @@ func (l *Lake) openStore(options Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("s3: %w", err)
 	}
-	l.Store, l.remote = bucket, bucket
+	l.store, l.remote = bucket, bucket
 	limit := options.Storage.CacheBytes
 	if limit == 0 {
-		free, _, err := l.Directory.Space()
+		free, _, err := l.directory.Space()
 		if err != nil {
 			return err
 		}
-		limit = min(defaultCacheBytes, (free+filecache.SizeOf(l.Directory.Cache()))/2)
+		limit = min(defaultCacheBytes, (free+filecache.SizeOf(l.directory.Cache()))/2)
 	}
 	l.cache, err = filecache.Open(filecache.Options{
-		Directory: l.Directory.Cache(), Overflow: filepath.Join(l.Directory.Spill(), "objects"), MaxBytes: limit, Metrics: options.Metrics,
+		Directory: l.directory.Cache(), Overflow: filepath.Join(l.directory.Spill(), "objects"), MaxBytes: limit, Metrics: options.Metrics,
 	})
 	return err
 }
@@ -69,9 +69,9 @@ func (l *Lake) SetAside(ctx context.Context, key string) (string, error) {
 		l.forget(key)
 		return l.remote.SetAside(ctx, key)
 	}
-	kept := filepath.Join(l.Directory.Quarantine(), filepath.FromSlash(key))
-	if err := vfs.EnsureDir(l.Files, l.Directory.Quarantine(), filepath.Dir(kept)); err != nil {
+	kept := filepath.Join(l.directory.Quarantine(), filepath.FromSlash(key))
+	if err := vfs.EnsureDir(l.fs, l.directory.Quarantine(), filepath.Dir(kept)); err != nil {
 		return "", err
 	}
-	return kept, vfs.Move(l.Files, filepath.Join(l.Directory.Parquet(), filepath.FromSlash(key)), kept)
+	return kept, vfs.Move(l.fs, filepath.Join(l.directory.Parquet(), filepath.FromSlash(key)), kept)
 }

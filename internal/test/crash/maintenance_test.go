@@ -88,7 +88,7 @@ func TestEachFileOperationOfACycleFailsInTurn(t *testing.T) {
 		require.NoError(t, checkLake(l.Lake, r.ledger), "operation %d", first)
 		require.Empty(t, l.Run(schedule.Cycle).Removed.OrphansSetAside, "operation %d", first)
 		require.NoError(t, checkLake(l.Lake, r.ledger), "operation %d", first)
-		require.Len(t, laketest.OnDisk(t, l.Directory.Parquet(), ".parquet"), 2, "the next cycle finishes the work of operation %d", first)
+		require.Len(t, laketest.OnDisk(t, l.Directory().Parquet(), ".parquet"), 2, "the next cycle finishes the work of operation %d", first)
 		require.NoError(t, l.Close())
 		r.cleanUp()
 	}
