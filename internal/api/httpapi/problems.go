@@ -14,13 +14,8 @@ import (
 
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/errs"
-	"github.com/tarnhq/tarn/internal/db/postgres"
-	"github.com/tarnhq/tarn/internal/ops/backup"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/filter"
-	"github.com/tarnhq/tarn/internal/storage/blob"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // Huma offers only this global for its own errors. It answers a bad parameter with 422 and
@@ -81,13 +76,7 @@ func (s *server) problem(err error) error {
 		status = statuses[refused.Kind]
 	case errors.Is(err, explore.ErrNotFound):
 		status = http.StatusNotFound
-	case postgres.IsBadText(err):
-		status, detail = http.StatusBadRequest, "a name or an id holds a NUL character, or is not UTF-8"
-	case errors.Is(err, blob.ErrUnavailable), postgres.IsUnavailable(err):
-		status = http.StatusServiceUnavailable
-	case is[*lake.NoSnapshotError](err), is[*backup.Error](err):
-		status = http.StatusBadRequest
-	case is[*catalog.ForeignChangeError](err), errors.Is(err, backend.ErrNoMaintenance):
+	case errors.Is(err, backend.ErrNoMaintenance):
 		status = http.StatusConflict
 	case errors.Is(err, context.DeadlineExceeded):
 		status = http.StatusGatewayTimeout
@@ -98,11 +87,6 @@ func (s *server) problem(err error) error {
 		s.Logger.Error("A request failed.", zap.Error(err))
 	}
 	return huma.NewError(status, detail)
-}
-
-func is[E error](err error) bool {
-	_, found := errors.AsType[E](err)
-	return found
 }
 
 func writeProblem(w http.ResponseWriter, status int, detail string) {

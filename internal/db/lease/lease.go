@@ -12,26 +12,33 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/db/postgres"
 )
 
 // CreateTable makes the table of leases.
 const CreateTable = "CREATE TABLE IF NOT EXISTS tarn_lease (name VARCHAR PRIMARY KEY, term VARCHAR NOT NULL, holder VARCHAR NOT NULL, expires TIMESTAMPTZ NOT NULL)"
 
 // ErrNotHeld means that another process has the job, or may have.
-var ErrNotHeld = errors.New("another node holds the lease")
+var ErrNotHeld = errs.Conflict.Errorf("another node holds the lease")
 
-// Lease is safe for concurrent use. A nil Lease is always held, as by a process that shares nothing.
+// Lease is the right to one job. It promises that no transaction which passes Check under one term commits after the
+// next term has begun. It is safe for concurrent use. A nil Lease is always held, as by a process that shares nothing.
 type Lease struct {
 	DB *sql.DB
 	// Name is the job, and Holder is this process, for people to read.
 	Name, Holder string
 	Length       time.Duration
 
+	// renewing is held for the whole of a Renew, so that two cannot each begin a term.
 	renewing sync.Mutex
-	mu       sync.Mutex
-	term     *term
+	// mu guards term, and is never held during a request.
+	mu   sync.Mutex
+	term *term
 }
 
+// term is one unbroken stretch of holding a lease. Once it has ended, it is never renewed.
 type term struct {
 	name, id string
 	ended    context.Context
@@ -51,6 +58,11 @@ func (l *Lease) current() *term {
 	return l.term
 }
 
+// renewSQL returns a row if the lease was free, had expired, or had this term already.
+const renewSQL = `INSERT INTO tarn_lease VALUES ($1, $2, $3, clock_timestamp() + make_interval(secs => $4))
+	ON CONFLICT (name) DO UPDATE SET term = excluded.term, holder = excluded.holder, expires = excluded.expires
+	WHERE tarn_lease.term = excluded.term OR tarn_lease.expires < clock_timestamp() RETURNING 1`
+
 // Renew extends this process's term, or begins one if the lease is free.
 func (l *Lease) Renew(ctx context.Context) error {
 	if l == nil {
@@ -58,28 +70,29 @@ func (l *Lease) Renew(ctx context.Context) error {
 	}
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, l.Length)
-	defer cancel()
-	t, asked := l.current(), time.Now()
+	asked := time.Now()
+	t := l.current()
 	if t == nil {
 		t = &term{name: l.Name, id: uuid.NewString()}
 		t.ended, t.end = context.WithCancel(context.Background())
 		t.expiry = time.AfterFunc(l.Length, t.end)
 	}
-	err := l.DB.QueryRowContext(ctx, `INSERT INTO tarn_lease VALUES ($1, $2, $3, clock_timestamp() + make_interval(secs => $4))
-		ON CONFLICT (name) DO UPDATE SET term = excluded.term, holder = excluded.holder, expires = excluded.expires
-		WHERE tarn_lease.term = excluded.term OR tarn_lease.expires < clock_timestamp() RETURNING 1`, l.Name, t.id, l.Holder, l.Length.Seconds()).Scan(new(int))
+	err := postgres.Within(ctx, l.Length, func(ctx context.Context) error {
+		return l.DB.QueryRowContext(ctx, renewSQL, l.Name, t.id, l.Holder, l.Length.Seconds()).Scan(new(int))
+	})
 	if errors.Is(err, sql.ErrNoRows) {
 		t.end()
 		return ErrNotHeld
 	}
-	if err == nil {
-		t.expiry.Reset(l.Length - time.Since(asked))
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.term = t
+	if err != nil {
+		return err
 	}
-	return err
+	// Counted from before the request, the term ends here no later than it does on the server.
+	t.expiry.Reset(l.Length - time.Since(asked))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.term = t
+	return nil
 }
 
 // Keep competes for the lease until the context ends, and then gives it up.

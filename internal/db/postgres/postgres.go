@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/tarnhq/tarn/internal/db/sqlerrors"
 )
 
 const (
@@ -40,7 +41,7 @@ func Describe(url string) string {
 	return "postgres://" + net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port))) + "/" + config.Database
 }
 
-// Open connects. If schema is set, unqualified names are in it.
+// Open connects. If schema is set, unqualified names are in it. Every error of the two pools has its kind: an outage is errs.TryAgain.
 func Open(ctx context.Context, url, schema string) (writer, reader *sql.DB, err error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
@@ -54,7 +55,7 @@ func Open(ctx context.Context, url, schema string) (writer, reader *sql.DB, err 
 		config.RuntimeParams["search_path"] = schema
 	}
 	pool := func(connections int) *sql.DB {
-		db := stdlib.OpenDB(*config)
+		db := sqlerrors.Open(stdlib.GetConnector(*config), classify)
 		db.SetMaxOpenConns(connections)
 		db.SetMaxIdleConns(connections)
 		return db
@@ -138,32 +139,20 @@ func EachBatch(ctx context.Context, from *sql.DB, query string, visit func([][]a
 	columns, err := result.Columns()
 	var batch [][]any
 	for err == nil && result.Next() {
-		row, targets := make([]any, len(columns)), make([]any, len(columns))
+		row := make([]any, len(columns))
+		targets := make([]any, len(columns))
 		for i := range row {
 			targets[i] = &row[i]
 		}
-		batch, err = append(batch, row), result.Scan(targets...)
+		err = result.Scan(targets...)
+		batch = append(batch, row)
 		if err == nil && len(batch) == batchRows {
-			batch, err = nil, visit(batch)
+			err = visit(batch)
+			batch = nil
 		}
 	}
-	if err = errors.Join(err, result.Err()); err != nil {
+	if err := errors.Join(err, result.Err()); err != nil {
 		return err
 	}
 	return visit(batch)
-}
-
-// IsUnavailable reports that the server could not be reached, or ended the connection, so that a later try may work.
-func IsUnavailable(err error) bool {
-	if failure, fromServer := errors.AsType[*pgconn.PgError](err); fromServer {
-		return strings.HasPrefix(failure.Code, "57P") || strings.HasPrefix(failure.Code, "08") || strings.HasPrefix(failure.Code, "53")
-	}
-	_, refused := errors.AsType[*pgconn.ConnectError](err)
-	return refused
-}
-
-// IsBadText reports that a parameter held a NUL, or bytes that are not UTF-8.
-func IsBadText(err error) bool {
-	failure, fromServer := errors.AsType[*pgconn.PgError](err)
-	return fromServer && failure.Code == "22021"
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"modernc.org/sqlite"
+
+	"github.com/tarnhq/tarn/internal/db/sqlerrors"
 )
 
 // readerConnections bounds the look-ups that run at once.
@@ -31,7 +33,8 @@ func Open(ctx context.Context, path, sqliteVFS string) (writer, reader *sql.DB, 
 	if writer, err = openPool(path, settings, 1); err != nil {
 		return nil, nil, err
 	}
-	reader, err = writer, useWAL(ctx, writer)
+	reader = writer
+	err = useWAL(ctx, writer)
 	if err == nil && sqliteVFS == "" {
 		reader, err = OpenReader(path)
 	}
@@ -47,10 +50,11 @@ func OpenReader(path string) (*sql.DB, error) {
 }
 
 func openPool(path string, settings url.Values, connections int) (*sql.DB, error) {
-	db, err := sql.Open("sqlite", fileURL(path, settings))
+	connector, err := sqlite.NewConnector(fileURL(path, settings))
 	if err != nil {
 		return nil, err
 	}
+	db := sqlerrors.Open(connector, classify)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	return db, nil
@@ -58,7 +62,6 @@ func openPool(path string, settings url.Values, connections int) (*sql.DB, error
 
 // useWAL keeps readers, ours and DuckDB's, from blocking commits.
 func useWAL(ctx context.Context, db *sql.DB) error {
-	var mode string
 	// auto_vacuum takes effect only in a new file. It lets freed pages return to the disk.
 	var pages int
 	if err := db.QueryRowContext(ctx, "PRAGMA page_count").Scan(&pages); err != nil {
@@ -69,6 +72,7 @@ func useWAL(ctx context.Context, db *sql.DB) error {
 			return err
 		}
 	}
+	var mode string
 	if err := db.QueryRowContext(ctx, "PRAGMA journal_mode = WAL").Scan(&mode); err != nil {
 		return err
 	}
@@ -90,13 +94,14 @@ func Copy(ctx context.Context, db *sql.DB, path string) error {
 	}
 	defer conn.Close()
 	return conn.Raw(func(raw any) error {
-		backup, err := raw.(interface {
+		source := sqlerrors.DriverConn(raw).(interface {
 			NewBackup(string) (*sqlite.Backup, error)
-		}).NewBackup(fileURL(path, nil))
+		})
+		backup, err := source.NewBackup(fileURL(path, nil))
 		if err != nil {
 			return err
 		}
 		_, err = backup.Step(-1)
-		return errors.Join(err, backup.Finish())
+		return classify(errors.Join(err, backup.Finish()), nil)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -43,7 +44,7 @@ func writeMark(ctx context.Context, store blob.Store, day catalog.Parts, chosenA
 func ReadMark(ctx context.Context, store blob.Store, key string) (mark Mark, err error) {
 	content, err := blob.Get(ctx, store, key)
 	if err == nil {
-		err = json.Unmarshal(content, &mark)
+		err = errs.Damaged.Wrap(json.Unmarshal(content, &mark))
 	}
 	if err == nil && mark.Version != markVersion {
 		err = fmt.Errorf("it has version %d, which needs a newer Tarn", mark.Version)

@@ -4,7 +4,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/maintenance/compact"
@@ -110,7 +110,7 @@ func (r *Runner) Run(ctx context.Context, task Task) (result Result, err error) 
 	case Rollup:
 		_, err = r.rollUp(ctx, rollup.Pass{Ahead: true})
 	default:
-		return result, fmt.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
+		return result, errs.BadInput.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
 	}
 	r.record(ctx, task, err)
 	if errors.Is(err, lease.ErrNotHeld) {

@@ -3,10 +3,10 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 )
@@ -15,7 +15,7 @@ import (
 func (r *Runner) checkFloor() error {
 	free, total, err := r.lake.Directory().Space()
 	if floor := r.settings.floor(total); err == nil && free < floor {
-		return fmt.Errorf("the disk has less than the %s free that retention.min_free_bytes asks for; "+
+		return errs.TryAgain.Errorf("the disk has less than the %s free that retention.min_free_bytes asks for; "+
 			"free some space, or lower retention's max_age or max_bytes", bytesize.Size(floor))
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/storage/blob"
@@ -24,7 +25,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
-var errShared = refuse("this is for a lake whose catalog is in SQLite; back up PostgreSQL and the bucket with their own tools")
+var errShared = errs.BadInput.Errorf("this is for a lake whose catalog is in SQLite; back up PostgreSQL and the bucket with their own tools")
 
 // lockName also marks a directory as a backup's, before it has a manifest.
 const lockName = "tarn-backup.lock"
@@ -69,27 +70,27 @@ func Write(ctx context.Context, l *lake.Lake, writer *writer.Writer, directory s
 
 func (b *backer) open(directory string) (*flock.Flock, error) {
 	if !filepath.IsAbs(directory) {
-		return nil, refuse("the backup's directory must be an absolute path on the server, not %q", directory)
+		return nil, errs.BadInput.Errorf("the backup's directory must be an absolute path on the server, not %q", directory)
 	}
 	if isWithin(directory, string(b.lake.Directory())) {
-		return nil, refuse("%s is inside the data directory; a backup belongs elsewhere, best on another disk", directory)
+		return nil, errs.BadInput.Errorf("%s is inside the data directory; a backup belongs elsewhere, best on another disk", directory)
 	}
 	made, err := lake.MakeDirectory(b.lake.FS(), directory)
 	if err != nil {
-		return nil, refuse("%v", err)
+		return nil, errs.BadInput.Wrap(err)
 	}
 	root := string(made)
 	entries, err := os.ReadDir(root)
 	if err != nil {
-		return nil, refuse("%v", err)
+		return nil, errs.BadInput.Wrap(err)
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "lost+found" })
 	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockName }) {
-		return nil, refuse("%s holds other files; give the backup a directory of its own", root)
+		return nil, errs.BadInput.Errorf("%s holds other files; give the backup a directory of its own", root)
 	}
 	lock := flock.New(filepath.Join(root, lockName), flock.SetPermissions(vfs.FileMode))
 	if locked, err := lock.TryLock(); !locked {
-		return nil, errors.Join(refuse("another backup is writing to %s; wait for it to end", root), err)
+		return nil, errors.Join(errs.BadInput.Errorf("another backup is writing to %s; wait for it to end", root), err)
 	}
 	b.summary.Directory, b.staging = root, filepath.Join(root, "staging")
 	if err = vfs.EnsureDir(b.lake.FS(), root, b.staging); err == nil {
@@ -178,7 +179,7 @@ func (b *backer) readPrevious(ctx context.Context, files []catalog.File) error {
 		b.had[e.Key] = e
 	}
 	if found && previous.Lake != b.next.Lake && !slices.ContainsFunc(files, func(f catalog.File) bool { return b.had[dataPrefix+f.Key].Size > 0 }) {
-		return refuse("%s holds a backup of another lake, which this one would replace; use another directory", b.summary.Directory)
+		return errs.BadInput.Errorf("%s holds a backup of another lake, which this one would replace; use another directory", b.summary.Directory)
 	}
 	return err
 }

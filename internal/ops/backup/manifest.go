@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
@@ -68,13 +68,6 @@ func (s *Summary) describe(m manifest) {
 	}
 }
 
-// Error is a directory that cannot be used as it was asked to be.
-type Error struct{ Reason string }
-
-func (e *Error) Error() string { return e.Reason }
-
-func refuse(format string, args ...any) error { return &Error{fmt.Sprintf(format, args...)} }
-
 func readManifest(ctx context.Context, store blob.Store) (m manifest, found bool, err error) {
 	text, err := blob.Get(ctx, store, manifestKey)
 	switch {
@@ -83,13 +76,13 @@ func readManifest(ctx context.Context, store blob.Store) (m manifest, found bool
 	case err != nil:
 		return m, false, err
 	case json.Unmarshal(text, &m) != nil || m.Format < 1:
-		return m, false, refuse("%s%s is not the manifest of a Tarn backup, or is damaged", store.Root(), manifestKey)
+		return m, false, errs.BadInput.Errorf("%s%s is not the manifest of a Tarn backup, or is damaged", store.Root(), manifestKey)
 	case m.Format > catalog.Format:
-		return m, false, refuse("the backup has format %d, and this Tarn reads up to format %d; upgrade Tarn", m.Format, catalog.Format)
+		return m, false, errs.BadInput.Errorf("the backup has format %d, and this Tarn reads up to format %d; upgrade Tarn", m.Format, catalog.Format)
 	}
 	for _, e := range m.entries() {
 		if !fs.ValidPath(e.Key) {
-			return m, false, refuse("%s%s names %q, which is outside the backup", store.Root(), manifestKey, e.Key)
+			return m, false, errs.BadInput.Errorf("%s%s names %q, which is outside the backup", store.Root(), manifestKey, e.Key)
 		}
 	}
 	return m, true, nil

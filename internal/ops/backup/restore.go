@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -30,13 +31,13 @@ func openBackup(ctx context.Context, directory string) (blob.Store, manifest, Su
 	from, summary := blob.ReadOnly(directory), Summary{Directory: directory}
 	m, found, err := readManifest(ctx, from)
 	if err == nil && !found {
-		err = refuse("%s has no %s, so it is not a backup, or its first backup did not finish", directory, manifestKey)
+		err = errs.BadInput.Errorf("%s has no %s, so it is not a backup, or its first backup did not finish", directory, manifestKey)
 	}
 	summary.describe(m)
 	return from, m, summary, err
 }
 
-var errDamaged = errors.New("is damaged or missing")
+var errDamaged = errs.Damaged.Errorf("is damaged or missing")
 
 func copyChecked(ctx context.Context, from blob.Store, e entry, to io.Writer) error {
 	size, checksum, err := blob.Copy(ctx, to, from, e.Key)
@@ -94,7 +95,7 @@ func beginRestore(ctx context.Context, l *lake.Lake) error {
 	if hasData, err := l.HasData(ctx); err != nil {
 		return err
 	} else if hasData || statErr == nil {
-		return refuse("%s already holds a lake, and a restore overwrites none; move it away, or set TARN_DATA_DIR to a new directory", l.Directory())
+		return errs.BadInput.Errorf("%s already holds a lake, and a restore overwrites none; move it away, or set TARN_DATA_DIR to a new directory", l.Directory())
 	}
 	return vfs.WriteFile(l.FS(), l.Directory().RestoreMark(), nil)
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
@@ -79,14 +80,14 @@ func (m *migration) claimPrefix(ctx context.Context) (map[string]bool, error) {
 		present[object.Key] = true
 	}
 	if len(present) > 0 && !present[m.markKey()] {
-		return nil, fmt.Errorf("%s holds other objects; give the lake a prefix of its own", m.DataPath)
+		return nil, errs.Conflict.Errorf("%s holds other objects; give the lake a prefix of its own", m.DataPath)
 	}
 	if err := blob.Put(ctx, m.to.Store(), m.markKey(), []byte("`tarn migrate` has not finished\n")); err != nil {
 		return nil, err
 	}
 	// Two catalogs over one prefix would each delete the other's files. Only the mark tells, since a server has many names.
 	if _, err := blob.Get(ctx, m.from.Store(), m.markKey()); err == nil {
-		return nil, errors.Join(fmt.Errorf("%s is the original's; give the copy a prefix of its own", m.DataPath), m.to.Store().Delete(ctx, m.markKey()))
+		return nil, errors.Join(errs.BadInput.Errorf("%s is the original's; give the copy a prefix of its own", m.DataPath), m.to.Store().Delete(ctx, m.markKey()))
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/ops/repair"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -71,11 +72,11 @@ func (m *migration) hasControl() bool {
 func (m *migration) survey(ctx context.Context) (err error) {
 	switch {
 	case m.from.IsShared():
-		return errors.New("this lake is in PostgreSQL already")
+		return errs.BadInput.Errorf("this lake is in PostgreSQL already")
 	case m.Lake.CatalogURL == "":
-		return errors.New("the target's configuration must set the lake extension's catalog and s3")
+		return errs.BadInput.Errorf("the target's configuration must set the lake extension's catalog and s3")
 	case m.hasControl() && m.ControlURL == "":
-		return errors.New("the target's configuration must set the control extension's database, for the users, dashboards and alerts")
+		return errs.BadInput.Errorf("the target's configuration must set the control extension's database, for the users, dashboards and alerts")
 	}
 	_, newest, err := m.from.SnapshotRange(ctx)
 	if err != nil {
@@ -107,7 +108,7 @@ func (m *migration) copyAll(ctx context.Context) (err error) {
 		return err
 	case exists:
 		if origin, _ := shared.Metadata(ctx, migratedKey); origin != m.origin { // another program's catalog has no such table
-			return fmt.Errorf("%s holds a catalog that is not a copy of this lake as it is now; migrate into an empty database and prefix", shared.Location)
+			return errs.Conflict.Errorf("%s holds a catalog that is not a copy of this lake as it is now; migrate into an empty database and prefix", shared.Location)
 		}
 		m.Progress("An earlier run copied everything. Users, dashboards and alerts are as they were then.")
 	default:
@@ -178,7 +179,7 @@ func (m *migration) verify(ctx context.Context) error {
 	m.Files, m.Rows, m.Bytes = found.Files, found.Rows, found.Bytes
 	for _, problem := range found.Problems {
 		if problem.Kind != "sidecar" { // one that the source lacked too costs only time
-			return fmt.Errorf("the copy is faulty, and the original is untouched: %s: %s", problem.Path, problem.Detail)
+			return errs.Damaged.Errorf("the copy is faulty, and the original is untouched: %s: %s", problem.Path, problem.Detail)
 		}
 	}
 	var want int64
@@ -187,7 +188,7 @@ func (m *migration) verify(ctx context.Context) error {
 		want += rowCount
 	}
 	if want != found.Rows {
-		return fmt.Errorf("the copy has %d rows, and the original has %d; unless nodes have been writing to the copy, do not use it", found.Rows, want)
+		return errs.Damaged.Errorf("the copy has %d rows, and the original has %d; unless nodes have been writing to the copy, do not use it", found.Rows, want)
 	}
 	return nil
 }

@@ -90,7 +90,8 @@ func TestTimeTravel(t *testing.T) {
 		require.Equal(t, snapshot, result.Snapshot)
 	}
 	_, _, err := f.run(t.Context(), session.Query{SQL: "SELECT 1", Snapshot: 99})
-	require.ErrorAs(t, err, new(*lake.NoSnapshotError))
+	require.ErrorContains(t, err, "does not exist or has expired")
+	require.Equal(t, errs.BadInput, errs.KindOf(err))
 }
 
 func TestEachTenantSeesItsOwnRows(t *testing.T) {

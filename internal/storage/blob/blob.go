@@ -3,10 +3,11 @@ package blob
 
 import (
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Store holds immutable objects.
@@ -35,7 +36,7 @@ type Remote interface {
 }
 
 // ErrUnavailable is a failure of a Remote, or of the way to it. It says nothing about the object.
-var ErrUnavailable = errors.New("the object store is unavailable")
+var ErrUnavailable = errs.TryAgain.Errorf("the object store is unavailable")
 
 // Upload is an object being written.
 type Upload interface {

@@ -2,11 +2,12 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Change is a transaction that makes one snapshot.
@@ -37,7 +38,7 @@ func (c *Catalog) Commit(ctx context.Context, commitID string, change func(*Chan
 		if !tx.get(`SELECT snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id
 			FROM ducklake_snapshot ORDER BY snapshot_id DESC LIMIT 1`, nil,
 			&newest.Snapshot, asTimeText{&newest.time}, &newest.schemaVersion, &newest.nextCatalogID, &newest.nextFileID) {
-			return errors.New("the catalog has no snapshot")
+			return errs.Damaged.Errorf("the catalog has no snapshot")
 		}
 		next := newest.following()
 		if err := change(next); err != nil {

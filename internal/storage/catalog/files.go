@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 )
@@ -53,7 +54,10 @@ var AllTime = TimeRange{From: math.MinInt64, To: math.MaxInt64}
 func FormatChecksum(sum uint64) string { return fmt.Sprintf("%016x", sum) }
 
 // ParseChecksum is the inverse of FormatChecksum.
-func ParseChecksum(text string) (uint64, error) { return strconv.ParseUint(text, 16, 64) }
+func ParseChecksum(text string) (uint64, error) {
+	sum, err := strconv.ParseUint(text, 16, 64)
+	return sum, errs.Damaged.Wrap(err)
+}
 
 // InsertFile adds a file of new rows, which lie within the times.
 func (c *Change) InsertFile(f NewFile, times intervals.Set) {
@@ -119,7 +123,7 @@ func (c *Catalog) DataFiles(ctx context.Context, table Table, snapshot int64, wi
 	err = c.reader.QueryRowContext(ctx, `SELECT count(*), count(checksum)
 		FROM ducklake_data_file LEFT JOIN tarn_file USING (data_file_id) WHERE `+visibleAt, table.ID, snapshot).Scan(&all, &described)
 	if err == nil && described != all {
-		err = &ForeignChangeError{table, "has data files that another program added"}
+		err = foreignChange(table, "has data files that another program added")
 	}
 	return files, all - len(files), err
 }
@@ -179,7 +183,7 @@ func (j asJSON[T]) Value() (driver.Value, error) {
 func (j asJSON[T]) Scan(stored any) error {
 	text, ok := stored.(string)
 	if !ok {
-		return fmt.Errorf("expected JSON text, found %T", stored)
+		return errs.Damaged.Errorf("expected JSON text, found %T", stored)
 	}
-	return json.Unmarshal([]byte(text), j.value)
+	return errs.Damaged.Wrap(json.Unmarshal([]byte(text), j.value))
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // ForeignChangeError means that another program changed a table in a way that Tarn does not apply.
@@ -16,6 +18,11 @@ type ForeignChangeError struct {
 func (e *ForeignChangeError) Error() string {
 	return fmt.Sprintf("the table %s %s. Tarn does not apply such changes, and refuses to answer wrongly. "+
 		"Stop Tarn and run `tarn repair rebuild-catalog` to discard them, and attach the lake with READ_ONLY from now on", e.Table, e.What)
+}
+
+// foreignChange is a conflict, since nothing is damaged: the other program's change and Tarn's rules disagree.
+func foreignChange(table Table, what string) error {
+	return errs.Conflict.Wrap(&ForeignChangeError{Table: table, What: what})
 }
 
 func (c *Catalog) checkVersion(ctx context.Context) error {
@@ -46,7 +53,7 @@ func (c *Catalog) CheckUnchanged(ctx context.Context, table Table) error {
 	for _, s := range foreign {
 		for change := range strings.SplitSeq(s.changes, ",") {
 			if strings.HasSuffix(change, ":"+strconv.FormatInt(table.ID, 10)) {
-				return &ForeignChangeError{table, fmt.Sprintf("was changed by another program in snapshot %d (%s)", s.id, change)}
+				return foreignChange(table, fmt.Sprintf("was changed by another program in snapshot %d (%s)", s.id, change))
 			}
 		}
 	}
@@ -55,7 +62,7 @@ func (c *Catalog) CheckUnchanged(ctx context.Context, table Table) error {
 		return err
 	}
 	if deleteFiles > 0 {
-		return &ForeignChangeError{table, "has delete files from another program"}
+		return foreignChange(table, "has delete files from another program")
 	}
 	return nil
 }

@@ -3,8 +3,9 @@ package catalog
 import (
 	"context"
 	"database/sql/driver"
-	"fmt"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // The history of the lake's health is written with the changes that it counts, and outlives their snapshots.
@@ -63,7 +64,7 @@ func (m asMicros) Value() (driver.Value, error) { return m.time.UnixMicro(), nil
 func (m asMicros) Scan(stored any) error {
 	n, ok := stored.(int64)
 	if !ok {
-		return fmt.Errorf("expected microseconds, found %T", stored)
+		return errs.Damaged.Errorf("expected microseconds, found %T", stored)
 	}
 	*m.time = time.UnixMicro(n).UTC()
 	return nil

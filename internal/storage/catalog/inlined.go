@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -131,9 +132,9 @@ func (c *Catalog) Slices(ctx context.Context, table Table, snapshot int64) ([]Sl
 // ReadSlice adds a slice's rows to the batch. After an error the batch must be reset.
 func (c *Catalog) ReadSlice(ctx context.Context, table Table, slice Slice, batch *rows.Batch) error {
 	firstRow := batch.Len
-	err := c.readInlined(ctx, table, slice, batch)
+	err := c.within(ctx, ReadTimeout, func(ctx context.Context) error { return c.readInlined(ctx, table, slice, batch) })
 	if err == nil && int64(batch.Len-firstRow) != slice.Rows {
-		return &ForeignChangeError{table, "has lost inlined rows to another program"}
+		return foreignChange(table, "has lost inlined rows to another program")
 	}
 	return err
 }
@@ -156,7 +157,7 @@ func (c *Catalog) readInlined(ctx context.Context, table Table, slice Slice, bat
 		}
 		for i, column := range table.Schema.Columns {
 			if err := setInlined(batch.Vector(column), column, batch.Len, values[bookkeepingColumns+i]); err != nil {
-				return fmt.Errorf("inlined row %v of %s, column %s: %w", values[0], table, column.Name, err)
+				return errs.Damaged.Errorf("inlined row %v of %s, column %s: %w", values[0], table, column.Name, err)
 			}
 		}
 	}

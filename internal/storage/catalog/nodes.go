@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Node is a process that has a shared catalog open, and what it needs the others to leave alone.
@@ -29,7 +31,7 @@ type Node struct {
 }
 
 // ErrEvicted means that a file was begun by a node that has since been given up for dead.
-var ErrEvicted = errors.New("this node was silent for longer than its lease, so the files that it was writing may be gone")
+var ErrEvicted = errs.TryAgain.Errorf("this node was silent for longer than its lease, so the files that it was writing may be gone")
 
 // SlotShift leaves an ingest id room for the microseconds until the year 2112. Slot 0 is that of a catalog that is not shared.
 const (

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 )
 
@@ -28,7 +29,7 @@ func (q Quarantined) Beside(directory string) (ranges []datafile.Range) {
 func (c *Catalog) Quarantined(ctx context.Context) (all Quarantined, err error) {
 	text, err := c.Metadata(ctx, quarantinedKey)
 	if err == nil && text != "" {
-		err = json.Unmarshal([]byte(text), &all)
+		err = errs.Damaged.Wrap(json.Unmarshal([]byte(text), &all))
 	}
 	return all, err
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	driver "modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
-
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/sqlite"
 )
 
@@ -62,17 +59,5 @@ func (c *Catalog) CheckIntegrity(ctx context.Context) error {
 	if err := c.reader.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
 		return err
 	}
-	return errors.New(verdict)
-}
-
-// IsCorrupt reports that an error came from a damaged catalog file.
-func IsCorrupt(err error) bool {
-	failure, fromSQLite := errors.AsType[*driver.Error](err)
-	return fromSQLite && (failure.Code()&0xff == sqlite3.SQLITE_CORRUPT || failure.Code() == sqlite3.SQLITE_NOTADB)
-}
-
-// IsStorageFault reports that SQLite could not make or write a file, which is how a full disk shows.
-func IsStorageFault(err error) bool {
-	failure, fromSQLite := errors.AsType[*driver.Error](err)
-	return fromSQLite && slices.Contains([]int{sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}, failure.Code()&0xff)
+	return errs.Damaged.Errorf("%s", verdict)
 }

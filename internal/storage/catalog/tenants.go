@@ -40,7 +40,11 @@ func (c *Catalog) TenantNames(ctx context.Context) ([]string, error) {
 
 // Table finds a table. A tenant that has stored nothing has none.
 func (c *Catalog) Table(ctx context.Context, tenant string, table *schema.Table) (Table, bool, error) {
-	found, err := c.readTables(ctx, "WHERE tenant = $1 AND table_name = $2", tenant, table.Name)
+	var found []Table
+	err := c.within(ctx, ReadTimeout, func(ctx context.Context) (err error) {
+		found, err = c.readTables(ctx, "WHERE tenant = $1 AND table_name = $2", tenant, table.Name)
+		return err
+	})
 	if len(found) == 0 {
 		return Table{}, false, err
 	}

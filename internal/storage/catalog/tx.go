@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 )
@@ -23,18 +25,21 @@ type Tx struct {
 }
 
 // ErrUnknownOutcome means that the connection failed during a commit, which may have happened.
-var ErrUnknownOutcome = errors.New("the reply to a commit was lost")
+var ErrUnknownOutcome = errs.TryAgain.Errorf("the reply to a commit was lost")
 
 // Update runs a transaction that makes no snapshot.
 func (c *Catalog) Update(ctx context.Context, update func(*Tx) error) error {
 	// A transaction is short, and one cancelled while it commits would have an unknown outcome.
 	ctx = context.WithoutCancel(ctx)
-	if c.shared {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, postgres.TransactionTimeout)
-		defer cancel()
+	return c.within(ctx, postgres.TransactionTimeout, func(ctx context.Context) error { return c.transact(ctx, update) })
+}
+
+// within bounds work on a catalog in PostgreSQL, whose server can go silent.
+func (c *Catalog) within(ctx context.Context, limit time.Duration, work func(context.Context) error) error {
+	if !c.shared {
+		return work(ctx)
 	}
-	return c.transact(ctx, update)
+	return postgres.Within(ctx, limit, work)
 }
 
 func (c *Catalog) transact(ctx context.Context, update func(*Tx) error) error {

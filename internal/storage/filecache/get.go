@@ -2,7 +2,6 @@ package filecache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 )
 
@@ -45,7 +45,7 @@ const (
 )
 
 // ErrNoRoom is Get's refusal.
-var ErrNoRoom = errors.New("the cache has no room")
+var ErrNoRoom = errs.TooLarge.Errorf("the cache has no room")
 
 // Copies stay on the disk until they are released.
 type Copies struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
@@ -84,7 +85,7 @@ func MakeDirectory(files vfs.FS, path string) (Directory, error) {
 }
 
 // ErrLocked means that another process has the directory.
-var ErrLocked = errors.New("is in use by another Tarn process")
+var ErrLocked = errs.Conflict.Errorf("is in use by another Tarn process")
 
 // lock admits one process. The kernel releases it however that process ends.
 func (d Directory) lock() (*flock.Flock, error) {
@@ -132,7 +133,7 @@ func (d Directory) prepare(files vfs.FS) error {
 	}
 	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
 	case err != nil || format < 1:
-		return fmt.Errorf("%s should hold a format version, but holds %.40q", path, text)
+		return errs.Damaged.Errorf("%s should hold a format version, but holds %.40q", path, text)
 	case format > catalog.Format:
 		return fmt.Errorf("the data directory %s has format %d, and this Tarn reads up to format %d; upgrade Tarn", d, format, catalog.Format)
 	}

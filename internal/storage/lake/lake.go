@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/db/lease"
@@ -94,17 +95,18 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 	if _, err := os.Stat(l.directory.RestoreMark()); err == nil {
 		return fmt.Errorf("a restore into %s did not finish; run `tarn restore` again", l.directory)
 	}
-	if options.CatalogURL != "" {
-		if err := l.openCatalog(ctx, options); err != nil {
-			return err
-		}
-		return l.join(ctx, options.Lease)
+	if l.IsShared() {
+		err = l.openCatalog(ctx, options)
+	} else {
+		err = l.directory.WithReserve(func() error { return l.openCatalog(ctx, options) })
 	}
-	err = l.directory.WithReserve(func() error { return l.openCatalog(ctx, options) })
-	if catalog.IsCorrupt(err) {
-		err = fmt.Errorf("%w; %s", err, CatalogRemedy)
+	if errs.KindOf(err) == errs.Damaged {
+		return fmt.Errorf("%w; %s", err, CatalogRemedy)
 	}
-	return err
+	if err != nil || !l.IsShared() {
+		return err
+	}
+	return l.join(ctx, options.Lease)
 }
 
 func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
@@ -177,7 +179,7 @@ const CatalogRemedy = "with Tarn stopped, run `tarn repair rebuild-catalog` to m
 func (l *Lake) checkEmpty(ctx context.Context) error {
 	hasData, err := l.HasData(ctx)
 	if err == nil && hasData {
-		err = fmt.Errorf("the catalog %s is missing or empty, but the lake holds data; %s", l.CatalogLocation(), CatalogRemedy)
+		err = errs.Damaged.Errorf("the catalog %s is missing or empty, but the lake holds data", l.CatalogLocation())
 	}
 	return err
 }
@@ -252,18 +254,13 @@ func (l *Lake) ShrinkCatalog(ctx context.Context, caller Caller) (err error) {
 
 // EnsureTable finds a table, and creates its tenant if that is new.
 func (l *Lake) EnsureTable(ctx context.Context, caller Caller, tenant string, table *schema.Table) (catalog.Table, error) {
-	find := func() (catalog.Table, bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, catalog.ReadTimeout)
-		defer cancel()
-		return l.catalog.Table(ctx, tenant, table)
-	}
-	found, exists, err := find()
+	found, exists, err := l.catalog.Table(ctx, tenant, table)
 	if exists || err != nil {
 		return found, err
 	}
 	if _, err := l.Commit(ctx, caller, uuid.NewString(), func(c *catalog.Change) error { return c.CreateTenant(tenant) }); err != nil {
 		return found, err
 	}
-	found, _, err = find()
+	found, _, err = l.catalog.Table(ctx, tenant, table)
 	return found, err
 }

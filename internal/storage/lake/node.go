@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tarnhq/tarn/internal/db/lease"
+	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
@@ -95,8 +96,10 @@ func (l *Lake) Heartbeat(ctx context.Context) error {
 	if n == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, n.lease)
-	defer cancel()
+	return postgres.Within(ctx, n.lease, func(ctx context.Context) error { return l.renew(ctx, n) })
+}
+
+func (l *Lake) renew(ctx context.Context, n *node) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	// A reader that is not counted yet will choose this snapshot or a later one.

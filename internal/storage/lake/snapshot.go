@@ -3,11 +3,10 @@ package lake
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -20,13 +19,6 @@ type Snapshot struct {
 	ID      int64
 	lake    *Lake
 	release sync.Once
-}
-
-// NoSnapshotError means that a snapshot has expired or does not exist yet.
-type NoSnapshotError struct{ ID, Oldest, Newest int64 }
-
-func (e *NoSnapshotError) Error() string {
-	return fmt.Sprintf("snapshot %d does not exist or has expired; the lake keeps snapshots %d to %d", e.ID, e.Oldest, e.Newest)
 }
 
 type pins struct {
@@ -77,11 +69,15 @@ func (l *Lake) count(ctx context.Context, id int64) (s *Snapshot, err error) {
 }
 
 func (l *Lake) checkExists(ctx context.Context, id int64) error {
-	if kept, err := l.catalog.HasSnapshot(ctx, id); kept || err != nil {
+	kept, err := l.catalog.HasSnapshot(ctx, id)
+	if kept || err != nil {
 		return err
 	}
 	oldest, newest, err := l.catalog.SnapshotRange(ctx)
-	return cmp.Or(err, error(&NoSnapshotError{id, oldest, newest}))
+	if err != nil {
+		return err
+	}
+	return errs.BadInput.Errorf("snapshot %d does not exist or has expired; the lake keeps snapshots %d to %d", id, oldest, newest)
 }
 
 // Confirm fails if what was just read of the catalog may be incomplete, because this node was evicted and its pins with it.
@@ -89,11 +85,11 @@ func (s *Snapshot) Confirm(ctx context.Context) error {
 	if s.lake.node == nil {
 		return nil
 	}
-	err := s.lake.checkExists(ctx, s.ID)
-	if _, expired := errors.AsType[*NoSnapshotError](err); expired {
-		return fmt.Errorf("snapshot %d expired while this node was silent for longer than its lease; try again", s.ID)
+	kept, err := s.lake.catalog.HasSnapshot(ctx, s.ID)
+	if kept || err != nil {
+		return err
 	}
-	return err
+	return errs.TryAgain.Errorf("snapshot %d expired while this node was silent for longer than its lease; try again", s.ID)
 }
 
 // Hold keeps a snapshot and its files until a time, through restarts, for a reader outside Tarn.

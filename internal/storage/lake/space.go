@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/tarnhq/tarn/internal/base/vfs"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/db/sqlite"
 )
 
 // Removing data takes a commit, so a disk that something else has filled would stay full. The reserve
@@ -44,7 +44,7 @@ func (d Directory) FillReserve() error {
 func (d Directory) WithReserve(work func() error) error {
 	for {
 		err := work()
-		if !errors.Is(err, syscall.ENOSPC) && !catalog.IsStorageFault(err) {
+		if !errors.Is(err, syscall.ENOSPC) && !sqlite.IsStorageFault(err) {
 			return err
 		}
 		free, _, spaceErr := d.Space()

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 )
 
@@ -61,7 +62,7 @@ func Leftovers(dir string) ([]*Leftover, error) {
 		}
 		parts := segmentPattern.FindStringSubmatch(entry.Name())
 		if parts == nil {
-			return nil, fmt.Errorf("%s is not named like a write-ahead log segment; restore its name or move it away", filepath.Join(dir, entry.Name()))
+			return nil, errs.Damaged.Errorf("%s is not named like a write-ahead log segment; restore its name or move it away", filepath.Join(dir, entry.Name()))
 		}
 		name := segmentName{writer: parts[1]}
 		name.ordinal, _ = strconv.ParseUint(parts[2], 10, 64)
@@ -110,11 +111,11 @@ func (l *Leftover) Read(committed uint64) (Contents, error) {
 
 // Remove deletes the log, once all that it holds is committed.
 func (l *Leftover) Remove(files vfs.FS) error {
-	var errs error
+	var err error
 	for _, path := range l.Paths() {
-		errs = errors.Join(errs, vfs.RemoveIfExists(files, path))
+		err = errors.Join(err, vfs.RemoveIfExists(files, path))
 	}
-	return errs
+	return err
 }
 
 type reader struct {
