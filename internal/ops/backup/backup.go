@@ -14,11 +14,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/uuid"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
-	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -30,52 +28,72 @@ var errShared = errs.BadInput.Errorf("this is for a lake whose catalog is in SQL
 // lockName also marks a directory as a backup's, before it has a manifest.
 const lockName = "tarn-backup.lock"
 
-type backer struct {
-	lake    *lake.Lake
+// Lake is what a backup reads.
+type Lake interface {
+	Directory() lake.Directory
+	FS() vfs.FS
+	Store() blob.Store
+	IsShared() bool
+	Pin(ctx context.Context, id int64) (*lake.Snapshot, error)
+	ExportCatalog(ctx context.Context, path string) (lake.CatalogExport, error)
+	CopyFile(ctx context.Context, file catalog.File, to io.Writer) error
+	Quarantined(ctx context.Context) (catalog.Quarantined, error)
+}
+
+// Flusher is the lake's write path.
+type Flusher interface {
+	Flush(ctx context.Context) error
+}
+
+// job is one run of Write. It holds the lock of the backup's directory. It adds objects beside those of the previous
+// backup, replaces the manifest, and only then deletes any, so the directory holds one whole backup at every moment.
+type job struct {
+	lake Lake
+	// store is the backup's directory.
 	store   blob.Store
 	staging string
-	// had is what the backup before lists.
-	had     map[string]entry
-	next    manifest
-	summary Summary
+	// previous is the files of the backup that this one replaces, by key.
+	previous map[string]entry
+	next     manifest
+	summary  Summary
 }
 
 // Write makes a directory hold the lake with every record acknowledged so far, in place of the
 // backup that it held. It copies only the files that are not there yet.
-func Write(ctx context.Context, l *lake.Lake, writer *writer.Writer, directory string) (Summary, error) {
+func Write(ctx context.Context, l Lake, writer Flusher, directory string) (Summary, error) {
 	if l.IsShared() {
 		return Summary{}, errShared
 	}
-	b := &backer{lake: l, next: manifest{Format: catalog.Format, Time: time.Now().UTC()}, had: map[string]entry{}}
-	lock, err := b.open(directory)
+	j := &job{lake: l, next: manifest{Format: catalog.Format, Time: time.Now().UTC()}, previous: map[string]entry{}}
+	lock, err := j.open(directory)
 	if err != nil {
-		return b.summary, err
+		return j.summary, err
 	}
 	defer lock.Close()
 	if err := writer.Flush(ctx); err != nil {
-		return b.summary, fmt.Errorf("flushing before the backup: %w", err)
+		return j.summary, fmt.Errorf("flushing before the backup: %w", err)
 	}
 	// The pin keeps this snapshot and all later ones, among which is the newest of the catalog's copy.
 	pin, err := l.Pin(ctx, lake.Newest)
 	if err != nil {
-		return b.summary, err
+		return j.summary, err
 	}
 	defer pin.Release()
-	if err := b.write(ctx); err != nil {
-		return b.summary, err
+	if err := j.write(ctx); err != nil {
+		return j.summary, err
 	}
-	b.summary.describe(b.next)
-	return b.summary, b.prune(ctx)
+	j.summary.describe(j.next)
+	return j.summary, j.prune(ctx)
 }
 
-func (b *backer) open(directory string) (*flock.Flock, error) {
+func (j *job) open(directory string) (*flock.Flock, error) {
 	if !filepath.IsAbs(directory) {
 		return nil, errs.BadInput.Errorf("the backup's directory must be an absolute path on the server, not %q", directory)
 	}
-	if isWithin(directory, string(b.lake.Directory())) {
+	if isWithin(directory, string(j.lake.Directory())) {
 		return nil, errs.BadInput.Errorf("%s is inside the data directory; a backup belongs elsewhere, best on another disk", directory)
 	}
-	made, err := lake.MakeDirectory(b.lake.FS(), directory)
+	made, err := lake.MakeDirectory(j.lake.FS(), directory)
 	if err != nil {
 		return nil, errs.BadInput.Wrap(err)
 	}
@@ -89,12 +107,15 @@ func (b *backer) open(directory string) (*flock.Flock, error) {
 		return nil, errs.BadInput.Errorf("%s holds other files; give the backup a directory of its own", root)
 	}
 	lock := flock.New(filepath.Join(root, lockName), flock.SetPermissions(vfs.FileMode))
-	if locked, err := lock.TryLock(); !locked {
+	locked, err := lock.TryLock()
+	if !locked {
 		return nil, errors.Join(errs.BadInput.Errorf("another backup is writing to %s; wait for it to end", root), err)
 	}
-	b.summary.Directory, b.staging = root, filepath.Join(root, "staging")
-	if err = vfs.EnsureDir(b.lake.FS(), root, b.staging); err == nil {
-		b.store, err = blob.OpenDirectory(b.lake.FS(), root, b.staging)
+	j.summary.Directory = root
+	j.staging = filepath.Join(root, "staging")
+	err = vfs.EnsureDir(j.lake.FS(), root, j.staging)
+	if err == nil {
+		j.store, err = blob.OpenDirectory(j.lake.FS(), root, j.staging)
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -112,117 +133,108 @@ func isWithin(path, directory string) bool {
 	return false
 }
 
-func (b *backer) write(ctx context.Context) error {
+func (j *job) write(ctx context.Context) error {
 	const copyName = "ducklake.sqlite"
-	defer os.Remove(filepath.Join(b.staging, copyName))
-	files, err := b.copyCatalog(ctx, filepath.Join(b.staging, copyName))
+	defer os.Remove(filepath.Join(j.staging, copyName))
+	files, err := j.exportCatalog(ctx, filepath.Join(j.staging, copyName))
 	if err != nil {
 		return err
 	}
-	if err := b.readPrevious(ctx, files); err != nil {
+	if err := j.readPrevious(ctx, files); err != nil {
 		return err
 	}
 	for _, file := range files {
-		if err := b.addFile(ctx, file); err != nil {
+		if err := j.addFile(ctx, file); err != nil {
 			return err
 		}
 	}
-	if b.next.Catalog, err = copyObject(ctx, blob.ReadOnly(b.staging), copyName, b.store, "catalog-"+uuid.Must(uuid.NewV7()).String()+".sqlite"); err != nil {
-		return err
-	}
-	b.count(b.next.Catalog)
-	if err := b.addControl(ctx); err != nil {
-		return err
-	}
-	text, err := json.MarshalIndent(b.next, "", " ")
+	j.next.Catalog, err = copyObject(ctx, blob.ReadOnly(j.staging), copyName, j.store, newDatabaseKey(catalogPrefix))
 	if err != nil {
 		return err
 	}
-	return blob.Put(ctx, b.store, manifestKey, text)
+	j.count(j.next.Catalog)
+	if err := j.addControl(ctx); err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(j.next, "", " ")
+	if err != nil {
+		return err
+	}
+	return blob.Put(ctx, j.store, manifestKey, text)
 }
 
-// copyCatalog leaves the copy with its newest snapshot alone, and returns that one's files.
-func (b *backer) copyCatalog(ctx context.Context, path string) (files []catalog.File, err error) {
-	if err := b.lake.CopyCatalog(ctx, path); err != nil {
-		return nil, fmt.Errorf("copying the catalog: %w", err)
-	}
-	copied, err := catalog.OpenSQLite(ctx, path, "")
+// exportCatalog notes in the manifest what the copy holds, and returns its files.
+func (j *job) exportCatalog(ctx context.Context, path string) (files []catalog.File, err error) {
+	export, err := j.lake.ExportCatalog(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, copied.Close()) }()
-	err = copied.KeepOnlyNewest(ctx)
-	for more := true; more && err == nil; {
-		more, err = copied.Shrink(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if _, b.next.Snapshot, err = copied.SnapshotRange(ctx); err != nil {
-		return nil, err
-	}
-	if b.next.Lake, err = copied.LakeID(ctx); err != nil {
-		return nil, err
-	}
-	tables, err := copied.AllParts(ctx, b.next.Snapshot)
-	for _, table := range tables {
+	j.next.Lake = export.LakeID
+	j.next.Snapshot = export.Snapshot
+	for _, table := range export.Tables {
 		rowCount, _ := table.Totals()
-		files, b.next.Rows = append(files, table.Files...), b.next.Rows+rowCount
+		j.next.Rows += rowCount
+		files = append(files, table.Files...)
 	}
-	return files, err
+	return files, nil
 }
 
 // readPrevious keeps a new, empty lake from replacing the backup of the one that was lost.
-func (b *backer) readPrevious(ctx context.Context, files []catalog.File) error {
-	previous, found, err := readManifest(ctx, b.store)
-	for _, e := range previous.Files {
-		b.had[e.Key] = e
+func (j *job) readPrevious(ctx context.Context, files []catalog.File) error {
+	last, found, err := readManifest(ctx, j.store)
+	for _, e := range last.Files {
+		j.previous[e.Key] = e
 	}
-	if found && previous.Lake != b.next.Lake && !slices.ContainsFunc(files, func(f catalog.File) bool { return b.had[dataPrefix+f.Key].Size > 0 }) {
-		return errs.BadInput.Errorf("%s holds a backup of another lake, which this one would replace; use another directory", b.summary.Directory)
+	// A rebuild can lose the lake's id, and its files then show that it is the same lake.
+	sharesFiles := slices.ContainsFunc(files, func(f catalog.File) bool { return j.previous[dataPrefix+f.Key].Size > 0 })
+	if found && last.Lake != j.next.Lake && !sharesFiles {
+		return errs.BadInput.Errorf("%s holds a backup of another lake, which this one would replace; use another directory", j.summary.Directory)
 	}
 	return err
 }
 
-func (b *backer) addFile(ctx context.Context, file catalog.File) error {
+func (j *job) addFile(ctx context.Context, file catalog.File) error {
 	data := entry{dataPrefix + file.Key, file.Size, file.Checksum}
-	if !b.keep(ctx, data.Key) {
-		if err := blob.Fill(ctx, b.store, data.Key, func(to io.Writer) error { return b.lake.CopyFile(ctx, file, to) }); err != nil {
+	if !j.reuse(ctx, data.Key) {
+		if err := blob.Fill(ctx, j.store, data.Key, func(to io.Writer) error { return j.lake.CopyFile(ctx, file, to) }); err != nil {
 			return err
 		}
-		b.next.Files = append(b.next.Files, data)
-		b.count(data)
+		j.next.Files = append(j.next.Files, data)
+		j.count(data)
 	}
-	if file.SidecarSize == 0 || b.keep(ctx, sidecar.KeyFor(data.Key)) {
+	if file.SidecarSize == 0 || j.reuse(ctx, sidecar.KeyFor(data.Key)) {
 		return nil
 	}
-	index, err := copyObject(ctx, b.lake.Store(), sidecar.KeyFor(file.Key), b.store, sidecar.KeyFor(data.Key))
-	if err == nil {
-		b.next.Files = append(b.next.Files, index)
-		b.count(index)
-	} else if !errors.Is(err, fs.ErrNotExist) { // a sidecar can be made again
+	index, err := copyObject(ctx, j.lake.Store(), sidecar.KeyFor(file.Key), j.store, sidecar.KeyFor(data.Key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // a sidecar can be made again
+	}
+	if err != nil {
 		return err
 	}
+	j.next.Files = append(j.next.Files, index)
+	j.count(index)
 	return nil
 }
 
-// keep lists an object of the backup before, if it is still there. A name never stands for two contents.
-func (b *backer) keep(ctx context.Context, key string) bool {
-	old, listed := b.had[key]
-	listed = listed && isPresent(ctx, b.store, key, old.Size)
+// reuse lists an object of the previous backup, if it is still there. It need not be compared, since no key is ever given to other content.
+func (j *job) reuse(ctx context.Context, key string) bool {
+	old, listed := j.previous[key]
+	listed = listed && isPresent(ctx, j.store, key, old.Size)
 	if listed {
-		b.next.Files = append(b.next.Files, old)
+		j.next.Files = append(j.next.Files, old)
 	}
 	return listed
 }
 
-func (b *backer) count(copied entry) {
-	b.summary.FilesCopied, b.summary.BytesCopied = b.summary.FilesCopied+1, b.summary.BytesCopied+copied.Size
+func (j *job) count(copied entry) {
+	j.summary.FilesCopied++
+	j.summary.BytesCopied += copied.Size
 }
 
 // prune removes what only earlier backups needed. A file that the lake has quarantined stays: this may be its only good copy.
-func (b *backer) prune(ctx context.Context) error {
-	quarantined, err := b.lake.Quarantined(ctx)
+func (j *job) prune(ctx context.Context) error {
+	quarantined, err := j.lake.Quarantined(ctx)
 	if err != nil {
 		return err
 	}
@@ -230,13 +242,13 @@ func (b *backer) prune(ctx context.Context) error {
 	for key := range quarantined {
 		needed[dataPrefix+key] = true
 	}
-	for _, e := range b.next.entries() {
+	for _, e := range j.next.entries() {
 		needed[e.Key] = true
 	}
-	for _, prefix := range []string{dataPrefix, "catalog-", controlPrefix} {
-		for object, err := range b.store.List(ctx) {
+	for _, prefix := range []string{dataPrefix, catalogPrefix, controlPrefix} {
+		for object, err := range j.store.List(ctx) {
 			if err == nil && strings.HasPrefix(object.Key, prefix) && !needed[object.Key] {
-				err = b.store.Delete(ctx, object.Key)
+				err = j.store.Delete(ctx, object.Key)
 			}
 			if err != nil {
 				return fmt.Errorf("the backup is complete, but files of the one before remain: %w", err)

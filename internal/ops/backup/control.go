@@ -8,44 +8,40 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/uuid"
-
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/db/sqlite"
 	"github.com/tarnhq/tarn/internal/storage/blob"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
-const controlPrefix = "control-"
-
 // addControl copies the application state, if the lake has any.
-func (b *backer) addControl(ctx context.Context) error {
+func (j *job) addControl(ctx context.Context) error {
 	const copyName = "control.sqlite"
-	if _, err := os.Stat(b.lake.Directory().Control()); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(j.lake.Directory().Control()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	db, err := sqlite.OpenReader(b.lake.Directory().Control())
+	db, err := sqlite.OpenReader(j.lake.Directory().Control())
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	defer os.Remove(filepath.Join(b.staging, copyName))
-	if err := sqlite.Copy(ctx, db, filepath.Join(b.staging, copyName)); err != nil {
+	defer os.Remove(filepath.Join(j.staging, copyName))
+	if err := sqlite.Copy(ctx, db, filepath.Join(j.staging, copyName)); err != nil {
 		return fmt.Errorf("copying the control database: %w", err)
 	}
-	copied, err := copyObject(ctx, blob.ReadOnly(b.staging), copyName, b.store, controlPrefix+uuid.Must(uuid.NewV7()).String()+".sqlite")
+	copied, err := copyObject(ctx, blob.ReadOnly(j.staging), copyName, j.store, newDatabaseKey(controlPrefix))
 	if err != nil {
 		return err
 	}
-	b.next.Control = &copied
-	b.count(copied)
-	return os.Chmod(b.store.Root()+copied.Key, 0o600)
+	j.next.Control = &copied
+	j.count(copied)
+	return os.Chmod(j.store.Root()+copied.Key, 0o600)
 }
 
 // restoreControl replaces the database that a start on an empty directory may have made.
-func restoreControl(ctx context.Context, l *lake.Lake, from blob.Store, e entry) error {
-	staged, path := filepath.Join(l.Directory().Staging(), "control.sqlite"), l.Directory().Control()
+func restoreControl(ctx context.Context, l destination, from blob.Store, e entry) error {
+	staged := filepath.Join(l.Directory().Staging(), "control.sqlite")
+	path := l.Directory().Control()
 	if err := stage(ctx, l, from, e, staged); err != nil {
 		return err
 	}

@@ -9,15 +9,24 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
 const (
-	manifestKey = "manifest.json"
-	dataPrefix  = "parquet/"
+	manifestKey   = "manifest.json"
+	dataPrefix    = "parquet/"
+	catalogPrefix = "catalog-"
+	controlPrefix = "control-"
 )
+
+// newDatabaseKey names the copy of a database, which must not replace the one that the previous manifest lists.
+func newDatabaseKey(prefix string) string {
+	return prefix + uuid.Must(uuid.NewV7()).String() + ".sqlite"
+}
 
 // manifest lists a backup. It is written last, so a backup that was interrupted leaves the one before whole.
 type manifest struct {
@@ -62,9 +71,12 @@ type Summary struct {
 }
 
 func (s *Summary) describe(m manifest) {
-	s.Snapshot, s.Time, s.Rows = m.Snapshot, m.Time, m.Rows
+	s.Snapshot = m.Snapshot
+	s.Time = m.Time
+	s.Rows = m.Rows
 	for _, e := range m.entries() {
-		s.Files, s.Bytes = s.Files+1, s.Bytes+e.Size
+		s.Files++
+		s.Bytes += e.Size
 	}
 }
 

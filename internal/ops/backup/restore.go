@@ -18,17 +18,31 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
+// destination is the lake that a restore fills. It is open without a catalog.
+type destination interface {
+	Directory() lake.Directory
+	FS() vfs.FS
+	HasData(ctx context.Context) (bool, error)
+	InstallCatalog(ctx context.Context, staged string) error
+}
+
 // Check reads a whole backup, and compares it with its manifest.
 func Check(ctx context.Context, directory string) (Summary, error) {
 	from, m, summary, err := openBackup(ctx, directory)
-	for i, entries := 0, m.entries(); err == nil && i < len(entries); i++ {
-		err = copyChecked(ctx, from, entries[i], io.Discard)
+	if err != nil {
+		return summary, err
 	}
-	return summary, err
+	for _, e := range m.entries() {
+		if err := copyChecked(ctx, from, e, io.Discard); err != nil {
+			return summary, err
+		}
+	}
+	return summary, nil
 }
 
 func openBackup(ctx context.Context, directory string) (blob.Store, manifest, Summary, error) {
-	from, summary := blob.ReadOnly(directory), Summary{Directory: directory}
+	from := blob.ReadOnly(directory)
+	summary := Summary{Directory: directory}
 	m, found, err := readManifest(ctx, from)
 	if err == nil && !found {
 		err = errs.BadInput.Errorf("%s has no %s, so it is not a backup, or its first backup did not finish", directory, manifestKey)
@@ -87,20 +101,22 @@ func Restore(ctx context.Context, directory string, into lake.Options, skipDamag
 	return summary, vfs.Move(l.FS(), l.Directory().RestoreMark(), filepath.Join(string(l.Directory()), "restored"))
 }
 
-func beginRestore(ctx context.Context, l *lake.Lake) error {
+func beginRestore(ctx context.Context, l destination) error {
 	if _, err := os.Stat(l.Directory().RestoreMark()); err == nil {
 		return nil
 	}
 	_, statErr := os.Stat(l.Directory().Catalog())
-	if hasData, err := l.HasData(ctx); err != nil {
+	hasData, err := l.HasData(ctx)
+	if err != nil {
 		return err
-	} else if hasData || statErr == nil {
+	}
+	if hasData || statErr == nil {
 		return errs.BadInput.Errorf("%s already holds a lake, and a restore overwrites none; move it away, or set TARN_DATA_DIR to a new directory", l.Directory())
 	}
 	return vfs.WriteFile(l.FS(), l.Directory().RestoreMark(), nil)
 }
 
-func stage(ctx context.Context, l *lake.Lake, from blob.Store, e entry, staged string) error {
+func stage(ctx context.Context, l destination, from blob.Store, e entry, staged string) error {
 	file, err := l.FS().Create(staged + ".tmp")
 	if err != nil {
 		return err
@@ -111,17 +127,10 @@ func stage(ctx context.Context, l *lake.Lake, from blob.Store, e entry, staged s
 	return vfs.Publish(l.FS(), file, staged+".tmp", staged)
 }
 
-func restoreCatalog(ctx context.Context, l *lake.Lake, from blob.Store, e entry) error {
+func restoreCatalog(ctx context.Context, l destination, from blob.Store, e entry) error {
 	staged := filepath.Join(l.Directory().Staging(), "ducklake.sqlite")
 	if err := stage(ctx, l, from, e, staged); err != nil {
 		return err
 	}
-	restored, err := catalog.OpenSQLite(ctx, staged, "")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(restored.Relocate(ctx, l.Store().Root()), restored.Close()); err != nil {
-		return err
-	}
-	return vfs.Move(l.FS(), staged, l.Directory().Catalog())
+	return l.InstallCatalog(ctx, staged)
 }

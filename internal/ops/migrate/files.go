@@ -36,11 +36,13 @@ func (m *migration) copyFiles(ctx context.Context) error {
 	wanted := map[string]bool{m.markKey(): true}
 	for _, table := range m.parts {
 		for _, file := range table.Files {
-			files, allBytes = append(files, file), allBytes+file.Size
-			wanted[file.Key], wanted[sidecar.KeyFor(file.Key)] = true, true
+			files = append(files, file)
+			allBytes += file.Size
+			wanted[file.Key] = true
+			wanted[sidecar.KeyFor(file.Key)] = true
 		}
 	}
-	var mu sync.Mutex
+	var mu sync.Mutex // guards doneBytes, reported, FilesCopied and the calls of Progress
 	var reported time.Time
 	uploads, within := errgroup.WithContext(ctx)
 	uploads.SetLimit(parallelUploads)
@@ -86,9 +88,11 @@ func (m *migration) claimPrefix(ctx context.Context) (map[string]bool, error) {
 		return nil, err
 	}
 	// Two catalogs over one prefix would each delete the other's files. Only the mark tells, since a server has many names.
-	if _, err := blob.Get(ctx, m.from.Store(), m.markKey()); err == nil {
+	_, err := blob.Get(ctx, m.from.Store(), m.markKey())
+	if err == nil {
 		return nil, errors.Join(errs.BadInput.Errorf("%s is the original's; give the copy a prefix of its own", m.DataPath), m.to.Store().Delete(ctx, m.markKey()))
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return present, nil
@@ -104,14 +108,16 @@ func (m *migration) copyFile(ctx context.Context, file catalog.File, present map
 			return false, err
 		}
 	}
-	if key := sidecar.KeyFor(file.Key); file.SidecarSize > 0 && !present[key] {
-		content, err := blob.Get(ctx, m.from.Store(), key)
-		if err == nil {
-			err = blob.Put(ctx, m.to.Store(), key, content)
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return copied, err
-		}
+	key := sidecar.KeyFor(file.Key)
+	if file.SidecarSize == 0 || present[key] {
+		return copied, nil
 	}
-	return copied, nil
+	content, err := blob.Get(ctx, m.from.Store(), key)
+	if errors.Is(err, fs.ErrNotExist) {
+		return copied, nil // a sidecar can be made again
+	}
+	if err != nil {
+		return copied, err
+	}
+	return copied, blob.Put(ctx, m.to.Store(), key, content)
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/ops/repair"
+	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
@@ -39,29 +41,49 @@ type Summary struct {
 	ControlRows int64  `json:"control_rows"`
 }
 
-// migratedKey names the source and its snapshot, in the target's metadata.
-const migratedKey = "migrated_from"
+// Source is the lake that is copied.
+type Source interface {
+	Directory() lake.Directory
+	Store() blob.Store
+	IsShared() bool
+	LakeID(ctx context.Context) (string, error)
+	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
+	AllParts(ctx context.Context, snapshot int64) ([]catalog.Parts, error)
+	CopyFile(ctx context.Context, file catalog.File, to io.Writer) error
+	ExportCatalog(ctx context.Context, path string) (lake.CatalogExport, error)
+}
 
+// destination is the target's lake while it is open without a catalog.
+type destination interface {
+	Directory() lake.Directory
+	Store() blob.Store
+	CheckFile(ctx context.Context, file catalog.File) error
+	ImportCatalog(ctx context.Context, path, origin string) error
+}
+
+// migration is one call of Run.
 type migration struct {
 	Target
 	Summary
-	from, to *lake.Lake
-	lakeID   string
-	// origin changes when the source does.
+	from   Source
+	to     destination
+	lakeID string
+	// origin names the source and its newest snapshot, so it changes whenever the source does.
 	origin string
 	parts  []catalog.Parts
 }
 
 // Run needs a source that has flushed, and that nothing else is changing.
-func Run(ctx context.Context, from *lake.Lake, target Target) (Summary, error) {
+func Run(ctx context.Context, from Source, target Target) (Summary, error) {
 	m := &migration{Target: target, from: from}
-	if err := m.survey(ctx); err != nil {
+	if err := m.inspectSource(ctx); err != nil {
 		return m.Summary, err
 	}
-	if err := m.copyAll(ctx); err != nil {
+	if err := m.copyUnlessDone(ctx); err != nil {
 		return m.Summary, err
 	}
-	return m.Summary, m.verify(ctx)
+	err := m.verify(ctx)
+	return m.Summary, err
 }
 
 func (m *migration) hasControl() bool {
@@ -69,7 +91,7 @@ func (m *migration) hasControl() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (m *migration) survey(ctx context.Context) (err error) {
+func (m *migration) inspectSource(ctx context.Context) (err error) {
 	switch {
 	case m.from.IsShared():
 		return errs.BadInput.Errorf("this lake is in PostgreSQL already")
@@ -90,38 +112,41 @@ func (m *migration) survey(ctx context.Context) (err error) {
 	return err
 }
 
-func (m *migration) copyAll(ctx context.Context) (err error) {
+func (m *migration) copyUnlessDone(ctx context.Context) error {
 	options := m.Lake
 	options.WithoutCatalog = true
-	if m.to, err = lake.Open(ctx, options); err != nil {
-		return err
-	}
-	defer m.to.Close()
-	shared, err := m.to.ConnectCatalog(ctx, "")
+	to, err := lake.Open(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer shared.Close()
-	m.Catalog, m.DataPath = shared.Location, m.to.Store().Root()
-	switch exists, err := shared.Exists(ctx); {
+	defer to.Close()
+	m.to = to
+	m.Catalog = to.CatalogLocation()
+	m.DataPath = to.Store().Root()
+	origin, exists, err := to.ImportedFrom(ctx)
+	switch {
 	case err != nil:
 		return err
-	case exists:
-		if origin, _ := shared.Metadata(ctx, migratedKey); origin != m.origin { // another program's catalog has no such table
-			return errs.Conflict.Errorf("%s holds a catalog that is not a copy of this lake as it is now; migrate into an empty database and prefix", shared.Location)
-		}
-		m.Progress("An earlier run copied everything. Users, dashboards and alerts are as they were then.")
-	default:
-		for _, step := range []func(context.Context) error{m.copyFiles, m.copyControl} {
-			if err := step(ctx); err != nil {
-				return err
-			}
-		}
-		if err := m.copyCatalog(ctx, shared); err != nil {
+	case !exists:
+		if err := m.copyAll(ctx); err != nil {
 			return err
 		}
+	case origin == m.origin:
+		m.Progress("An earlier run copied everything. Users, dashboards and alerts are as they were then.")
+	default:
+		return errs.Conflict.Errorf("%s holds a catalog that is not a copy of this lake as it is now; migrate into an empty database and prefix", m.Catalog)
 	}
-	return m.to.Store().Delete(ctx, m.markKey())
+	return to.Store().Delete(ctx, m.markKey())
+}
+
+func (m *migration) copyAll(ctx context.Context) error {
+	if err := m.copyFiles(ctx); err != nil {
+		return err
+	}
+	if err := m.copyControl(ctx); err != nil {
+		return err
+	}
+	return m.copyCatalog(ctx)
 }
 
 func (m *migration) copyControl(ctx context.Context) error {
@@ -143,25 +168,13 @@ func (m *migration) copyControl(ctx context.Context) error {
 	return err
 }
 
-func (m *migration) copyCatalog(ctx context.Context, shared *catalog.Catalog) error {
+func (m *migration) copyCatalog(ctx context.Context) error {
 	m.Progress("Copying the catalog.")
 	path := filepath.Join(m.to.Directory().Staging(), "ducklake.sqlite")
-	if err := m.from.CopyCatalog(ctx, path); err != nil {
+	if _, err := m.from.ExportCatalog(ctx, path); err != nil {
 		return err
 	}
-	trimmed, err := catalog.OpenSQLite(ctx, path, "")
-	if err != nil {
-		return err
-	}
-	defer trimmed.Close()
-	err = trimmed.Update(ctx, func(tx *catalog.Tx) error {
-		tx.Set(migratedKey, m.origin)
-		return nil
-	})
-	if err = errors.Join(err, trimmed.KeepOnlyNewest(ctx)); err == nil {
-		_, err = shared.CopyFrom(ctx, trimmed, m.DataPath, false)
-	}
-	return err
+	return m.to.ImportCatalog(ctx, path, m.origin)
 }
 
 // verify reads the target back as a node would.
@@ -176,7 +189,9 @@ func (m *migration) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.Files, m.Rows, m.Bytes = found.Files, found.Rows, found.Bytes
+	m.Files = found.Files
+	m.Rows = found.Rows
+	m.Bytes = found.Bytes
 	for _, problem := range found.Problems {
 		if problem.Kind != "sidecar" { // one that the source lacked too costs only time
 			return errs.Damaged.Errorf("the copy is faulty, and the original is untouched: %s: %s", problem.Path, problem.Detail)

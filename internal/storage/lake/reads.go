@@ -69,8 +69,3 @@ func (l *Lake) CatalogVersion(ctx context.Context) (version int64, known bool) {
 
 // CheckCatalog has the catalog's database check its own structure.
 func (l *Lake) CheckCatalog(ctx context.Context) error { return l.catalog.CheckIntegrity(ctx) }
-
-// CopyCatalog writes an SQLite catalog, as it is at one moment, to a new file.
-func (l *Lake) CopyCatalog(ctx context.Context, path string) error {
-	return l.catalog.CopyTo(ctx, path)
-}
