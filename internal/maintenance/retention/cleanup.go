@@ -18,19 +18,21 @@ const (
 
 // CleanUp expires the snapshots that were replaced before a time and that no reader has pinned, and
 // deletes what only they had. rolledUp is the last snapshot whose dirty entries the rollups have read.
-func CleanUp(ctx context.Context, l *lake.Lake, keepSince time.Time, rolledUp int64, result *Removed) error {
+func CleanUp(ctx context.Context, l CleanUpLake, keepSince time.Time, rolledUp int64, result *Removed) error {
 	err := expireSnapshots(ctx, l, keepSince, rolledUp, result)
 	tables, listErr := l.Tables(ctx)
 	for _, table := range tables {
 		// A table that another program changed is left as it is, for the operator to rebuild.
-		if l.CheckUnchanged(ctx, table) == nil {
-			err = errors.Join(err, forgetEnded(ctx, l, table), deleteScheduled(ctx, l, table, result))
+		if l.CheckUnchanged(ctx, table) != nil {
+			continue
 		}
+		err = errors.Join(err, forgetEnded(ctx, l, table))
+		err = errors.Join(err, deleteScheduled(ctx, l, table, result))
 	}
 	return errors.Join(err, listErr)
 }
 
-func expireSnapshots(ctx context.Context, l *lake.Lake, keepSince time.Time, rolledUp int64, result *Removed) error {
+func expireSnapshots(ctx context.Context, l CleanUpLake, keepSince time.Time, rolledUp int64, result *Removed) error {
 	oldest, _, err := l.SnapshotRange(ctx)
 	if err != nil {
 		return err
@@ -61,7 +63,7 @@ func expireSnapshots(ctx context.Context, l *lake.Lake, keepSince time.Time, rol
 	})
 }
 
-func forgetEnded(ctx context.Context, l *lake.Lake, table catalog.Table) error {
+func forgetEnded(ctx context.Context, l CleanUpLake, table catalog.Table) error {
 	more, err := l.HasEnded(ctx, table)
 	for more && err == nil {
 		err = l.Update(ctx, cleanupCaller, func(tx *catalog.Tx) error {
@@ -72,14 +74,18 @@ func forgetEnded(ctx context.Context, l *lake.Lake, table catalog.Table) error {
 	return err
 }
 
-func deleteScheduled(ctx context.Context, l *lake.Lake, table catalog.Table, result *Removed) error {
+func deleteScheduled(ctx context.Context, l CleanUpLake, table catalog.Table, result *Removed) error {
 	scheduled, err := l.Scheduled(ctx, table)
 	for files := range slices.Chunk(scheduled, partsPerStep) {
-		deleted := slices.DeleteFunc(files, func(file catalog.File) bool {
-			deleteErr := l.Delete(ctx, file.Key)
-			err = errors.Join(err, deleteErr)
-			return deleteErr != nil
-		})
+		// A file that cannot be deleted stays scheduled, for the next time.
+		var deleted []catalog.File
+		for _, file := range files {
+			if deleteErr := l.Delete(ctx, file.Key); deleteErr != nil {
+				err = errors.Join(err, deleteErr)
+				continue
+			}
+			deleted = append(deleted, file)
+		}
 		result.FilesDeleted += int64(len(deleted))
 		err = errors.Join(err, l.Update(ctx, cleanupCaller, func(tx *catalog.Tx) error {
 			tx.Unschedule(deleted)

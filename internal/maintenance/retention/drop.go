@@ -40,43 +40,54 @@ type part struct {
 
 // Step drops some of the files and slices that the policy does not keep, oldest first, and reports
 // whether to go on. No merge may run beside it: a mark must not outdate a file that holds its rows.
-func (p Policy) Step(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) (more bool, err error) {
-	chosenAt := time.Now() // however long this stalls, a later maintainer's merges are later than its marks
+func (p Policy) Step(ctx context.Context, l DropLake, now time.Time, result *Removed) (more bool, err error) {
+	// The marks carry this time. However long this process then stalls, what a later maintainer merges is newer than they are.
+	chosenAt := time.Now()
 	snapshot, err := l.Pin(ctx, lake.Newest)
 	if err != nil {
 		return false, err
 	}
 	defer snapshot.Release()
 	tables, listErr := snapshot.AllParts(ctx)
-	doomed := p.choose(tables, now)
-	more, doomed = len(doomed) > partsPerStep, doomed[:min(len(doomed), partsPerStep)]
-	if len(doomed) == 0 {
+	chosen := p.choose(tables, now)
+	more = len(chosen) > partsPerStep
+	if more {
+		chosen = chosen[:partsPerStep]
+	}
+	if len(chosen) == 0 {
 		return false, listErr
 	}
 	byTable := map[int64]catalog.Parts{}
-	for _, d := range doomed {
-		others := byTable[d.Table.ID]
-		byTable[d.Table.ID] = catalog.Parts{Table: d.Table, Files: append(others.Files, d.Files...), Slices: append(others.Slices, d.Slices...)}
+	for _, one := range chosen {
+		parts := byTable[one.Table.ID]
+		parts.Table = one.Table
+		parts.Files = append(parts.Files, one.Files...)
+		parts.Slices = append(parts.Slices, one.Slices...)
+		byTable[one.Table.ID] = parts
 	}
 	if err := drop(ctx, l, byTable, chosenAt); err != nil {
 		return false, errors.Join(listErr, err)
 	}
 	for _, parts := range byTable {
 		rowCount, _ := parts.Totals()
-		result.FilesDropped, result.RowsDropped = result.FilesDropped+int64(len(parts.Files)), result.RowsDropped+rowCount
+		result.FilesDropped += int64(len(parts.Files))
+		result.RowsDropped += rowCount
 	}
 	return more, listErr
 }
 
-func (p Policy) choose(tables []catalog.Parts, now time.Time) (doomed []part) {
+// choose lists what has expired, and then as much of the rest as brings the lake within MaxBytes, each oldest first.
+func (p Policy) choose(tables []catalog.Parts, now time.Time) (chosen []part) {
 	var kept []part
 	var keptBytes int64
 	consider := func(one catalog.Parts) {
 		_, bytes := one.Totals()
-		if candidate := (part{one, one.Extents()[0], bytes}); p.For(one.Table).Expired(candidate.Extent, now) {
-			doomed = append(doomed, candidate)
+		candidate := part{one, one.Extents()[0], bytes}
+		if p.For(one.Table).Expired(candidate.Extent, now) {
+			chosen = append(chosen, candidate)
 		} else {
-			kept, keptBytes = append(kept, candidate), keptBytes+bytes
+			kept = append(kept, candidate)
+			keptBytes += bytes
 		}
 	}
 	for _, table := range tables {
@@ -90,15 +101,20 @@ func (p Policy) choose(tables []catalog.Parts, now time.Time) (doomed []part) {
 	oldestFirst := func(a, b part) int {
 		return cmp.Or(cmp.Compare(a.MaxTime, b.MaxTime), cmp.Compare(a.LastArrival, b.LastArrival))
 	}
-	slices.SortFunc(doomed, oldestFirst)
+	slices.SortFunc(chosen, oldestFirst)
 	slices.SortFunc(kept, oldestFirst)
-	for ; p.MaxBytes > 0 && keptBytes > p.MaxBytes; kept = kept[1:] {
-		doomed, keptBytes = append(doomed, kept[0]), keptBytes-kept[0].bytes
+	for _, oldest := range kept {
+		if p.MaxBytes <= 0 || keptBytes <= p.MaxBytes {
+			break
+		}
+		chosen = append(chosen, oldest)
+		keptBytes -= oldest.bytes
 	}
-	return doomed
+	return chosen
 }
 
-func drop(ctx context.Context, l *lake.Lake, byTable map[int64]catalog.Parts, chosenAt time.Time) error {
+// drop makes the marks durable before the commit. Otherwise a crash between the two could let a rebuild revive the rows.
+func drop(ctx context.Context, l DropLake, byTable map[int64]catalog.Parts, chosenAt time.Time) error {
 	for _, parts := range byTable {
 		for _, day := range parts.ByDay() {
 			if err := writeMark(ctx, l.Store(), *day, chosenAt); err != nil {

@@ -29,7 +29,8 @@ type Mark struct {
 }
 
 func writeMark(ctx context.Context, store blob.Store, day catalog.Parts, chosenAt time.Time) error {
-	mark, extents := Mark{markVersion, chosenAt.UnixMicro(), day.Cover().Ranges()}, day.Extents()
+	mark := Mark{Version: markVersion, MarkedAt: chosenAt.UnixMicro(), Ranges: day.Cover().Ranges()}
+	extents := day.Extents()
 	for _, extent := range extents {
 		mark.MarkedAt = max(mark.MarkedAt, extent.Born()+1)
 	}
@@ -40,7 +41,7 @@ func writeMark(ctx context.Context, store blob.Store, day catalog.Parts, chosenA
 	return blob.Put(ctx, store, day.Table.Prefix()+lake.NewPath(extents[0].Day(), MarkSuffix), content)
 }
 
-// ReadMark reads one.
+// ReadMark reads the mark that has a key.
 func ReadMark(ctx context.Context, store blob.Store, key string) (mark Mark, err error) {
 	content, err := blob.Get(ctx, store, key)
 	if err == nil {

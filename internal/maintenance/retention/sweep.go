@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -21,8 +22,9 @@ const markAge = time.Hour
 // Sweep removes the objects that the catalog does not know: what a crash left between writing a
 // file and committing it. One with rows that the lake does not have, as after an old catalog was
 // put back, is moved to quarantine instead. No merge and no retention may run beside it.
-func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) error {
-	// In this order, a file that is listed is unsettled, or known, or will never be committed.
+func Sweep(ctx context.Context, l SweepLake, now time.Time, result *Removed) error {
+	// The store is listed first, then the uploads, then the catalog. A file passes through them in that
+	// order, so one that is in the listing and in neither of the others will never be committed.
 	directories := map[string][]string{}
 	for object, err := range l.Store().List(ctx) {
 		if err != nil {
@@ -30,20 +32,23 @@ func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) er
 		}
 		directories[path.Dir(object.Key)] = append(directories[path.Dir(object.Key)], object.Key)
 	}
-	s := sweeper{lake: l, known: l.Unsettled(), marksBefore: oldestLogged(l, now).Add(-markAge), result: result}
+	s := sweeper{lake: l, known: l.Unsettled(), marksBefore: oldestLogged(l.Directory(), now).Add(-markAge), result: result}
 	if err := l.Heartbeat(ctx); err != nil {
 		return err
 	}
-	// A commit that failed can come back after a crash, unless a later one has taken its place.
+	// The sweep must write before it deletes. A commit whose sync failed can reappear after a crash,
+	// and name a file that looks like an orphan now, unless a later transaction has overwritten it.
+	var nodes []catalog.Node
 	err := l.Update(ctx, cleanupCaller, func(tx *catalog.Tx) error {
 		tx.SetSwept(now)
-		for _, node := range tx.Evict() {
-			s.spareSince(node.WritingSince, directories)
-		}
+		nodes = tx.Evict()
 		return nil
 	})
 	if err != nil {
 		return err
+	}
+	for _, node := range nodes {
+		s.spareSince(node.WritingSince, directories)
 	}
 	snapshot, err := l.Pin(ctx, lake.Newest)
 	if err != nil {
@@ -58,22 +63,28 @@ func Sweep(ctx context.Context, l *lake.Lake, now time.Time, result *Removed) er
 }
 
 // oldestLogged is a time before which no segment of the write-ahead log was last written.
-func oldestLogged(l *lake.Lake, now time.Time) time.Time {
-	segments, err := os.ReadDir(l.Directory().WAL())
+func oldestLogged(directory lake.Directory, now time.Time) time.Time {
+	segments, err := os.ReadDir(directory.WAL())
 	if err != nil {
 		return time.Time{}
 	}
+	oldest := now
 	for _, segment := range segments {
-		if info, err := segment.Info(); err == nil && info.ModTime().Before(now) {
-			now = info.ModTime()
+		info, err := segment.Info()
+		if err == nil && info.ModTime().Before(oldest) {
+			oldest = info.ModTime()
 		}
 	}
-	return now
+	return oldest
 }
 
+// sweeper is one run of Sweep. It never removes a file that some snapshot has or that a commit may yet
+// take, and never deletes one with rows that the lake neither has nor removed on purpose.
 type sweeper struct {
-	lake        *lake.Lake
-	known       map[string]bool
+	lake SweepLake
+	// known is the keys of the Parquet files that are not orphans.
+	known map[string]bool
+	// marksBefore is the time before which a mark hides no row of the write-ahead log.
 	marksBefore time.Time
 	result      *Removed
 }
@@ -83,7 +94,8 @@ func (s *sweeper) spareSince(since time.Time, directories map[string][]string) {
 	for _, keys := range directories {
 		for _, key := range keys {
 			if !lake.NameTime(key).Before(since) {
-				s.known[strings.TrimSuffix(strings.TrimSuffix(key, sidecar.Suffix), ".parquet")+".parquet"] = true
+				stem := strings.TrimSuffix(strings.TrimSuffix(key, sidecar.Suffix), ".parquet")
+				s.known[stem+".parquet"] = true
 			}
 		}
 	}
@@ -115,7 +127,8 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 		present[key] = true
 	}
 	// accounted is the requests whose rows the lake has, or has removed on purpose.
-	accounted, isLive := catalog.Parts{Slices: live.Slices}.Cover(), map[string]bool{}
+	accounted := catalog.Parts{Slices: live.Slices}.Cover()
+	isLive := map[string]bool{}
 	for _, file := range live.Files {
 		isLive[file.Key] = true
 		if present[file.Key] {
@@ -124,17 +137,24 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	}
 	var marks []string
 	for _, key := range keys {
-		if strings.HasSuffix(key, MarkSuffix) {
-			if mark, err := ReadMark(ctx, s.lake.Store(), key); err == nil {
-				marks = append(marks, key)
-				accounted.Add(mark.Ranges)
-			}
+		if !strings.HasSuffix(key, MarkSuffix) {
+			continue
+		}
+		mark, err := ReadMark(ctx, s.lake.Store(), key)
+		if saysNothingOfObject(ctx, err) {
+			return err
+		}
+		if err == nil { // a mark that cannot be read is left alone, and accounts for nothing
+			marks = append(marks, key)
+			accounted.Add(mark.Ranges)
 		}
 	}
+	// Names are in the order of time, and a mark is needed while any older file that is not live remains.
 	oldestDead := "~" // after every name
 	for _, key := range keys {
-		switch fileKey, isSidecar := strings.CutSuffix(key, sidecar.Suffix); {
-		case isSidecar && !s.known[fileKey+".parquet"]:
+		stem, isSidecar := strings.CutSuffix(key, sidecar.Suffix)
+		switch {
+		case isSidecar && !s.known[stem+".parquet"]:
 			err = errors.Join(err, s.lake.Store().Delete(ctx, key))
 		case strings.HasSuffix(key, ".parquet") && !isLive[key]:
 			oldestDead = min(oldestDead, path.Base(key))
@@ -151,6 +171,11 @@ func (s *sweeper) sweepDay(ctx context.Context, live catalog.Parts, keys []strin
 	return err
 }
 
+// saysNothingOfObject reports that a read failed through an outage or a cancellation, so nothing may be decided by it.
+func saysNothingOfObject(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errs.KindOf(err) == errs.TryAgain)
+}
+
 func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafile.Cover) error {
 	redundant := false
 	err := lake.ReadObject(ctx, s.lake.Store(), key, func(orphan *datafile.Reader) error {
@@ -159,6 +184,9 @@ func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafi
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // it was discarded since the listing
+	}
+	if saysNothingOfObject(ctx, err) {
+		return err
 	}
 	if redundant {
 		s.result.OrphansDeleted++
