@@ -44,53 +44,74 @@ type Status struct {
 	Work
 }
 
-// Monitor is safe for concurrent use.
+// Lake is what a Monitor needs of a lake.
+type Lake interface {
+	Directory() lake.Directory
+	IsRemote() bool
+	GateTimes() []lake.GateTime
+	Update(ctx context.Context, caller lake.Caller, update func(*catalog.Tx) error) error
+	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
+	Usage(ctx context.Context) ([]catalog.TableUsage, error)
+	TenantSizes(ctx context.Context) (map[string]int64, error)
+	StorageSamples(ctx context.Context) ([]catalog.StorageSample, error)
+	SnapshotRates(ctx context.Context) ([]catalog.SnapshotRate, error)
+	Activity(ctx context.Context) ([]catalog.Activity, error)
+	Compactions(ctx context.Context) ([]catalog.Compaction, error)
+}
+
+// Monitor keeps no state, and is safe for concurrent use.
 type Monitor struct {
-	Lake *lake.Lake
+	Lake Lake
 	Work func() Work
 }
 
-// Status also returns the tables that it added up.
+// Status describes the lake now, and also returns the tables that it added up.
 func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableUsage, err error) {
 	s = Status{Time: time.Now().UTC(), Remote: m.Lake.IsRemote(), Work: m.Work()}
-	c := m.Lake
-	if s.OldestSnapshot, s.NewestSnapshot, err = c.SnapshotRange(ctx); err != nil {
+	if s.OldestSnapshot, s.NewestSnapshot, err = m.Lake.SnapshotRange(ctx); err != nil {
 		return s, nil, err
 	}
 	if s.FreeBytes, s.DiskBytes, err = m.Lake.Directory().Space(); err != nil {
 		return s, nil, err
 	}
-	if tables, err = c.Usage(ctx); err != nil {
+	if tables, err = m.Lake.Usage(ctx); err != nil {
 		return s, nil, err
 	}
 	for _, table := range tables {
 		s.LiveBytes += table.Bytes
 	}
-	rates, err := c.SnapshotRates(ctx)
+	rates, err := m.Lake.SnapshotRates(ctx)
 	if err != nil {
 		return s, nil, err
 	}
 	const minutes = 5
 	for _, rate := range rates {
-		if age := s.Time.Truncate(time.Minute).Sub(rate.Minute); age > 0 && age <= minutes*time.Minute {
+		age := s.Time.Truncate(time.Minute).Sub(rate.Minute)
+		if age > 0 && age <= minutes*time.Minute {
 			s.SnapshotsAMinute += float64(rate.Snapshots) / minutes
 		}
 	}
-	samples, err := c.StorageSamples(ctx)
+	samples, err := m.Lake.StorageSamples(ctx)
 	s.project(samples)
 	return s, tables, err
 }
 
 // project draws a line from the oldest sample of the last day through the present.
 func (s *Status) project(samples []catalog.StorageSample) {
-	const day, minHistory, horizonDays = 24 * time.Hour, time.Hour, 3650
+	const (
+		day         = 24 * time.Hour
+		minHistory  = time.Hour
+		horizonDays = 3650
+	)
 	room := s.FreeBytes - s.MinFreeBytes
 	s.Limit = "disk"
 	if s.Remote {
-		room, s.Limit = math.MaxInt64, "none"
+		room = math.MaxInt64
+		s.Limit = "none"
 	}
 	if s.MaxBytes > 0 && s.MaxBytes-s.LiveBytes < room {
-		room, s.Limit = s.MaxBytes-s.LiveBytes, "max_bytes"
+		room = s.MaxBytes - s.LiveBytes
+		s.Limit = "max_bytes"
 	}
 	first := slices.IndexFunc(samples, func(sample catalog.StorageSample) bool { return s.Time.Sub(sample.Time) <= day })
 	if first < 0 || s.Time.Sub(samples[first].Time) < minHistory {
@@ -104,7 +125,8 @@ func (s *Status) project(samples []catalog.StorageSample) {
 	}
 	growth := float64(grown) * float64(day) / float64(s.Time.Sub(samples[first].Time))
 	s.GrowthBytesPerDay = &growth
-	if days := float64(max(room, 0)) / growth; growth > 0 && days < horizonDays {
+	days := float64(max(room, 0)) / growth
+	if growth > 0 && days < horizonDays {
 		s.FullAt = new(s.Time.Add(time.Duration(days * float64(day))))
 	}
 }
@@ -126,17 +148,16 @@ func (m *Monitor) GateTimes(context.Context) ([]lake.GateTime, error) { return m
 
 // Reports are the SQL tables. They speak of every tenant.
 func (m *Monitor) Reports() []session.Report {
-	c := m.Lake
 	return []session.Report{
 		session.NewReport("lake_status", func(ctx context.Context) ([]Status, error) {
 			status, _, err := m.Status(ctx)
 			return []Status{status}, err
 		}),
-		session.NewReport("lake_tables", c.Usage),
-		session.NewReport("lake_snapshots", c.SnapshotRates),
-		session.NewReport("lake_storage", c.StorageSamples),
-		session.NewReport("lake_activity", c.Activity),
-		session.NewReport("lake_compactions", c.Compactions),
+		session.NewReport("lake_tables", m.Lake.Usage),
+		session.NewReport("lake_snapshots", m.Lake.SnapshotRates),
+		session.NewReport("lake_storage", m.Lake.StorageSamples),
+		session.NewReport("lake_activity", m.Lake.Activity),
+		session.NewReport("lake_compactions", m.Lake.Compactions),
 		session.NewReport("lake_gate", m.GateTimes),
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/tarnhq/tarn/internal/maintenance/health"
 )
 
-// outcomes is how each task last ended.
+// outcomes is how each task last ended. mu guards both maps.
 type outcomes struct {
 	mu        sync.Mutex
 	succeeded map[Task]time.Time
@@ -31,7 +31,8 @@ func (r *Runner) record(ctx context.Context, task Task, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failures == nil {
-		o.succeeded, o.failures = map[Task]time.Time{}, map[Task]string{}
+		o.succeeded = map[Task]time.Time{}
+		o.failures = map[Task]string{}
 	}
 	if errors.Is(err, lease.ErrNotHeld) {
 		delete(o.failures, task)
@@ -56,8 +57,13 @@ func (r *Runner) work() health.Work {
 	_, total, _ := r.lake.Directory().Space() // the status reports a failure
 	coverage := r.Rollups.Coverage()
 	w := health.Work{
-		WALBytes: r.writer.LogSize(), BufferBytes: r.writer.Backlog(), MaxBytes: r.settings.Retention.MaxBytes, MinFreeBytes: r.settings.floor(total),
-		RollupReach: ifSet(coverage.Reach), RollupFrom: ifSet(coverage.From), RollupLagSeconds: time.Since(r.started).Seconds(),
+		WALBytes:         r.writer.LogSize(),
+		BufferBytes:      r.writer.Backlog(),
+		MaxBytes:         r.settings.Retention.MaxBytes,
+		MinFreeBytes:     r.settings.floor(total),
+		RollupReach:      ifSet(coverage.Reach),
+		RollupFrom:       ifSet(coverage.From),
+		RollupLagSeconds: time.Since(r.started).Seconds(),
 	}
 	if w.RollupReach != nil {
 		w.RollupLagSeconds = time.Since(coverage.Reach).Seconds()
@@ -67,7 +73,10 @@ func (r *Runner) work() health.Work {
 	}
 	own := r.ownOutcomes()
 	all := r.maintainersOutcomes(own)
-	w.LastMerge, w.LastCycle, w.UnreadableFiles, w.LastError = all.LastMerge, all.LastCycle, all.UnreadableFiles, all.LastError
+	w.LastMerge = all.LastMerge
+	w.LastCycle = all.LastCycle
+	w.UnreadableFiles = all.UnreadableFiles
+	w.LastError = all.LastError
 	if own.LastError != all.LastError {
 		w.LastError = strings.TrimSpace(all.LastError + "\n" + own.LastError)
 	}
@@ -78,7 +87,12 @@ func (r *Runner) ownOutcomes() summary {
 	o := &r.outcomes
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return summary{ifSet(o.succeeded[Merge]), ifSet(o.succeeded[Cycle]), r.unreadable.Load(), strings.Join(slices.Sorted(maps.Values(o.failures)), "\n")}
+	return summary{
+		LastMerge:       ifSet(o.succeeded[Merge]),
+		LastCycle:       ifSet(o.succeeded[Cycle]),
+		UnreadableFiles: r.unreadable.Load(),
+		LastError:       strings.Join(slices.Sorted(maps.Values(o.failures)), "\n"),
+	}
 }
 
 func ifSet(t time.Time) *time.Time {

@@ -53,14 +53,18 @@ type Runner struct {
 	logger   *zap.Logger
 	started  time.Time
 	// lease is the right to change the lake. Every node keeps its own rollups.
-	lease *lease.Lease
-	// compete keeps asking for it, from its first call on.
-	compete func()
+	lease           *lease.Lease
+	leaseKeeper     sync.Once
+	leaseKeeperDone chan struct{}
 
+	// stepTurn and rollupTurn are locks that a context can give up on. stepTurn is held for each step
+	// that changes the lake, and guards compactor. rollupTurn is held for each pass of the rollups.
 	stepTurn, rollupTurn *semaphore.Weighted
-	compactor            compact.Compactor // used in stepTurn
-	unreadable           atomic.Int64
+	compactor            compact.Compactor
+	// unreadable is the compactor's count of damaged files, for readers that do not have the turn.
+	unreadable atomic.Int64
 
+	// stopped ends at Close.
 	stopped  context.Context
 	stop     context.CancelFunc
 	loops    sync.WaitGroup
@@ -71,14 +75,20 @@ type Runner struct {
 func New(l *lake.Lake, writer *writer.Writer, settings Settings, queries session.Options, logger *zap.Logger) *Runner {
 	const minMemory = 128 << 20
 	r := &Runner{
-		Rollups: rollup.New(l, session.Options{MemoryBytes: max(queries.MemoryBytes/4, minMemory), SpillBytes: queries.SpillBytes, Threads: 1, Readers: queries.Readers + 1}),
-		lake:    l, writer: writer, settings: settings, logger: logger, started: time.Now(), lease: l.Lease("maintenance"),
-		stepTurn: semaphore.NewWeighted(1), rollupTurn: semaphore.NewWeighted(1),
+		Rollups:         rollup.New(l, session.Options{MemoryBytes: max(queries.MemoryBytes/4, minMemory), SpillBytes: queries.SpillBytes, Threads: 1, Readers: queries.Readers + 1}),
+		lake:            l,
+		writer:          writer,
+		settings:        settings,
+		logger:          logger,
+		started:         time.Now(),
+		lease:           l.Lease("maintenance"),
+		leaseKeeperDone: make(chan struct{}),
+		stepTurn:        semaphore.NewWeighted(1),
+		rollupTurn:      semaphore.NewWeighted(1),
 	}
 	r.Health = &health.Monitor{Lake: l, Work: r.work}
 	r.compactor = compact.Compactor{Lake: l, Retention: settings.Retention, Room: r.room, Pause: r.yieldToIngest}
 	r.stopped, r.stop = context.WithCancel(context.Background())
-	r.compete = sync.OnceFunc(func() { go r.lease.Keep(r.stopped) })
 	return r
 }
 
@@ -87,6 +97,8 @@ func (r *Runner) Close() error {
 	r.stop()
 	r.writer.SetGuard(nil)
 	r.loops.Wait()
+	r.leaseKeeper.Do(func() { close(r.leaseKeeperDone) }) // if it has not started, it never will
+	<-r.leaseKeeperDone
 	defer r.lease.Release()
 	// Requests may hold these. Later ones find the context ended, and never wait for them.
 	_ = r.stepTurn.Acquire(context.Background(), 1)
@@ -98,9 +110,10 @@ func (r *Runner) Close() error {
 func (r *Runner) Run(ctx context.Context, task Task) (result Result, err error) {
 	ctx, cancel := r.untilClose(ctx)
 	defer cancel()
+	flushErr := r.writer.Flush(ctx)
 	// On a full disk the flush fails, and the cycle is what makes room for it.
-	if err := r.writer.Flush(ctx); task == Flush || err != nil && task != Cycle {
-		return result, err
+	if task == Flush || flushErr != nil && task != Cycle {
+		return result, flushErr
 	}
 	switch task {
 	case Merge:
@@ -139,7 +152,11 @@ func (r *Runner) inSteps(ctx context.Context, step func() (more bool, err error)
 	for more := true; more; {
 		more = false
 		r.yieldToIngest(ctx)
-		if err := inTurn(ctx, r.stepTurn, func() (err error) { more, err = step(); return err }); err != nil {
+		err := inTurn(ctx, r.stepTurn, func() (err error) {
+			more, err = step()
+			return err
+		})
+		if err != nil {
 			failure = err
 		}
 	}
@@ -147,7 +164,8 @@ func (r *Runner) inSteps(ctx context.Context, step func() (more bool, err error)
 }
 
 func (r *Runner) compact(ctx context.Context, task compact.Task, result *Result) error {
-	arrivedBy, first := time.Now(), true
+	arrivedBy := time.Now()
+	first := true
 	return r.inSteps(ctx, func() (bool, error) {
 		if first && task == compact.Cycle {
 			r.compactor.RetryUnreadable()
@@ -159,7 +177,7 @@ func (r *Runner) compact(ctx context.Context, task compact.Task, result *Result)
 }
 
 func (r *Runner) retain(ctx context.Context, result *Result) error {
-	if r.isSwollen(ctx) {
+	if r.needsMergeToFit(ctx) {
 		_ = r.compact(ctx, compact.Cycle, result) // whatever it fails at, the limit must hold
 	}
 	defer func() {
@@ -196,13 +214,16 @@ func (r *Runner) cycle(ctx context.Context, result *Result) error {
 				"If the catalog is an old copy, move the file back and run `tarn repair rebuild-catalog`.", zap.String("path", path))
 		}
 	}()
-	return errors.Join(
-		r.retain(ctx, result),
-		r.compact(ctx, compact.Cycle, result),
-		r.cleanUp(ctx, result),
-		inTurn(ctx, r.stepTurn, func() error {
-			return errors.Join(retention.Sweep(ctx, r.lake, time.Now(), &result.Removed), r.Health.Sample(ctx, time.Now()), r.lake.ShrinkCatalog(ctx, "cleanup"))
-		}))
+	retainErr := r.retain(ctx, result)
+	compactErr := r.compact(ctx, compact.Cycle, result)
+	cleanUpErr := r.cleanUp(ctx, result)
+	tidyErr := inTurn(ctx, r.stepTurn, func() error {
+		sweepErr := retention.Sweep(ctx, r.lake, time.Now(), &result.Removed)
+		sampleErr := r.Health.Sample(ctx, time.Now())
+		shrinkErr := r.lake.ShrinkCatalog(ctx, "cleanup")
+		return errors.Join(sweepErr, sampleErr, shrinkErr)
+	})
+	return errors.Join(retainErr, compactErr, cleanUpErr, tidyErr)
 }
 
 func (r *Runner) rollUp(ctx context.Context, pass rollup.Pass) (unfinished bool, err error) {
@@ -220,7 +241,8 @@ func (r *Runner) rollUp(ctx context.Context, pass rollup.Pass) (unfinished bool,
 
 // yieldToIngest waits while flushes are behind, but not for long: files that are never merged slow everything.
 func (r *Runner) yieldToIngest(ctx context.Context) {
-	const poll, longest = 50 * time.Millisecond, 2 * time.Second
+	const poll = 50 * time.Millisecond
+	const longest = 2 * time.Second
 	for range longest / poll {
 		if !r.writer.Pressed() || !sleep(ctx, poll) {
 			return

@@ -44,7 +44,7 @@ func (r *Runner) Start() {
 	_ = r.lease.Renew(r.stopped) // so that the first tasks find it held
 	// Before any request can read them. After a failure, the next sample stores them.
 	_ = r.lease.Do(r.stopped, func(ctx context.Context) error { return s.store(ctx, r.lake) })
-	r.compete()
+	r.keepLease()
 	r.every(Merge, s.MergeInterval, s.MergeInterval, func(ctx context.Context) error {
 		return errors.Join(r.compact(ctx, compact.Merge, &Result{}), r.uninlineForOthers(ctx))
 	})
@@ -63,6 +63,7 @@ func (r *Runner) untilFirstCycle() time.Duration {
 	return min(r.settings.CycleInterval, max(overdueCycle, time.Until(last.Add(r.settings.CycleInterval))))
 }
 
+// every runs work under the lease, after first and then after each interval, until Close.
 func (r *Runner) every(task Task, first, interval time.Duration, work func(context.Context) error) {
 	r.loops.Go(func() {
 		for wait := first; sleep(r.stopped, wait); {

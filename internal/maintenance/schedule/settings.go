@@ -40,20 +40,34 @@ func (s Settings) floor(diskBytes int64) int64 {
 	return max(min(512<<20, diskBytes/5), lake.ReserveBytes)
 }
 
-func (s Settings) store(ctx context.Context, l *lake.Lake) error {
-	text, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	return l.Update(ctx, "health", func(tx *catalog.Tx) error {
-		tx.Set(catalog.MaintenanceKey, string(text))
+// MetadataReader reads a key of the catalog's metadata.
+type MetadataReader interface {
+	Metadata(ctx context.Context, key string) (string, error)
+}
+
+// Updater changes the catalog without making a snapshot.
+type Updater interface {
+	Update(ctx context.Context, caller lake.Caller, update func(*catalog.Tx) error) error
+}
+
+func setMetadata(ctx context.Context, l Updater, caller lake.Caller, key, value string) error {
+	return l.Update(ctx, caller, func(tx *catalog.Tx) error {
+		tx.Set(key, value)
 		return nil
 	})
 }
 
+func (s Settings) store(ctx context.Context, l Updater) error {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return setMetadata(ctx, l, "health", catalog.MaintenanceKey, string(text))
+}
+
 // StoredSettings are those that the lake was last served with, for a command that runs while Tarn
 // is stopped. If it never was, they remove no rows: the defaults may not be what its owner wants.
-func StoredSettings(ctx context.Context, l *lake.Lake) (Settings, error) {
+func StoredSettings(ctx context.Context, l MetadataReader) (Settings, error) {
 	settings := DefaultSettings
 	settings.Retention = retention.Policy{}
 	text, err := l.Metadata(ctx, catalog.MaintenanceKey)

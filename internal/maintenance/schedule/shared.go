@@ -7,7 +7,6 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
 const outcomesKey = "maintenance_outcomes"
@@ -22,6 +21,16 @@ type summary struct {
 	LastError       string     `json:"last_error"`
 }
 
+// keepLease renews the lease in the background, or competes for it, from its first call until Close.
+func (r *Runner) keepLease() {
+	r.leaseKeeper.Do(func() {
+		go func() {
+			defer close(r.leaseKeeperDone)
+			r.lease.Keep(r.stopped)
+		}()
+	})
+}
+
 // onRequest takes the lease if it is free, and keeps it while work runs.
 func (r *Runner) onRequest(ctx context.Context, work func(context.Context) error) error {
 	if r.settings.RollupsOnly {
@@ -30,10 +39,11 @@ func (r *Runner) onRequest(ctx context.Context, work func(context.Context) error
 	if err := r.lease.Renew(ctx); err != nil {
 		return err
 	}
-	r.compete()
+	r.keepLease()
 	return r.lease.Do(ctx, work)
 }
 
+// shareOutcomes leaves the maintainer's summary in the catalog, for the other nodes to report.
 func (r *Runner) shareOutcomes() {
 	if !r.lake.IsShared() {
 		return
@@ -41,10 +51,7 @@ func (r *Runner) shareOutcomes() {
 	text, _ := json.Marshal(r.ownOutcomes()) // it has only times, a number and text
 	// If this fails, the others see maintenance as stalled, which it is.
 	_ = r.lease.Do(r.stopped, func(ctx context.Context) error {
-		return r.lake.Update(ctx, "health", func(tx *catalog.Tx) error {
-			tx.Set(outcomesKey, string(text))
-			return nil
-		})
+		return setMetadata(ctx, r.lake, "health", outcomesKey, string(text))
 	})
 }
 

@@ -14,7 +14,8 @@ import (
 // checkFloor says why nothing more may be stored. A disk that cannot be asked is left to fail by itself.
 func (r *Runner) checkFloor() error {
 	free, total, err := r.lake.Directory().Space()
-	if floor := r.settings.floor(total); err == nil && free < floor {
+	floor := r.settings.floor(total)
+	if err == nil && free < floor {
 		return errs.TryAgain.Errorf("the disk has less than the %s free that retention.min_free_bytes asks for; "+
 			"free some space, or lower retention's max_age or max_bytes", bytesize.Size(floor))
 	}
@@ -57,9 +58,9 @@ func (r *Runner) relievePressure() func(context.Context) error {
 	}
 }
 
-// isSwollen reports that the lake is over max_bytes largely through rows that no merge has
+// needsMergeToFit reports that the lake is over max_bytes largely through rows that no merge has
 // compressed yet, as after an import. Removing rows first would remove some that fit.
-func (r *Runner) isSwollen(ctx context.Context) bool {
+func (r *Runner) needsMergeToFit(ctx context.Context) bool {
 	limit := r.settings.Retention.MaxBytes
 	if limit == 0 {
 		return false
@@ -69,7 +70,8 @@ func (r *Runner) isSwollen(ctx context.Context) bool {
 	for _, table := range tables {
 		_, all := table.Totals()
 		_, fresh := table.Where(func(e datafile.Extent) bool { return !e.IsMerged() }).Totals()
-		live, unmerged = live+all, unmerged+fresh
+		live += all
+		unmerged += fresh
 	}
 	return live > limit && unmerged > limit/4
 }

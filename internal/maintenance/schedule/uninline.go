@@ -9,7 +9,6 @@ import (
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/maintenance/compact"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // uninlineKey holds the id of a table that another node wants without inlined rows.
@@ -19,22 +18,16 @@ const uninlineKey = "uninline"
 func (r *Runner) Uninline(ctx context.Context, table catalog.Table) error {
 	ctx, cancel := r.untilClose(ctx)
 	defer cancel()
-	if err := r.onRequest(ctx, func(ctx context.Context) error { return r.uninline(ctx, table) }); !errors.Is(err, lease.ErrNotHeld) {
+	err := r.onRequest(ctx, func(ctx context.Context) error { return r.uninline(ctx, table) })
+	if !errors.Is(err, lease.ErrNotHeld) {
 		return err
 	}
 	return AskToUninline(ctx, r.lake, table)
 }
 
 // AskToUninline leaves that to the maintainer of a shared lake.
-func AskToUninline(ctx context.Context, l *lake.Lake, table catalog.Table) error {
-	return setWanted(ctx, l, strconv.FormatInt(table.ID, 10))
-}
-
-func setWanted(ctx context.Context, l *lake.Lake, tableID string) error {
-	return l.Update(ctx, "hold", func(tx *catalog.Tx) error {
-		tx.Set(uninlineKey, tableID)
-		return nil
-	})
+func AskToUninline(ctx context.Context, l Updater, table catalog.Table) error {
+	return setMetadata(ctx, l, "hold", uninlineKey, strconv.FormatInt(table.ID, 10))
 }
 
 func (r *Runner) uninline(ctx context.Context, table catalog.Table) error {
@@ -52,8 +45,9 @@ func (r *Runner) uninlineForOthers(ctx context.Context) error {
 		return err
 	}
 	tables, err := r.lake.Tables(ctx)
-	if at := slices.IndexFunc(tables, func(t catalog.Table) bool { return strconv.FormatInt(t.ID, 10) == wanted }); at >= 0 {
+	at := slices.IndexFunc(tables, func(t catalog.Table) bool { return strconv.FormatInt(t.ID, 10) == wanted })
+	if at >= 0 {
 		err = r.uninline(ctx, tables[at])
 	}
-	return errors.Join(err, setWanted(ctx, r.lake, ""))
+	return errors.Join(err, setMetadata(ctx, r.lake, "hold", uninlineKey, ""))
 }

@@ -9,17 +9,18 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 const (
-	// maxHold catches a slip that would keep every replaced file for years.
+	// maxHold catches a mistake that would keep every replaced file for years.
 	maxHold = 30 * 24 * time.Hour
-	// patience is for another node, which acts at its next merge.
-	patience = 5 * time.Minute
-	poll     = 500 * time.Millisecond
+	// uninlineTimeout is how long to wait for another node, which acts at its next merge.
+	uninlineTimeout = 5 * time.Minute
+	pollInterval    = 500 * time.Millisecond
 )
 
 // FilesRequest asks for the files of a table.
@@ -41,21 +42,32 @@ type FileList struct {
 	HeldUntil *time.Time `json:"held_until,omitempty"`
 }
 
+// Lake is what a Lister needs of a lake.
+type Lake interface {
+	Store() blob.Store
+	Pin(ctx context.Context, id int64) (*lake.Snapshot, error)
+	Hold(ctx context.Context, id int64, until time.Time) error
+	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
+	DataFiles(ctx context.Context, table catalog.Table, snapshot int64, within catalog.TimeRange) (files []catalog.File, skipped int, err error)
+	Slices(ctx context.Context, table catalog.Table, snapshot int64) ([]catalog.Slice, error)
+}
+
 // Lister lists one lake's files.
 type Lister struct {
-	Lake  *lake.Lake
+	Lake  Lake
 	Flush func(context.Context) error
 	// Uninline makes a snapshot in which a table has no inlined rows, or asks another node to.
 	Uninline func(context.Context, catalog.Table) error
 }
 
-type question struct {
+// parsedRequest is a FilesRequest that has been checked.
+type parsedRequest struct {
 	table *schema.Table
 	times catalog.TimeRange
 	hold  time.Duration
 }
 
-func (r FilesRequest) parse(now time.Time) (q question, err error) {
+func (r FilesRequest) parse(now time.Time) (q parsedRequest, err error) {
 	q.table = schema.TableNamed(r.Table)
 	if q.table == nil {
 		return q, errs.BadInput.Errorf("there is no table %q; the tables are spans, logs and metrics", r.Table)
@@ -63,7 +75,7 @@ func (r FilesRequest) parse(now time.Time) (q question, err error) {
 	if r.Snapshot != nil && *r.Snapshot < 0 {
 		return q, errs.BadInput.Errorf("snapshot: %d is not a snapshot's id", *r.Snapshot)
 	}
-	moment := func(name, text string, absent, shift int64) (int64, error) {
+	moment := func(name, text string, absent int64, shift time.Duration) (int64, error) {
 		if text == "" {
 			return absent, nil
 		}
@@ -71,17 +83,20 @@ func (r FilesRequest) parse(now time.Time) (q question, err error) {
 		if err != nil {
 			return 0, errs.BadInput.Errorf("%s: %v", name, err)
 		}
-		return at.Add(time.Duration(shift)).UnixMicro(), nil
+		return at.Add(shift).UnixMicro(), nil
 	}
-	var toErr error
-	q.times.From, err = moment("from", r.From, catalog.AllTime.From, 0)
-	q.times.To, toErr = moment("to", r.To, catalog.AllTime.To, -1)
-	err = cmp.Or(err, toErr)
-	if err == nil && q.times.To < q.times.From {
-		err = errs.BadInput.Errorf("from must come before to")
-	}
-	if err != nil || r.Hold == "" {
+	if q.times.From, err = moment("from", r.From, catalog.AllTime.From, 0); err != nil {
 		return q, err
+	}
+	// A request leaves out the time that it ends at, and a TimeRange includes it.
+	if q.times.To, err = moment("to", r.To, catalog.AllTime.To, -time.Nanosecond); err != nil {
+		return q, err
+	}
+	if q.times.To < q.times.From {
+		return q, errs.BadInput.Errorf("from must come before to")
+	}
+	if r.Hold == "" {
+		return q, nil
 	}
 	q.hold, err = timeparse.Parse(r.Hold)
 	if err != nil || q.hold <= 0 || q.hold > maxHold {
@@ -113,8 +128,8 @@ func (l Lister) List(ctx context.Context, r FilesRequest) (list FileList, err er
 	}
 	if r.Snapshot == nil {
 		list.Snapshot, err = l.awaitAllParquet(ctx, table, first.ID, q.times)
-	} else if inlined, inlinedErr := l.hasInlined(ctx, table, first.ID, q.times); inlined || inlinedErr != nil {
-		err = cmp.Or(inlinedErr, errs.Conflict.Errorf("snapshot %d has rows of %s that are inlined in the catalog, so no list of files is whole. Leave out the snapshot to get a new one that has none", first.ID, table))
+	} else {
+		err = l.checkAllParquet(ctx, table, first.ID, q.times)
 	}
 	if err == nil {
 		err = l.fill(ctx, &list, table, q)
@@ -127,21 +142,35 @@ func (l Lister) hasInlined(ctx context.Context, table catalog.Table, snapshot in
 	return slices.ContainsFunc(inlined, func(s catalog.Slice) bool { return s.Times().Overlaps(times) }), err
 }
 
-// awaitAllParquet finds the first such snapshot from one on. It looks at each, since the very next flush may inline rows again.
+func (l Lister) checkAllParquet(ctx context.Context, table catalog.Table, snapshot int64, times catalog.TimeRange) error {
+	inlined, err := l.hasInlined(ctx, table, snapshot, times)
+	if err != nil || !inlined {
+		return err
+	}
+	return errs.Conflict.Errorf("snapshot %d has rows of %s that are inlined in the catalog, so no list of files is whole. "+
+		"Leave out the snapshot to get a new one that has none", snapshot, table)
+}
+
+// awaitAllParquet finds the first snapshot, from a given one on, that has no inlined rows within the times.
+// It looks at each in turn, since the very next flush may inline rows again.
 func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapshot int64, times catalog.TimeRange) (int64, error) {
-	for pause, giveUp := time.Duration(0), time.Now().Add(patience); time.Now().Before(giveUp); pause = poll {
+	deadline := time.Now().Add(uninlineTimeout)
+	var pause time.Duration // none at first, when this node has usually done the work itself
+	for time.Now().Before(deadline) {
 		_, newest, err := l.Lake.SnapshotRange(ctx)
-		for ; snapshot <= newest && err == nil; snapshot++ {
-			var inlined bool
-			inlined, err = l.hasInlined(ctx, table, snapshot, times)
-			if !inlined && err == nil {
+		if err != nil {
+			return 0, err
+		}
+		for ; snapshot <= newest; snapshot++ {
+			inlined, err := l.hasInlined(ctx, table, snapshot, times)
+			if err != nil {
+				return 0, err
+			}
+			if !inlined {
 				return snapshot, nil
 			}
 		}
-		if err == nil {
-			err = l.Uninline(ctx, table)
-		}
-		if err != nil {
+		if err := l.Uninline(ctx, table); err != nil {
 			return 0, err
 		}
 		select {
@@ -149,14 +178,17 @@ func (l Lister) awaitAllParquet(ctx context.Context, table catalog.Table, snapsh
 		case <-ctx.Done():
 			return 0, ctx.Err()
 		}
+		pause = pollInterval
 	}
-	return 0, errs.Conflict.Errorf("no maintainer moved the inlined rows of %s to Parquet within %s; check that one runs, and the lake's last_error", table, patience)
+	return 0, errs.Conflict.Errorf("no maintainer moved the inlined rows of %s to Parquet within %s; check that one runs, and the lake's last_error", table, uninlineTimeout)
 }
 
-func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q question) error {
+func (l Lister) fill(ctx context.Context, list *FileList, table catalog.Table, q parsedRequest) error {
 	files, _, err := l.Lake.DataFiles(ctx, table, list.Snapshot, q.times)
 	for _, file := range files {
-		list.Files, list.Rows, list.Bytes = append(list.Files, l.Lake.Store().Root()+file.Key), list.Rows+file.Rows, list.Bytes+file.Size
+		list.Files = append(list.Files, l.Lake.Store().Root()+file.Key)
+		list.Rows += file.Rows
+		list.Bytes += file.Size
 	}
 	slices.Sort(list.Files)
 	if err != nil || q.hold == 0 {
