@@ -6,8 +6,8 @@ import (
 	"github.com/tarnhq/tarn/internal/base/intervals"
 )
 
-// arrivalsPerLook bounds the condition that a tail puts to DuckDB.
-const arrivalsPerLook = 100
+// maxArrivalSpans bounds the condition that a tail puts to DuckDB.
+const maxArrivalSpans = 100
 
 // NoteArrival records which logs this snapshot adds. With several writers, ids alone do not tell which came first.
 func (c *Change) NoteArrival(ingestIDs intervals.Span) {
@@ -40,6 +40,6 @@ func (c *Catalog) ArrivalsAfter(ctx context.Context, id int64) (spans []interval
 		`SELECT CASE WHEN $1 BETWEEN first_ingest_id AND last_ingest_id THEN $1 + 1 ELSE first_ingest_id END, last_ingest_id FROM tarn_arrival
 		WHERE last_ingest_id <> $1 AND snapshot_id >= coalesce((
 			SELECT CASE WHEN first_ingest_id <= $1 THEN snapshot_id END FROM tarn_arrival WHERE last_ingest_id >= $1 ORDER BY last_ingest_id LIMIT 1), 0)
-		ORDER BY snapshot_id LIMIT $2`, id, arrivalsPerLook)
-	return spans, len(spans) == arrivalsPerLook, err
+		ORDER BY snapshot_id LIMIT $2`, id, maxArrivalSpans)
+	return spans, len(spans) == maxArrivalSpans, err
 }

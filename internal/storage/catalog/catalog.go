@@ -26,7 +26,12 @@ const (
 	author = "tarn"
 )
 
-// Catalog is safe for concurrent use. Its one writing connection serialises transactions.
+// Catalog is one lake's metadata. It is safe for concurrent use, and has no lock of its own.
+//
+// A change is one transaction, which is durable when it returns and leaves no trace if it fails. Transactions run one
+// at a time: the writer pool has a single connection, and in PostgreSQL each also takes an advisory lock, which extends
+// that across processes. Reads use another pool and wait for none of them. Two reads may have a commit between them,
+// so those that must agree name a snapshot, whose content never changes.
 type Catalog struct {
 	// Location is for messages, and holds no password.
 	Location string
@@ -34,7 +39,7 @@ type Catalog struct {
 	writer, reader *sql.DB
 	// shared means PostgreSQL.
 	shared bool
-	// watcher is nil but for SQLite on the real file system.
+	// watcher is nil unless the catalog is SQLite on the real file system.
 	watcher   *watcher
 	lastRange atomic.Pointer[snapshotRange]
 }
@@ -98,9 +103,11 @@ func (c *Catalog) CheckFormat(ctx context.Context) error {
 	if err := c.checkVersion(ctx); err != nil {
 		return err
 	}
-	if ours, err := c.hasTable(ctx, "tarn_metadata"); err != nil {
+	ours, err := c.hasTable(ctx, "tarn_metadata")
+	if err != nil {
 		return err
-	} else if !ours {
+	}
+	if !ours {
 		return errors.New("the catalog is a DuckLake that Tarn did not create; give Tarn a directory of its own")
 	}
 	var format int
@@ -122,13 +129,13 @@ func (c *Catalog) Adopt(ctx context.Context, dataPath string) error {
 	if err != nil {
 		return err
 	}
-	if c.shared || isRemote(oldPath) || isRemote(dataPath) {
-		if oldPath != dataPath {
-			return fmt.Errorf("the catalog %s has its files in %s, and the configuration names %s; `tarn migrate` moves a lake", c.Location, oldPath, dataPath)
-		}
-		if c.shared {
-			return nil
-		}
+	// Only a directory that holds both the catalog and the files can have been moved as a whole.
+	movable := !c.shared && !isRemote(oldPath) && !isRemote(dataPath)
+	if oldPath != dataPath && !movable {
+		return fmt.Errorf("the catalog %s has its files in %s, and the configuration names %s; `tarn migrate` moves a lake", c.Location, oldPath, dataPath)
+	}
+	if c.shared {
+		return nil
 	}
 	// Every start writes, for the sync: a process that was killed may have left a commit visible but not durable.
 	err = c.Update(ctx, func(tx *Tx) error {
@@ -169,44 +176,4 @@ func (c *Catalog) setting(ctx context.Context, key string) (value string, err er
 		return "", fmt.Errorf("reading the catalog's %s: %w", key, err)
 	}
 	return value, nil
-}
-
-// snapshotRange is kept since every query begins by asking for it.
-type snapshotRange struct{ version, oldest, newest int64 }
-
-// SnapshotRange returns the oldest and newest snapshot.
-func (c *Catalog) SnapshotRange(ctx context.Context) (oldest, newest int64, err error) {
-	version, known := c.Version(ctx)
-	if last := c.lastRange.Load(); known && last != nil && last.version == version {
-		return last.oldest, last.newest, ctx.Err()
-	}
-	err = c.reader.QueryRowContext(ctx, `SELECT (SELECT min(snapshot_id) FROM ducklake_snapshot),
-		(SELECT max(snapshot_id) FROM ducklake_snapshot)`).Scan(&oldest, &newest)
-	if err == nil && known {
-		c.lastRange.Store(&snapshotRange{version, oldest, newest})
-	}
-	return oldest, newest, err
-}
-
-// HasSnapshot reports whether a snapshot exists and has not expired.
-func (c *Catalog) HasSnapshot(ctx context.Context, id int64) (bool, error) {
-	var n int
-	err := c.reader.QueryRowContext(ctx, "SELECT count(*) FROM ducklake_snapshot WHERE snapshot_id = $1", id).Scan(&n)
-	return n > 0, err
-}
-
-// timeLayout is how DuckLake spells a time. Its fixed width makes text order time order.
-const timeLayout = "2006-01-02 15:04:05.000000-07"
-
-func formatTime(t time.Time) string { return t.UTC().Format(timeLayout) }
-
-// asTimeText reads a time into DuckLake's spelling, which SQLite stores and PostgreSQL does not.
-type asTimeText struct{ text *string }
-
-func (t asTimeText) Scan(stored any) error {
-	if at, isTime := stored.(time.Time); isTime {
-		stored = formatTime(at)
-	}
-	*t.text = fmt.Sprint(stored)
-	return nil
 }

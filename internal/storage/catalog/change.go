@@ -10,18 +10,26 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-// Change is a transaction that makes one snapshot.
+// Change is a transaction that makes one snapshot. Each of its methods checks its own premises inside
+// that transaction, such as that a merge's inputs are still live, so a plan that has gone stale cannot commit.
 type Change struct {
 	*Tx
 	// Snapshot is the id of the snapshot being made.
 	Snapshot int64
 
-	time                                     string
-	schemaVersion, nextCatalogID, nextFileID int64
-	changes                                  []string
-	touched                                  dirtyTimes
-	inserted                                 map[string]Activity // by tenant
-	checkedNode                              string
+	// These become the snapshot's row in ducklake_snapshot.
+	time          string
+	schemaVersion int64
+	nextCatalogID int64
+	nextFileID    int64
+
+	// changes is its changes_made. If that stays empty, there is no snapshot.
+	changes []string
+	touched dirtyTimes
+	// inserted is by tenant.
+	inserted map[string]Activity
+	// checkedNode is the last node that checkWriter looked up.
+	checkedNode string
 }
 
 // Commit makes a snapshot of what change does, and returns its id. If change does
@@ -35,9 +43,10 @@ func (c *Catalog) Commit(ctx context.Context, commitID string, change func(*Chan
 			return nil
 		}
 		newest := &Change{Tx: tx}
-		if !tx.get(`SELECT snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id
+		found := tx.get(`SELECT snapshot_id, snapshot_time, schema_version, next_catalog_id, next_file_id
 			FROM ducklake_snapshot ORDER BY snapshot_id DESC LIMIT 1`, nil,
-			&newest.Snapshot, asTimeText{&newest.time}, &newest.schemaVersion, &newest.nextCatalogID, &newest.nextFileID) {
+			&newest.Snapshot, asTimeText{&newest.time}, &newest.schemaVersion, &newest.nextCatalogID, &newest.nextFileID)
+		if !found {
 			return errs.Damaged.Errorf("the catalog has no snapshot")
 		}
 		next := newest.following()
@@ -55,10 +64,13 @@ func (c *Catalog) Commit(ctx context.Context, commitID string, change func(*Chan
 	return snapshot, err
 }
 
+// following begins the snapshot after this one.
 func (c *Change) following() *Change {
 	next := *c
 	next.Snapshot++
-	next.changes, next.touched, next.inserted = nil, nil, nil
+	next.changes = nil
+	next.touched = nil
+	next.inserted = nil
 	return &next
 }
 
@@ -74,7 +86,8 @@ func (c *Change) writeSnapshot() {
 
 // note adds to changes_made, which takes only the words that DuckLake defines.
 func (c *Change) note(word string, subject any) {
-	if entry := fmt.Sprintf("%s:%v", word, subject); !slices.Contains(c.changes, entry) {
+	entry := fmt.Sprintf("%s:%v", word, subject)
+	if !slices.Contains(c.changes, entry) {
 		c.changes = append(c.changes, entry)
 	}
 }
@@ -94,8 +107,9 @@ func (c *Change) takeFileID() int64 {
 // inserted, as DuckDB expects.
 func (c *Change) takeRowIDs(table Table, count, fileBytes int64) int64 {
 	var next int64
-	if !c.get(`UPDATE ducklake_table_stats SET record_count = record_count + $2, next_row_id = next_row_id + $2,
-		file_size_bytes = file_size_bytes + $3 WHERE table_id = $1 RETURNING next_row_id`, []any{table.ID, count, fileBytes}, &next) {
+	hasStats := c.get(`UPDATE ducklake_table_stats SET record_count = record_count + $2, next_row_id = next_row_id + $2,
+		file_size_bytes = file_size_bytes + $3 WHERE table_id = $1 RETURNING next_row_id`, []any{table.ID, count, fileBytes}, &next)
+	if !hasStats {
 		c.insert("ducklake_table_stats", table.ID, count, count, fileBytes)
 		return 0
 	}

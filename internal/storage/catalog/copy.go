@@ -38,7 +38,7 @@ func (c *Catalog) CopyFrom(ctx context.Context, from *Catalog, dataPath string, 
 }
 
 func (tx *Tx) moveAside() (schemaName string) {
-	tables := gather(tx, func(name *string) []any { return []any{name} },
+	tables := collectInTx(tx, func(name *string) []any { return []any{name} },
 		`SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^(ducklake|tarn)_'`)
 	if len(tables) > 0 {
 		schemaName = "tarn_old_" + time.Now().UTC().Format("20060102_150405")

@@ -58,10 +58,12 @@ func (tx *Tx) FoldDirty(upTo int64) {
 	}
 	var entries []Dirty
 	entries, tx.err = readDirty(tx.ctx, tx.sql, -1, upTo)
-	folded, newest := dirtyTimes{}, int64(0)
+	folded := dirtyTimes{}
+	var newest int64
 	for _, entry := range entries {
 		key := dirtyKey{entry.TableID, entry.Removed}
-		folded[key], newest = append(folded[key], entry.Times.Widen(rows.MicrosPerDay)...), max(newest, entry.Snapshot)
+		folded[key] = append(folded[key], entry.Times.Widen(rows.MicrosPerDay)...)
+		newest = max(newest, entry.Snapshot)
 	}
 	if len(entries) > len(folded) {
 		tx.exec("DELETE FROM tarn_dirty WHERE snapshot_id <= $1", upTo)

@@ -13,14 +13,6 @@ const (
 	commitIDsKept = 1000
 )
 
-// SnapshotAt returns the snapshot that was the newest at a time, or the oldest.
-func (c *Catalog) SnapshotAt(ctx context.Context, at time.Time) (id int64, err error) {
-	err = c.reader.QueryRowContext(ctx, `SELECT coalesce(
-		(SELECT snapshot_id FROM ducklake_snapshot WHERE snapshot_time <= $1 ORDER BY snapshot_id DESC LIMIT 1),
-		(SELECT min(snapshot_id) FROM ducklake_snapshot))`, formatTime(at)).Scan(&id)
-	return id, err
-}
-
 // Hold keeps a snapshot, and all later ones, until a time. It reports whether the snapshot exists.
 func (tx *Tx) Hold(snapshot int64, until time.Time) bool {
 	return tx.exec("INSERT INTO tarn_hold SELECT snapshot_id, $2 FROM ducklake_snapshot WHERE snapshot_id = $1", snapshot, micros(until)) > 0
@@ -57,7 +49,7 @@ const endedForAll = "table_id = $1 AND end_snapshot <= (SELECT min(snapshot_id) 
 // ForgetEnded removes some of the table's files and slices that no snapshot has, schedules
 // the files for deletion, and reports whether more may remain.
 func (tx *Tx) ForgetEnded(table Table) (more bool) {
-	files := gather(tx, func(f *File) []any { return []any{&f.ID, &f.Key} },
+	files := collectInTx(tx, func(f *File) []any { return []any{&f.ID, &f.Key} },
 		"SELECT data_file_id, path FROM ducklake_data_file WHERE "+endedForAll+" LIMIT $2", table.ID, partsPerStep)
 	for _, file := range files {
 		tx.insert("ducklake_files_scheduled_for_deletion", file.ID, table.Prefix()+file.Key, true, formatTime(time.Now()))
@@ -65,7 +57,7 @@ func (tx *Tx) ForgetEnded(table Table) (more bool) {
 			tx.exec("DELETE FROM "+name+" WHERE data_file_id = $1", file.ID)
 		}
 	}
-	slices := gather(tx, func(s *Slice) []any { return []any{&s.ID, &s.firstRowID, &s.Rows} },
+	slices := collectInTx(tx, func(s *Slice) []any { return []any{&s.ID, &s.firstRowID, &s.Rows} },
 		"SELECT slice_id, row_id_start, record_count FROM tarn_inlined_slice WHERE "+endedForAll+" LIMIT $2", table.ID, partsPerStep)
 	for _, slice := range slices {
 		tx.exec("DELETE FROM "+table.inlinedTable+" WHERE row_id >= $1 AND row_id < $2", slice.firstRowID, slice.firstRowID+slice.Rows)

@@ -2,8 +2,6 @@ package catalog
 
 import (
 	"context"
-	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -74,9 +72,11 @@ func (c *Change) RecoverFile(f NewFile, times intervals.Set) {
 
 func (c *Change) addFile(f NewFile) {
 	c.checkWriter(f)
-	id, table := c.takeFileID(), f.Table
+	id := c.takeFileID()
+	table := f.Table
+	firstRowID := c.takeRowIDs(table, f.Rows, f.Size)
 	c.insert("ducklake_data_file", id, table.ID, c.Snapshot, nil, nil, f.Path, true, "parquet",
-		f.Rows, f.Size, f.FooterSize, c.takeRowIDs(table, f.Rows, f.Size), table.partitionID, nil, nil, nil)
+		f.Rows, f.Size, f.FooterSize, firstRowID, table.partitionID, nil, nil, nil)
 	c.insert("tarn_file", slices.Concat([]any{id, FormatChecksum(f.Checksum), f.SidecarSize}, extentValues(f.Extent), []any{asJSON[datafile.Layout]{&f.Layout}})...)
 	year, month, day := time.UnixMicro(f.MinTime).UTC().Date()
 	for i, value := range [len(partitionTransforms)]int{year, int(month), day} {
@@ -144,7 +144,7 @@ type Facts struct {
 	Bounds map[int]Bounds
 }
 
-// Facts reads them.
+// Facts reads what the catalog knows of a file's content.
 func (c *Catalog) Facts(ctx context.Context, file File) (facts Facts, err error) {
 	if facts.Layout, err = c.Layout(ctx, file); err != nil {
 		return facts, err
@@ -170,20 +170,4 @@ func extentValues(e datafile.Extent) []any {
 
 func extentFields(e *datafile.Extent) []any {
 	return []any{&e.MinTime, &e.MaxTime, &e.FirstArrival, &e.LastArrival, &e.MergedAt, asJSON[[]datafile.Range]{&e.Ranges}}
-}
-
-// asJSON stores a value in a text column.
-type asJSON[T any] struct{ value *T }
-
-func (j asJSON[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(j.value)
-	return string(text), err
-}
-
-func (j asJSON[T]) Scan(stored any) error {
-	text, ok := stored.(string)
-	if !ok {
-		return errs.Damaged.Errorf("expected JSON text, found %T", stored)
-	}
-	return errs.Damaged.Wrap(json.Unmarshal([]byte(text), j.value))
 }

@@ -2,10 +2,7 @@ package catalog
 
 import (
 	"context"
-	"database/sql/driver"
 	"time"
-
-	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // The history of the lake's health is written with the changes that it counts, and outlives their snapshots.
@@ -52,22 +49,6 @@ type Compaction struct {
 	BytesIn  int64     `json:"bytes_in"`
 	BytesOut int64     `json:"bytes_out"`
 	Millis   int64     `json:"duration_ms"`
-}
-
-// asMicros stores a time as Unix microseconds.
-type asMicros struct{ time *time.Time }
-
-func micros(t time.Time) asMicros { return asMicros{&t} }
-
-func (m asMicros) Value() (driver.Value, error) { return m.time.UnixMicro(), nil }
-
-func (m asMicros) Scan(stored any) error {
-	n, ok := stored.(int64)
-	if !ok {
-		return errs.Damaged.Errorf("expected microseconds, found %T", stored)
-	}
-	*m.time = time.UnixMicro(n).UTC()
-	return nil
 }
 
 func (c *Change) countInsert(table Table, rowCount, bytes int64) {

@@ -60,7 +60,8 @@ func (t Table) kindOf(c *schema.Column) string {
 }
 
 func inlinedValue(c *schema.Column, kind string, v *rows.Vector, row int32) any {
-	switch ref := v.Ref(row); {
+	ref := v.Ref(row)
+	switch {
 	case ref == rows.Null:
 		return nil
 	case c.Is(schema.List):

@@ -23,7 +23,8 @@ type Merge struct {
 // Merge ends the inputs and adds the output. Ending, unlike DuckDB's own deleting and
 // backdating, is right for a reader that is between two of its catalog queries.
 func (c *Change) Merge(m Merge) error {
-	if rowCount, _ := m.Inputs.Totals(); rowCount != m.Output.Rows {
+	rowCount, _ := m.Inputs.Totals()
+	if rowCount != m.Output.Rows {
 		return fmt.Errorf("a merge of %s read %d rows of %d", m.Inputs.Table, m.Output.Rows, rowCount)
 	}
 	c.addFile(m.Output)
@@ -41,6 +42,7 @@ func (c *Change) Drop(parts Parts) error {
 	return c.end(parts, "deleted_from_table", "inlined_delete")
 }
 
+// end takes parts out of this and later snapshots. The words are DuckLake's for what happened to the files and to the slices.
 func (c *Change) end(parts Parts, fileWord, sliceWord string) error {
 	ended := 0
 	for _, file := range parts.Files {

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// ReadTimeout bounds a small read that no caller can cancel, which a silent server would hold until TCP gives up.
+// ReadTimeout bounds the small reads that are made for callers who cannot cancel them, such as a flush.
 const ReadTimeout = 30 * time.Second
 
 // MaintenanceKey holds the settings that the lake was last maintained with.

@@ -39,10 +39,10 @@ const (
 	lastSlot  = 1<<(63-SlotShift) - 1
 )
 
-// TakeSlot goes round, so that a slot is used again as late as can be.
+// TakeSlot picks a slot that no node has. It takes them in rotation, so that each is reused as late as possible.
 func (tx *Tx) TakeSlot() (slot int64, err error) {
 	tx.get(`SELECT "value" FROM tarn_metadata WHERE "key" = $1 AND "value" <> ''`, []any{slotKey}, &slot)
-	inUse := gather(tx, func(slot *int64) []any { return []any{slot} }, "SELECT slot FROM tarn_node WHERE expires > clock_timestamp()")
+	inUse := collectInTx(tx, func(slot *int64) []any { return []any{slot} }, "SELECT slot FROM tarn_node WHERE expires > clock_timestamp()")
 	for range lastSlot {
 		slot = slot%lastSlot + 1
 		if !slices.Contains(inUse, slot) {
@@ -61,7 +61,8 @@ func (tx *Tx) Join(n *Node, lease time.Duration) {
 		[]any{n.ID, lease.Seconds(), n.Name, n.Slot, n.OldestSnapshot, micros(n.WritingSince), micros(n.FlushedUpTo), int64(n.FlushInterval)}, &n.OldestSnapshot)
 }
 
-// Renew needs no gate, since it only ever asks for less. It fails with ErrEvicted if the row is gone.
+// Renew updates a node's row, or fails with ErrEvicted if the row is gone. It needs no
+// transaction of the catalog's, because the new row never protects more than the old one did.
 func (c *Catalog) Renew(ctx context.Context, n Node, lease time.Duration) error {
 	err := c.reader.QueryRowContext(ctx, "UPDATE tarn_node SET expires = "+expiresIn+", oldest_snapshot = $3, writing_since = $4, flushed_up_to = $5, flush_interval_ns = $6 WHERE node_id = $1 RETURNING 1",
 		n.ID, lease.Seconds(), n.OldestSnapshot, micros(n.WritingSince), micros(n.FlushedUpTo), int64(n.FlushInterval)).Scan(new(int))
@@ -102,16 +103,17 @@ func (tx *Tx) Evict() []Node {
 		return nil
 	}
 	tx.exec("DELETE FROM tarn_node WHERE expires < clock_timestamp()")
-	return gather(tx, nodeFields, selectNodes)
+	return collectInTx(tx, nodeFields, selectNodes)
 }
 
-// checkWriter is the premise of adding a file.
+// checkWriter fails the transaction if the node that began a file has been evicted, since a sweep may have deleted the file.
 func (c *Change) checkWriter(f NewFile) {
 	if !c.shared || f.Node == c.checkedNode && f.Node != "" {
 		return
 	}
 	c.checkedNode = f.Node
-	if !c.get("SELECT 1 FROM tarn_node WHERE node_id = $1", []any{f.Node}, new(int)) && c.err == nil {
+	enrolled := c.get("SELECT 1 FROM tarn_node WHERE node_id = $1", []any{f.Node}, new(int))
+	if !enrolled && c.err == nil {
 		c.err = ErrEvicted
 	}
 }

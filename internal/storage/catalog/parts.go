@@ -42,10 +42,12 @@ func (p Parts) Cover() datafile.Cover {
 // Totals counts rows, and bytes with sidecars.
 func (p Parts) Totals() (rowCount, bytes int64) {
 	for _, file := range p.Files {
-		rowCount, bytes = rowCount+file.Rows, bytes+file.Size+file.SidecarSize
+		rowCount += file.Rows
+		bytes += file.Size + file.SidecarSize
 	}
 	for _, slice := range p.Slices {
-		rowCount, bytes = rowCount+slice.Rows, bytes+slice.Size
+		rowCount += slice.Rows
+		bytes += slice.Size
 	}
 	return rowCount, bytes
 }
@@ -87,7 +89,8 @@ func (p Parts) ByDay() map[rows.Day]*Parts {
 func (c *Catalog) AllParts(ctx context.Context, snapshot int64) (all []Parts, err error) {
 	tables, err := c.Tables(ctx)
 	for _, table := range tables {
-		parts, tableErr := Parts{Table: table}, c.CheckUnchanged(ctx, table)
+		parts := Parts{Table: table}
+		tableErr := c.CheckUnchanged(ctx, table)
 		if tableErr == nil {
 			parts.Files, _, tableErr = c.DataFiles(ctx, table, snapshot, AllTime)
 		}

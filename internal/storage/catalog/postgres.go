@@ -19,9 +19,6 @@ func OpenPostgres(ctx context.Context, url string) (*Catalog, error) {
 	return &Catalog{Location: postgres.Describe(url), writer: writer, reader: reader, shared: true}, nil
 }
 
-// IsShared reports that other processes may be using the catalog.
-func (c *Catalog) IsShared() bool { return c.shared }
-
 // Lease returns the right to a job, which is always held unless the catalog is shared.
 func (c *Catalog) Lease(job, holder string, length time.Duration) *lease.Lease {
 	if !c.shared {

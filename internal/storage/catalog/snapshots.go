@@ -5,6 +5,39 @@ import (
 	"time"
 )
 
+// snapshotRange is SnapshotRange's answer at one Version. It is kept because every query begins by asking for it.
+type snapshotRange struct{ version, oldest, newest int64 }
+
+// SnapshotRange returns the oldest and newest snapshot.
+func (c *Catalog) SnapshotRange(ctx context.Context) (oldest, newest int64, err error) {
+	version, known := c.Version(ctx)
+	last := c.lastRange.Load()
+	if known && last != nil && last.version == version {
+		return last.oldest, last.newest, ctx.Err()
+	}
+	err = c.reader.QueryRowContext(ctx, `SELECT (SELECT min(snapshot_id) FROM ducklake_snapshot),
+		(SELECT max(snapshot_id) FROM ducklake_snapshot)`).Scan(&oldest, &newest)
+	if err == nil && known {
+		c.lastRange.Store(&snapshotRange{version, oldest, newest})
+	}
+	return oldest, newest, err
+}
+
+// HasSnapshot reports whether a snapshot exists and has not expired.
+func (c *Catalog) HasSnapshot(ctx context.Context, id int64) (bool, error) {
+	var n int
+	err := c.reader.QueryRowContext(ctx, "SELECT count(*) FROM ducklake_snapshot WHERE snapshot_id = $1", id).Scan(&n)
+	return n > 0, err
+}
+
+// SnapshotAt returns the snapshot that was the newest at a time, or the oldest.
+func (c *Catalog) SnapshotAt(ctx context.Context, at time.Time) (id int64, err error) {
+	err = c.reader.QueryRowContext(ctx, `SELECT coalesce(
+		(SELECT snapshot_id FROM ducklake_snapshot WHERE snapshot_time <= $1 ORDER BY snapshot_id DESC LIMIT 1),
+		(SELECT min(snapshot_id) FROM ducklake_snapshot))`, formatTime(at)).Scan(&id)
+	return id, err
+}
+
 // KeptSnapshot is a state of the lake that can still be read.
 type KeptSnapshot struct {
 	ID   int64     `json:"id"`

@@ -56,7 +56,8 @@ func (c *Catalog) CheckIntegrity(ctx context.Context) error {
 		return nil
 	}
 	var verdict string
-	if err := c.reader.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+	err := c.reader.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict)
+	if err != nil || verdict == "ok" {
 		return err
 	}
 	return errs.Damaged.Errorf("%s", verdict)

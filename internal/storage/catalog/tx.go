@@ -12,8 +12,9 @@ import (
 	"github.com/tarnhq/tarn/internal/db/postgres"
 )
 
-// Tx is a write transaction. It remembers its first error and skips all that follows,
-// so a change reads as a list of statements.
+// Tx is a write transaction. It remembers its first error and skips all that follows, so a change reads as a list
+// of statements, and that error then takes the place of whatever the callback returns. It is for the callback's
+// goroutine alone. Every other writer waits while it is open, so the callback must not touch a file or the network.
 type Tx struct {
 	ctx context.Context
 	sql *sql.Tx
@@ -124,8 +125,8 @@ func (tx *Tx) get(query string, args []any, into ...any) bool {
 	return err == nil
 }
 
-// gather is collect inside a transaction.
-func gather[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (all []T) {
+// collectInTx is collect inside a transaction.
+func collectInTx[T any](tx *Tx, fields func(*T) []any, query string, args ...any) (all []T) {
 	tx.flush()
 	if tx.err == nil {
 		all, tx.err = collect(tx.ctx, tx.sql, fields, query, args...)

@@ -13,6 +13,7 @@ import (
 type watcher struct {
 	db *sql.DB
 
+	// mu guards conn, and is held while it is used.
 	mu   sync.Mutex
 	conn *sql.Conn
 }

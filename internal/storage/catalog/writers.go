@@ -29,10 +29,11 @@ var ErrCommitted = errors.New("committed already")
 
 // AdvanceWriter records that this snapshot holds a run of requests. It fails if any of them is committed already.
 func (c *Change) AdvanceWriter(requests datafile.Range, lastIngestID int64) error {
-	if c.exec(`INSERT INTO tarn_writer VALUES ($1, $2, $3, $4) ON CONFLICT (writer_id) DO UPDATE
+	advanced := c.exec(`INSERT INTO tarn_writer VALUES ($1, $2, $3, $4) ON CONFLICT (writer_id) DO UPDATE
 		SET committed_sequence = $2,
 			last_ingest_id = CASE WHEN tarn_writer.last_ingest_id > $3 THEN tarn_writer.last_ingest_id ELSE $3 END
-		WHERE tarn_writer.committed_sequence < $5`, requests.Writer, requests.Last, lastIngestID, false, requests.First) == 0 {
+		WHERE tarn_writer.committed_sequence < $5`, requests.Writer, requests.Last, lastIngestID, false, requests.First)
+	if advanced == 0 {
 		return fmt.Errorf("request %d of writer %s is %w", requests.First, requests.Writer, ErrCommitted)
 	}
 	return nil

@@ -131,7 +131,8 @@ func (d Directory) prepare(files vfs.FS) error {
 	if err != nil {
 		return err
 	}
-	switch format, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	switch {
 	case err != nil || format < 1:
 		return errs.Damaged.Errorf("%s should hold a format version, but holds %.40q", path, text)
 	case format > catalog.Format:

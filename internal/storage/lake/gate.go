@@ -31,11 +31,12 @@ const Flush Caller = "flush"
 // but by polling, in no order, and with no record of who waited. Among the nodes that share a
 // catalog, each has a gate of its own, and PostgreSQL admits one of their transactions at a time.
 type gate struct {
-	mu             sync.Mutex
-	held           bool
+	// mu guards the fields up to totals. It is never held during a transaction.
+	mu   sync.Mutex
+	held bool
+	// flushes and other are the queues of those who wait. Closing a channel hands its owner the gate, which stays held.
 	flushes, other []chan struct{}
-
-	totals map[Caller]GateTime
+	totals         map[Caller]GateTime
 
 	waits, holds *meter.Timer
 }
@@ -75,11 +76,15 @@ type GateTime struct {
 func (g *gate) count(caller Caller, waited, held time.Duration) {
 	g.waits.Observe(waited, string(caller))
 	g.holds.Observe(held, string(caller))
-	wait, hold := waited.Seconds(), held.Seconds()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	sum := g.totals[caller]
-	g.totals[caller] = GateTime{caller, sum.Passes + 1, sum.WaitSeconds + wait, sum.HoldSeconds + hold, max(sum.LongestHoldSeconds, hold)}
+	sum.Caller = caller
+	sum.Passes++
+	sum.WaitSeconds += waited.Seconds()
+	sum.HoldSeconds += held.Seconds()
+	sum.LongestHoldSeconds = max(sum.LongestHoldSeconds, held.Seconds())
+	g.totals[caller] = sum
 }
 
 // GateTimes lists the callers by name.
@@ -96,7 +101,8 @@ func (g *gate) enter(ctx context.Context, caller Caller) error {
 		g.mu.Unlock()
 		return nil
 	}
-	queue, turn := &g.other, make(chan struct{})
+	turn := make(chan struct{})
+	queue := &g.other
 	if caller == Flush {
 		queue = &g.flushes
 	}

@@ -11,17 +11,14 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/uuid"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/vfs"
-	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Options says how to open a lake. Only Directory is required.
@@ -41,7 +38,14 @@ type Options struct {
 	SQLiteVFS string
 }
 
-// Lake is an open data directory. It is safe for concurrent use.
+// Lake is an open data directory. It is safe for concurrent use, and promises three things.
+//
+//  1. No other process has the directory, from Open until Close.
+//  2. Every change to the catalog is one transaction, made through the gate by Commit or Update.
+//  3. Nothing that a pinned snapshot holds, and no file that awaits its commit, is reported as free to delete.
+//
+// Lake has no lock of its own: the gate, pins, uploads and node each have theirs. One that is taken while another is
+// held comes later in the order node.mu, pins.choosing, the gate. pins.mu and uploads.mu are only ever taken last.
 type Lake struct {
 	catalogReads
 
@@ -89,8 +93,11 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 	if err := l.openStore(options); err != nil {
 		return err
 	}
-	if err := l.claimDirectory(); err != nil || options.WithoutCatalog {
+	if err := l.claimDirectory(); err != nil {
 		return err
+	}
+	if options.WithoutCatalog {
+		return nil
 	}
 	if _, err := os.Stat(l.directory.RestoreMark()); err == nil {
 		return fmt.Errorf("a restore into %s did not finish; run `tarn restore` again", l.directory)
@@ -112,10 +119,13 @@ func (l *Lake) open(ctx context.Context, options Options) (err error) {
 func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 	defer func() {
 		if err != nil && l.catalog != nil {
-			err, l.catalog = errors.Join(err, l.catalog.Close()), nil
+			err = errors.Join(err, l.catalog.Close())
+			l.catalog = nil
 		}
 	}()
-	if _, err := os.Stat(l.directory.Catalog()); err != nil && options.CatalogURL == "" {
+	// Opening SQLite would create its file.
+	_, statErr := os.Stat(l.directory.Catalog())
+	if statErr != nil && !l.IsShared() {
 		if err := l.checkEmpty(ctx); err != nil {
 			return err
 		}
@@ -124,7 +134,8 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	l.catalogReads = l.catalog
-	switch exists, err := l.catalog.Exists(ctx); {
+	exists, err := l.catalog.Exists(ctx)
+	switch {
 	case err != nil:
 		return err
 	case exists && options.Inspect:
@@ -138,9 +149,13 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	if err := l.catalog.Create(ctx, l.store.Root()); err != nil || !l.catalog.IsShared() {
+	if err := l.catalog.Create(ctx, l.store.Root()); err != nil {
 		return err
 	}
+	if !l.IsShared() {
+		return nil
+	}
+	// Create does nothing if another node came first, and that one may have been given other files.
 	return l.catalog.Adopt(ctx, l.store.Root())
 }
 
@@ -202,65 +217,4 @@ func (l *Lake) Close() error {
 	}
 	l.closeStore()
 	return errors.Join(err, l.lock.Close())
-}
-
-// unknownOutcomeTimeout is how long a commit whose reply was lost waits for the catalog to come back and say.
-const unknownOutcomeTimeout = time.Minute
-
-// Commit makes a snapshot through the gate. See catalog.Catalog.Commit for commitID. If the reply is lost, it
-// commits again until it knows; an error that still has catalog.ErrUnknownOutcome means that it never learned.
-func (l *Lake) Commit(ctx context.Context, caller Caller, commitID string, change func(*catalog.Change) error) (snapshot int64, err error) {
-	var reached bool
-	attempt := func() error {
-		return l.gate.pass(ctx, caller, func() (err error) {
-			snapshot, err = l.catalog.Commit(ctx, commitID, func(c *catalog.Change) error {
-				reached = true
-				return change(c)
-			})
-			return err
-		})
-	}
-	err = attempt()
-	for giveUp := time.Now().Add(unknownOutcomeTimeout); errors.Is(err, catalog.ErrUnknownOutcome) && time.Now().Before(giveUp) && ctx.Err() == nil; {
-		time.Sleep(100 * time.Millisecond)
-		// An attempt that gets as far as the change has seen that no earlier one happened.
-		reached = false
-		if again := attempt(); errors.Is(again, catalog.ErrCommitted) { // so long ago that its id is forgotten
-			err = nil
-		} else if again == nil || reached {
-			err = again
-		} else if errors.Is(again, lease.ErrNotHeld) {
-			break
-		}
-	}
-	return snapshot, err
-}
-
-// Update changes the catalog through the gate without making a snapshot.
-func (l *Lake) Update(ctx context.Context, caller Caller, update func(*catalog.Tx) error) error {
-	return l.gate.pass(ctx, caller, func() error { return l.catalog.Update(ctx, update) })
-}
-
-// ShrinkCatalog returns the catalog's free pages to the disk, in steps.
-func (l *Lake) ShrinkCatalog(ctx context.Context, caller Caller) (err error) {
-	for more := true; more && err == nil; {
-		err = l.gate.pass(ctx, caller, func() (err error) {
-			more, err = l.catalog.Shrink(ctx)
-			return err
-		})
-	}
-	return err
-}
-
-// EnsureTable finds a table, and creates its tenant if that is new.
-func (l *Lake) EnsureTable(ctx context.Context, caller Caller, tenant string, table *schema.Table) (catalog.Table, error) {
-	found, exists, err := l.catalog.Table(ctx, tenant, table)
-	if exists || err != nil {
-		return found, err
-	}
-	if _, err := l.Commit(ctx, caller, uuid.NewString(), func(c *catalog.Change) error { return c.CreateTenant(tenant) }); err != nil {
-		return found, err
-	}
-	found, _, err = l.catalog.Table(ctx, tenant, table)
-	return found, err
 }

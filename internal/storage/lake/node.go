@@ -32,7 +32,7 @@ type node struct {
 
 	// mu is held from working out what the row should say until it says so.
 	mu sync.Mutex
-	// oldest is no older than the row's oldest snapshot.
+	// oldest is a snapshot that the row is known to protect, with all later ones. mu guards it.
 	oldest  int64
 	flushes atomic.Pointer[func() (upTo time.Time, interval time.Duration)]
 
@@ -47,10 +47,12 @@ func (l *Lake) join(ctx context.Context, length time.Duration) error {
 		return err
 	}
 	background, stop := context.WithCancel(context.Background())
-	l.node, n.stop = n, stop
+	n.stop = stop
+	l.node = n
 	go func() {
 		defer close(n.stopped)
-		for ticks := time.Tick(min(n.lease/5, time.Second)); ; {
+		ticks := time.Tick(min(n.lease/5, time.Second))
+		for {
 			select {
 			case <-background.Done():
 				return
@@ -62,7 +64,7 @@ func (l *Lake) join(ctx context.Context, length time.Duration) error {
 	return nil
 }
 
-// enrol takes a new id, which no file that was begun before has.
+// enrol adds a row for this node, under a new id. No commit takes a file that was begun under an earlier one.
 func (l *Lake) enrol(ctx context.Context, n *node, oldestPin int64) error {
 	row := n.row(uuid.NewString(), oldestPin, NameTime(newName()))
 	err := l.Update(ctx, nodeCaller, func(tx *catalog.Tx) (err error) {
@@ -72,14 +74,15 @@ func (l *Lake) enrol(ctx context.Context, n *node, oldestPin int64) error {
 		tx.Join(&row, n.lease)
 		return err
 	})
-	if err == nil {
-		n.oldest = row.OldestSnapshot
-		if n.slot == 0 {
-			n.slot = row.Slot
-		}
-		l.uploads.setNode(row.ID)
+	if err != nil {
+		return err
 	}
-	return err
+	n.oldest = row.OldestSnapshot
+	if n.slot == 0 {
+		n.slot = row.Slot
+	}
+	l.uploads.setNode(row.ID)
+	return nil
 }
 
 func (n *node) row(id string, oldestSnapshot int64, writingSince time.Time) catalog.Node {

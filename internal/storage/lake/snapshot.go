@@ -21,11 +21,14 @@ type Snapshot struct {
 	release sync.Once
 }
 
+// pins counts this process's readers of each snapshot.
 type pins struct {
-	// choosing is shared by readers from finding a snapshot until they have counted it.
+	// choosing is shared by readers from finding a snapshot until they have counted it, and
+	// clean-up takes it whole. So no snapshot expires between being found and being pinned.
 	choosing sync.RWMutex
-	mu       sync.Mutex
-	counts   map[int64]int
+	// mu guards counts.
+	mu     sync.Mutex
+	counts map[int64]int
 }
 
 func (p *pins) add(id int64, n int) {
@@ -42,11 +45,12 @@ func (p *pins) add(id int64, n int) {
 
 // Pin holds a snapshot, or the Newest.
 func (l *Lake) Pin(ctx context.Context, id int64) (*Snapshot, error) {
-	s, err := l.count(ctx, id)
+	s, err := l.addPin(ctx, id)
 	if err != nil || id == Newest {
 		return s, err
 	}
-	if err = l.readBackTo(ctx, id); err == nil {
+	err = l.readBackTo(ctx, id)
+	if err == nil {
 		err = l.checkExists(ctx, id)
 	}
 	if err != nil {
@@ -56,7 +60,7 @@ func (l *Lake) Pin(ctx context.Context, id int64) (*Snapshot, error) {
 	return s, nil
 }
 
-func (l *Lake) count(ctx context.Context, id int64) (s *Snapshot, err error) {
+func (l *Lake) addPin(ctx context.Context, id int64) (s *Snapshot, err error) {
 	l.pins.choosing.RLock()
 	defer l.pins.choosing.RUnlock()
 	if id == Newest {

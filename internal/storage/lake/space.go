@@ -29,10 +29,12 @@ func (d Directory) reserve() string { return d.join("telemetry", "reserve") }
 
 // FillReserve makes the reserve whole, if there is room to spare.
 func (d Directory) FillReserve() error {
-	if info, err := os.Stat(d.reserve()); err == nil && info.Size() == ReserveBytes {
+	info, err := os.Stat(d.reserve())
+	if err == nil && info.Size() == ReserveBytes {
 		return nil
 	}
-	if free, _, err := d.Space(); err != nil || free < 3*ReserveBytes {
+	free, _, err := d.Space()
+	if err != nil || free < 3*ReserveBytes {
 		return err
 	}
 	content := make([]byte, ReserveBytes)
@@ -47,10 +49,21 @@ func (d Directory) WithReserve(work func() error) error {
 		if !errors.Is(err, syscall.ENOSPC) && !sqlite.IsStorageFault(err) {
 			return err
 		}
-		free, _, spaceErr := d.Space()
-		info, statErr := os.Stat(d.reserve())
-		if spaceErr != nil || free > ReserveBytes || statErr != nil || info.Size() == 0 || os.Truncate(d.reserve(), max(0, info.Size()-reservePiece)) != nil {
+		if !d.freeReservePiece() {
 			return err
 		}
 	}
+}
+
+// freeReservePiece reports whether it made room. It keeps the reserve if the disk is not in fact full.
+func (d Directory) freeReservePiece() bool {
+	free, _, err := d.Space()
+	if err != nil || free > ReserveBytes {
+		return false
+	}
+	info, err := os.Stat(d.reserve())
+	if err != nil || info.Size() == 0 {
+		return false
+	}
+	return os.Truncate(d.reserve(), max(0, info.Size()-reservePiece)) == nil
 }

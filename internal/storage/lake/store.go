@@ -34,7 +34,8 @@ func (l *Lake) openStore(options Options) (err error) {
 	if err != nil {
 		return fmt.Errorf("s3: %w", err)
 	}
-	l.store, l.remote = bucket, bucket
+	l.store = bucket
+	l.remote = bucket
 	limit := options.Storage.CacheBytes
 	if limit == 0 {
 		free, _, err := l.directory.Space()

@@ -104,8 +104,8 @@ func (l *Lake) ImportedFrom(ctx context.Context) (origin string, exists bool, er
 		return "", false, err
 	}
 	origin, err = existing.Metadata(ctx, importedFromKey)
-	if errs.KindOf(err) == errs.Internal {
-		return origin, true, nil // another program's catalog has no table of Tarn's to read
+	if err != nil && errs.KindOf(err) != errs.Internal {
+		return "", true, err
 	}
-	return "", true, err
+	return origin, true, nil // the read fails in another program's catalog, which has no tables of Tarn's
 }

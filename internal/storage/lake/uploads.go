@@ -22,10 +22,11 @@ func NameTime(key string) time.Time {
 	return time.Unix(id.Time().UnixTime())
 }
 
-// uploads are the files that are being written or await their commit.
+// uploads are the files that are being written or await their commit, which a sweep must leave alone. mu guards the rest.
 type uploads struct {
 	mu   sync.Mutex
 	keys map[string]bool
+	// node is the id of this process's row in a shared catalog.
 	node string
 }
 
@@ -33,7 +34,8 @@ type uploads struct {
 func (u *uploads) begin(file *catalog.NewFile) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	file.Path, file.Node = NewPath(file.Day(), ".parquet"), u.node
+	file.Path = NewPath(file.Day(), ".parquet")
+	file.Node = u.node
 	u.keys[file.Key()] = true
 }
 
@@ -43,6 +45,7 @@ func (u *uploads) setNode(id string) {
 	u.node = id
 }
 
+// oldest returns a time no later than that in the name of any file that this node may yet commit.
 func (u *uploads) oldest() (node string, since time.Time) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
