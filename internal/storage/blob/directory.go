@@ -15,11 +15,13 @@ import (
 	"github.com/tarnhq/tarn/internal/base/vfs"
 )
 
-// Directory is a Store on a local file system.
+// Directory is a Store on a local file system. An object is written in staging, synced, and renamed
+// into place, so after a crash it is whole or absent. It is safe for concurrent use.
 type Directory struct {
 	files         vfs.FS
 	root, staging string
-	durableDirs   sync.Map
+	// durableDirs is the set of directories that are known to be synced into their parents.
+	durableDirs sync.Map
 	// dirs is shared from making a directory until a file is in it, so that it is not removed as empty.
 	dirs sync.RWMutex
 }
@@ -86,8 +88,12 @@ func (d *Directory) removeEmptyDirs(dir string) {
 		return
 	}
 	defer d.dirs.Unlock()
-	for ; len(dir) > len(d.root) && d.files.Remove(dir) == nil; dir = filepath.Dir(dir) {
+	for len(dir) > len(d.root) {
+		if err := d.files.Remove(dir); err != nil {
+			return // it is not empty
+		}
 		d.durableDirs.Delete(dir)
+		dir = filepath.Dir(dir)
 	}
 }
 

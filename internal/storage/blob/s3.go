@@ -42,7 +42,8 @@ func OpenS3(settings S3Settings, registry *meter.Registry) (*S3, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, secure := &S3{bucket: settings.Bucket, prefix: settings.prefix(), timeout: settings.timeout()}, endpoint.Scheme == "https"
+	s := &S3{bucket: settings.Bucket, prefix: settings.prefix(), timeout: settings.timeout()}
+	secure := endpoint.Scheme == "https"
 	if s.transport, err = newTransport(secure, s.timeout, registry); err != nil {
 		return nil, err
 	}
@@ -69,7 +70,8 @@ func (s *S3) Root() string { return "s3://" + s.bucket + "/" + s.prefix }
 // try repeats a request while its failure may pass. One that hangs is made twice.
 func (s *S3) try(ctx context.Context, doing, key string, request func() error) error {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.Multiplier = firstPause, 2
+	pauses.InitialInterval = firstPause
+	pauses.Multiplier = 2
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := request()
 		if err != nil && isFinal(err) {
@@ -91,9 +93,11 @@ func (s *S3) try(ctx context.Context, doing, key string, request func() error) e
 
 var errNoObject = errors.New("no such object")
 
+// isFinal reports that the same request would get the same answer.
 func isFinal(err error) bool {
 	reply, _ := errors.AsType[minio.ErrorResponse](err)
-	switch status := reply.StatusCode; {
+	status := reply.StatusCode
+	switch {
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, reply.Code == "RequestTimeout", reply.Code == "BadDigest":
 		return false
 	default:
@@ -124,10 +128,11 @@ func describe(err error) string {
 // Delete implements Store.
 func (s *S3) Delete(ctx context.Context, key string) error {
 	return s.try(ctx, "deleting", key, func() error {
-		if err := s.client.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{}); codeOf(err) != minio.NoSuchKey {
-			return err
+		err := s.client.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})
+		if codeOf(err) == minio.NoSuchKey {
+			return nil
 		}
-		return nil
+		return err
 	})
 }
 
@@ -150,8 +155,9 @@ func (s *S3) List(ctx context.Context) iter.Seq2[Info, error] {
 				began := options.StartAfter
 				for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
 					if object.Err != nil && options.StartAfter != began {
-						return nil // progress earns new attempts
-					} else if object.Err != nil {
+						return nil // it made progress, so the count of attempts starts again
+					}
+					if object.Err != nil {
 						return object.Err
 					}
 					options.StartAfter = object.Key

@@ -16,6 +16,7 @@ const (
 	keptRanges   = 8
 )
 
+// s3Object reads an object through the few ranges that it fetched last. It is safe for concurrent use.
 type s3Object struct {
 	ctx   context.Context
 	store *S3
@@ -23,6 +24,7 @@ type s3Object struct {
 	size  int64
 	head  []byte
 
+	// mu guards recent. It is held during a fetch, so that two readers do not fetch one range.
 	mu sync.Mutex
 	// recent has the ranges last fetched, the newest last.
 	recent []fetched
@@ -57,18 +59,21 @@ func (o *s3Object) ReadAt(p []byte, offset int64) (n int, err error) {
 }
 
 func (o *s3Object) rangeAt(offset, wanted int64) (fetched, error) {
-	if head := (fetched{0, o.head}); head.has(offset) {
+	head := fetched{0, o.head}
+	if head.has(offset) {
 		return head, nil
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if at := slices.IndexFunc(o.recent, func(f fetched) bool { return f.has(offset) }); at >= 0 {
+	at := slices.IndexFunc(o.recent, func(f fetched) bool { return f.has(offset) })
+	if at >= 0 {
 		found := o.recent[at]
 		o.recent = append(slices.Delete(o.recent, at, at+1), found)
 		return found, nil
 	}
 	length := max(wanted, minReadAhead)
-	if last := len(o.recent) - 1; last >= 0 && o.recent[last].end() == offset {
+	last := len(o.recent) - 1
+	if last >= 0 && o.recent[last].end() == offset {
 		length = max(length, min(2*int64(len(o.recent[last].content)), maxReadAhead))
 	}
 	// A footer is read from its end.

@@ -22,7 +22,8 @@ func (s *S3) Open(ctx context.Context, key string) (Object, error) {
 			return err
 		}
 		defer body.Close()
-		o.size, o.head = size, make([]byte, min(size, headBytes))
+		o.size = size
+		o.head = make([]byte, min(size, headBytes))
 		_, err = io.ReadFull(body, o.head)
 		return err
 	})
@@ -44,9 +45,10 @@ func (s *S3) CopyRange(ctx context.Context, to io.Writer, key string, offset, le
 			}
 			defer body.Close()
 			copied, err := io.CopyN(out, body, max(0, min(offset+length, whole)-from))
-			size, finished = whole, err == nil || out.err != nil
+			size = whole
+			finished = err == nil || out.err != nil
 			if finished || copied > 0 {
-				return nil // progress earns new attempts
+				return nil // if it made progress, the count of attempts starts again
 			}
 			return err
 		})
@@ -89,7 +91,8 @@ func (s *S3) get(ctx context.Context, key string, offset, length int64) (body io
 		return body, info.Size, nil
 	}
 	var first, last int64
-	if _, err := fmt.Sscanf(header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size); err != nil || first != offset {
+	_, err = fmt.Sscanf(header.Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
+	if err != nil || first != offset {
 		return nil, 0, errors.Join(errors.New("the server did not send the range that it was asked for"), body.Close())
 	}
 	return body, size, nil

@@ -29,9 +29,10 @@ func newTransport(secure bool, timeout time.Duration, registry *meter.Registry) 
 		if err != nil {
 			return nil, err
 		}
-		return impatientConn{conn, timeout}, nil
+		return idleTimeoutConn{conn, timeout}, nil
 	}
-	base.ResponseHeaderTimeout, base.IdleConnTimeout = timeout, timeout*9/10
+	base.ResponseHeaderTimeout = timeout
+	base.IdleConnTimeout = timeout * 9 / 10
 	t := &transport{
 		Transport: base,
 		bytes:     registry.Counter("tarn_s3_bytes_total", "Bytes in the bodies of requests to the object store and of its replies.", "direction"),
@@ -58,7 +59,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func operationOf(request *http.Request) string {
-	switch query := request.URL.Query(); {
+	query := request.URL.Query()
+	switch {
 	case query.Has("list-type") || query.Has("uploads") && request.Method == http.MethodGet:
 		return "list"
 	case query.Has("partNumber"):
@@ -81,19 +83,19 @@ func (b countedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// impatientConn fails once nothing has moved in either direction for a while. So a hung
+// idleTimeoutConn fails once nothing has moved in either direction for a while. So a hung
 // server fails a request, and a large object on a slow link does not.
-type impatientConn struct {
+type idleTimeoutConn struct {
 	net.Conn
 	timeout time.Duration
 }
 
-func (c impatientConn) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.timeout)) // the read reports a closed connection
 	return c.Conn.Read(p)
 }
 
-func (c impatientConn) Write(p []byte) (int, error) {
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.timeout))
 	return c.Conn.Write(p)
 }

@@ -43,7 +43,8 @@ func (u *s3Upload) Write(p []byte) (n int, err error) {
 			continue
 		}
 		taken := min(len(p)-n, partBytes-len(u.pending))
-		u.pending, n = append(u.pending, p[n:n+taken]...), n+taken
+		u.pending = append(u.pending, p[n:n+taken]...)
+		n += taken
 	}
 	return n, u.failure
 }
@@ -70,8 +71,9 @@ func (u *s3Upload) sendPart() error {
 		number := len(u.parts) + 1
 		part, err := client.PutObjectPart(u.ctx, bucket, object, u.multipartID, number, bytes.NewReader(u.pending), int64(len(u.pending)), options)
 		if err == nil {
+			u.parts = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag})
 			// A request that timed out may still be reading the old buffer.
-			u.parts, u.pending = append(u.parts, minio.CompletePart{PartNumber: number, ETag: part.ETag}), make([]byte, 0, partBytes)
+			u.pending = make([]byte, 0, partBytes)
 		}
 		return err
 	})
@@ -114,10 +116,11 @@ func (u *s3Upload) Abort() {
 
 func (s *S3) abort(ctx context.Context, key, multipartID string) error {
 	return s.try(ctx, "abandoning", key, func() error {
-		if err := s.client.AbortMultipartUpload(ctx, s.bucket, s.prefix+key, multipartID); minio.ToErrorResponse(err).Code != minio.NoSuchUpload {
-			return err
+		err := s.client.AbortMultipartUpload(ctx, s.bucket, s.prefix+key, multipartID)
+		if minio.ToErrorResponse(err).Code == minio.NoSuchUpload {
+			return nil
 		}
-		return nil
+		return err
 	})
 }
 

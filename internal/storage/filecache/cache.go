@@ -28,11 +28,13 @@ type Options struct {
 	Metrics             *meter.Registry
 }
 
-// Cache is safe for concurrent use.
+// Cache is safe for concurrent use. A copy that someone holds is never removed, and room is
+// reserved before a copy is written, so the copies in its directory never exceed MaxBytes.
 type Cache struct {
 	Options
 	lookups *meter.Counter
 
+	// mu guards the fields below. It is never held during a fetch, for which each entry has a lock of its own.
 	mu      sync.Mutex
 	entries map[string]*entry
 	// idle has the entries that nobody holds, the longest unused first.
@@ -66,13 +68,16 @@ func newEntry(key, path string, size int64) *entry {
 func Open(options Options) (*Cache, error) {
 	c := &Cache{Options: options, entries: map[string]*entry{}, freed: make(chan struct{})}
 	found, err := listOldestFirst(c.Directory)
-	if err = errors.Join(err, os.RemoveAll(c.Overflow)); err != nil {
+	err = errors.Join(err, os.RemoveAll(c.Overflow))
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range found {
-		if key, err := url.PathUnescape(file.Name()); err == nil && c.pathOf(key) == filepath.Join(c.Directory, file.Name()) {
+		key, err := url.PathUnescape(file.Name())
+		if err == nil && c.pathOf(key) == filepath.Join(c.Directory, file.Name()) {
 			e := c.add(key, file.Size())
-			e.present, e.lastUsed = true, file.ModTime()
+			e.present = true
+			e.lastUsed = file.ModTime()
 		}
 	}
 	c.evict()
@@ -100,7 +105,8 @@ func listOldestFirst(directory string) (files []fs.FileInfo, err error) {
 		return nil, nil
 	}
 	for _, file := range listed {
-		if info, err := file.Info(); err == nil && info.Mode().IsRegular() {
+		info, err := file.Info()
+		if err == nil && info.Mode().IsRegular() {
 			files = append(files, info)
 		}
 	}
@@ -112,12 +118,13 @@ func (c *Cache) pathOf(key string) string { return filepath.Join(c.Directory, ur
 
 func (c *Cache) add(key string, size int64) *entry {
 	e := newEntry(key, c.pathOf(key), size)
-	c.entries[key], e.place = e, c.idle.PushBack(e)
+	c.entries[key] = e
+	e.place = c.idle.PushBack(e)
 	c.bytes += size
 	return e
 }
 
-// remove takes an idle entry.
+// remove deletes an entry that nobody holds, and its copy.
 func (c *Cache) remove(e *entry) {
 	_ = os.Remove(e.path) // it may never have been written, and the next Open finds one that resists
 	c.idle.Remove(e.place)
@@ -175,7 +182,8 @@ func (c *Cache) release(held ...*entry) {
 		e.holders--
 		if e.holders == 0 {
 			c.heldBytes -= e.size
-			e.place, e.lastUsed = c.idle.PushBack(e), time.Now()
+			e.place = c.idle.PushBack(e)
+			e.lastUsed = time.Now()
 			if !e.present {
 				c.remove(e)
 			}

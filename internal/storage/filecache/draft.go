@@ -16,7 +16,8 @@ type Draft struct {
 
 // Draft begins a copy, which the caller ends with Discard.
 func (c *Cache) Draft(key string) *Draft {
-	d, path := &Draft{cache: c, key: key}, c.overflowPath(key)
+	d := &Draft{cache: c, key: key}
+	path := c.overflowPath(key)
 	d.err = makeParent(path)
 	if d.err == nil {
 		d.file, d.err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -52,7 +53,8 @@ func (d *Draft) moveTo(e *entry) error {
 		return d.err
 	}
 	info, err := d.file.Stat()
-	if err = cmp.Or(err, d.file.Close(), makeParent(e.path)); err == nil {
+	err = cmp.Or(err, d.file.Close(), makeParent(e.path))
+	if err == nil {
 		err = os.Rename(d.file.Name(), e.path)
 	}
 	if err == nil {

@@ -159,8 +159,11 @@ func (c *Cache) isIntact(e *entry, object Object) bool {
 	present, checked := e.present, e.checked
 	c.mu.Unlock()
 	info, err := os.Stat(e.path)
-	if !present || err != nil || info.Size() != object.Size ||
-		!info.ModTime().Equal(checked) && object.Checksum != 0 && checksumOf(e.path) != object.Checksum {
+	intact := present && err == nil && info.Size() == object.Size
+	if intact && object.Checksum != 0 && !info.ModTime().Equal(checked) {
+		intact = checksumOf(e.path) == object.Checksum
+	}
+	if !intact {
 		c.mark(e, false, time.Time{})
 		return false
 	}
@@ -171,7 +174,8 @@ func (c *Cache) isIntact(e *entry, object Object) bool {
 func (c *Cache) mark(e *entry, present bool, checked time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e.present, e.checked = present, checked
+	e.present = present
+	e.checked = checked
 }
 
 // checksumOf is zero for a file that cannot be read.

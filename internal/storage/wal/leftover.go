@@ -118,9 +118,11 @@ func (l *Leftover) Remove(files vfs.FS) error {
 	return err
 }
 
+// reader goes through one writer's segments in order.
 type reader struct {
 	Contents
 	seed uint32
+	// next is the first sequence that is neither read nor noted as damage.
 	next uint64
 }
 
@@ -181,7 +183,8 @@ func (r *reader) intactFrames(data []byte) (frames []frame, offsets []int) {
 			at++
 			continue
 		}
-		frames, offsets = append(frames, f), append(offsets, at)
+		frames = append(frames, f)
+		offsets = append(offsets, at)
 		at += frameHeaderSize + len(f.payload)
 	}
 }

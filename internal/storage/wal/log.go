@@ -24,17 +24,21 @@ const (
 	maxKeptBuffer = 8 << 20
 )
 
-// Log appends records for one writer. It is safe for concurrent use.
+// Log appends records for one writer. A record is durable once Append returns, and stays
+// until Trim is told that a snapshot holds it. It is safe for concurrent use.
 type Log struct {
 	files  vfs.FS
 	dir    string
 	writer string
 	seed   uint32
 
-	mu       sync.Mutex
-	ordinal  uint64
-	active   *segment
-	closed   []*segment
+	// mu guards the fields below. Append holds it through its sync. Trim does not hold it while it removes a trimmed segment.
+	mu      sync.Mutex
+	ordinal uint64
+	active  *segment
+	// closed is oldest first.
+	closed []*segment
+	// coalesce and packed are buffers that each append reuses.
 	coalesce []byte
 	packed   []byte
 }
