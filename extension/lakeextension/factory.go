@@ -19,6 +19,7 @@ import (
 
 // NewFactory returns the factory of the lake extension.
 func NewFactory() extension.Factory {
+	admission.BoundGRPCDecompression() // a Collector makes its factories before it starts anything
 	return extension.NewFactory(backend.DefaultID.Type(), defaultConfig, create, component.StabilityLevelBeta)
 }
 
