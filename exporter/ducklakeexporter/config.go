@@ -43,7 +43,8 @@ type Config struct {
 
 // Validate implements xconfmap.Validator.
 func (c *Config) Validate() error {
-	switch ack := writer.Ack(c.Ack); {
+	ack := writer.Ack(c.Ack)
+	switch {
 	case ack != writer.AckWAL && ack != writer.AckCommit:
 		return fmt.Errorf("ack is %q and must be %s or %s", c.Ack, writer.AckWAL, writer.AckCommit)
 	case c.FlushInterval < time.Millisecond:

@@ -10,8 +10,8 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 )
 
@@ -27,7 +27,7 @@ func NewFactory() exporter.Factory {
 func defaultConfig() component.Config {
 	d := writer.DefaultSettings
 	return &Config{
-		Lake: backend.DefaultID, Ack: string(d.Ack), FlushInterval: d.FlushInterval,
+		Lake: writepath.DefaultLake, Ack: string(d.Ack), FlushInterval: d.FlushInterval,
 		FlushBatchSize: d.FlushRows, MaxBufferBytes: bytesize.Size(d.MaxBufferBytes), InlineRows: d.InlineRows,
 	}
 }

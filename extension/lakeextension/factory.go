@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
@@ -37,6 +38,8 @@ type lakeExtension struct {
 	logger *zap.Logger
 	meters metric.MeterProvider
 	intake *admission.Limiter
+
+	pipelines writepath.Pipelines
 }
 
 func (e *lakeExtension) Start(ctx context.Context, _ component.Host) (err error) {

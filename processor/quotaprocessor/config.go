@@ -47,12 +47,14 @@ func (c *Config) Validate() error {
 
 // Validate implements xconfmap.Validator.
 func (l Limits) Validate() error {
-	if set := l.over(quota.Limits{}); min(set.RowsPerSecond, set.BytesPerSecond, set.StoredBytes) < 0 {
+	set := l.over(quota.Limits{})
+	if min(set.RowsPerSecond, set.BytesPerSecond, set.StoredBytes) < 0 {
 		return errors.New("a limit must not be negative; 0 is no limit")
 	}
 	return nil
 }
 
+// over returns base with the limits that l names in place of its own.
 func (l Limits) over(base quota.Limits) quota.Limits {
 	if l.RowsPerSecond != nil {
 		base.RowsPerSecond = *l.RowsPerSecond

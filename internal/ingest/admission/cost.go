@@ -2,7 +2,6 @@ package admission
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
@@ -11,6 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
@@ -137,7 +137,8 @@ func varint(from []byte) (value uint64, size int) {
 
 // jsonCost is protoCost for OTLP/JSON, where the key of an array tells what its elements are.
 func jsonCost(body []byte) (int64, error) {
-	cost, deepest := byteCost*int64(len(body)), 0
+	cost := byteCost * int64(len(body))
+	deepest := 0
 	var key []byte
 	var open []int64 // the cost of an element in each array or object
 	for at := 0; at < len(body); at++ {
@@ -151,7 +152,8 @@ func jsonCost(body []byte) (int64, error) {
 			}
 			key = body[start:min(at, len(body))]
 		case '{':
-			open, cost = append(open, 0), cost+valueCost/2
+			open = append(open, 0)
+			cost += valueCost / 2
 		case '[':
 			open = append(open, elementCost(key))
 			if !bytes.HasPrefix(body[at:], []byte("[]")) {
@@ -166,7 +168,7 @@ func jsonCost(body []byte) (int64, error) {
 		}
 		deepest = max(deepest, len(open))
 		if deepest > maxJSONDepth {
-			return 0, fmt.Errorf("the JSON is nested more than %d deep", maxJSONDepth)
+			return 0, errs.BadInput.Errorf("the JSON is nested more than %d deep", maxJSONDepth)
 		}
 	}
 	return cost + levelCost*int64(deepest), nil

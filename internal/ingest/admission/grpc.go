@@ -53,6 +53,7 @@ type verdict struct {
 }
 
 // arrivals is the calls that have not reached their handler, and the buffers that hold their bytes.
+// mu guards calls and bytes.
 type arrivals struct {
 	mem.BufferPool
 	limiter *Limiter
@@ -186,10 +187,12 @@ func (p *payingCodec) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	case *stats.InPayload:
 		if v, found := p.verdicts.Load(event.Payload); found {
 			c := ctx.Value(callKey{}).(*call)
-			c.message, c.verdict = event.Payload, v.(*verdict)
+			c.message = event.Payload
+			c.verdict = v.(*verdict)
 		}
 	case *stats.End:
-		if c := ctx.Value(callKey{}).(*call); c.verdict != nil {
+		c := ctx.Value(callKey{}).(*call)
+		if c.verdict != nil {
 			p.verdicts.Delete(c.message)
 			c.verdict.release()
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
@@ -23,9 +22,9 @@ const firstRead = 16 << 10
 // read, and so words it in the sender's own encoding.
 func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c, control := claim{limiter: l}, http.NewResponseController(w)
+		c := claim{limiter: l}
 		defer c.release()
-		_ = control.SetReadDeadline(time.Now().Add(l.timeout)) // without it, the receiver's own read_timeout is left
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(l.timeout)) // without it, the receiver's own read_timeout is left
 		body, err := c.read(r.Body, r.ContentLength)
 		if err == nil {
 			err = c.admit(r, body)
@@ -66,10 +65,11 @@ func (c *claim) read(from io.Reader, promised int64) (body []byte, _ error) {
 }
 
 func (c *claim) admit(r *http.Request, body []byte) error {
-	if mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); strings.Contains(strings.ToLower(mediaType), "json") {
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	if strings.Contains(strings.ToLower(mediaType), "json") {
 		cost, err := jsonCost(body)
 		if err != nil {
-			return c.limiter.refuse("too_deep", status.Error(codes.InvalidArgument, err.Error()))
+			return c.limiter.refuse("too_deep", err)
 		}
 		return c.growTo(cost)
 	}

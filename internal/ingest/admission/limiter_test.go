@@ -23,20 +23,20 @@ import (
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
-// holder is a receiver that keeps each request until it is told to go on.
-type holder struct {
+// blockingReceiver is a receiver that keeps each request until it is told to go on.
+type blockingReceiver struct {
 	plogotlp.UnimplementedGRPCServer
 	entered, leave chan struct{}
 }
 
-func (h *holder) Export(context.Context, plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
+func (h *blockingReceiver) Export(context.Context, plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
 	h.entered <- struct{}{}
 	<-h.leave
 	return plogotlp.NewExportResponse(), nil
 }
 
 func TestBothProtocolsShareOneBudget(t *testing.T) {
-	l, h := New(1<<20, time.Hour, nil), &holder{entered: make(chan struct{}, 9), leave: make(chan struct{})}
+	l, h := New(1<<20, time.Hour, nil), &blockingReceiver{entered: make(chan struct{}, 9), leave: make(chan struct{})}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	server := grpc.NewServer(l.ServerOptions()...)

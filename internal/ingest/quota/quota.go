@@ -1,4 +1,7 @@
 // Package quota limits what each tenant sends and stores.
+//
+// The quota processor gives each request a ticket, which travels in its context. The writer charges the
+// tickets for the rows that it is about to store, and settles those charges once it knows the outcome.
 package quota
 
 import (
@@ -9,6 +12,8 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/meter"
 )
 
 // Limits are one tenant's. Zero is no limit.
@@ -27,34 +32,34 @@ const (
 	fullDelay = time.Minute
 )
 
-// Exceeded is a refusal that a sender should retry.
-type Exceeded struct {
-	// Limit is the name of the setting.
-	Limit      string
-	RetryAfter time.Duration
-	message    string
-}
-
-func (e *Exceeded) Error() string { return e.message }
-
-// Limiter is safe for concurrent use.
+// Limiter holds the limits of one quota processor, and what each tenant has spent of them.
+//
+// It is safe for concurrent use, once its fields are set. Each tenant's bucket has a lock of its own,
+// and sizes are measured by one request at a time while the others go on, so no tenant waits for another.
 type Limiter struct {
 	Default Limits
 	Tenants map[string]Limits
 	// Stored measures every tenant.
 	Stored func(context.Context) (map[string]int64, error)
+	// Refusals counts by tenant and by the name of the limit. It may be nil.
+	Refusals *meter.Counter
 
-	meters    sync.Map // *meter by tenant
+	buckets sync.Map // *bucket by tenant
+
 	measuring sync.Mutex
-	measured  time.Time
+	measured  time.Time // guarded by measuring
 	sizes     atomic.Pointer[map[string]int64]
 }
 
-// meter has the times until which a tenant's rates are spent. A request may overdraw them, so that none is too large to ever pass.
-type meter struct {
-	sync.Mutex
-	rows, bytes time.Time
+// bucket is a token bucket for each rate, kept as the time until which that rate is spent.
+// A request may overdraw it, so that none is too large to ever pass.
+type bucket struct {
+	mu                    sync.Mutex
+	rowsUntil, bytesUntil time.Time
 }
+
+// cost is how long a request takes at each of a tenant's rates.
+type cost struct{ rows, bytes time.Duration }
 
 // Of returns a tenant's limits.
 func (l *Limiter) Of(tenant string) Limits {
@@ -64,42 +69,67 @@ func (l *Limiter) Of(tenant string) Limits {
 	return l.Default
 }
 
-func takes(amount, perSecond int64) time.Duration {
-	if perSecond == 0 {
-		return 0
+func (l *Limiter) bucketOf(tenant string) *bucket {
+	found, exists := l.buckets.Load(tenant)
+	if !exists {
+		found, _ = l.buckets.LoadOrStore(tenant, &bucket{})
 	}
-	return time.Duration(min(float64(amount)/float64(perSecond), 1e9) * float64(time.Second))
+	return found.(*bucket)
 }
 
-// Admit charges a request to its tenant, and never waits for another tenant. Call refund if the request is then not stored.
-func (l *Limiter) Admit(ctx context.Context, now time.Time, tenant string, rowCount int64, size func() int) (refund func(), refused *Exceeded) {
+func (l Limits) costOf(usage Usage) (c cost) {
+	if l.RowsPerSecond > 0 {
+		c.rows = timeFor(usage.Rows, l.RowsPerSecond)
+	}
+	if l.BytesPerSecond > 0 {
+		c.bytes = timeFor(usage.Bytes(), l.BytesPerSecond)
+	}
+	return c
+}
+
+func timeFor(amount int, perSecond int64) time.Duration {
+	const maxSeconds = 1e9 // well inside a Duration
+	return time.Duration(min(float64(amount)/float64(perSecond), maxSeconds) * float64(time.Second))
+}
+
+func (b *bucket) spendLocked(now time.Time, c cost) {
+	b.rowsUntil = now.Add(max(b.rowsUntil.Sub(now), -burst) + c.rows)
+	b.bytesUntil = now.Add(max(b.bytesUntil.Sub(now), -burst) + c.bytes)
+}
+
+func (b *bucket) refund(c cost) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.rowsUntil = b.rowsUntil.Add(-c.rows)
+	b.bytesUntil = b.bytesUntil.Add(-c.bytes)
+}
+
+// checkRatesLocked names the rate that is spent for longer, so that a sender who waits as told then passes.
+func (l *Limiter) checkRatesLocked(b *bucket, now time.Time, tenant string) error {
 	limits := l.Of(tenant)
-	if limits.StoredBytes > 0 && l.sizeOf(ctx, now, tenant) >= limits.StoredBytes {
-		return nil, &Exceeded{"stored_bytes", fullDelay, fmt.Sprintf("the tenant %s has filled its quota of %s; shorten its retention, or raise stored_bytes", tenant, bytesize.Size(limits.StoredBytes))}
-	}
-	rowTime, byteTime := takes(rowCount, limits.RowsPerSecond), time.Duration(0)
-	if limits.BytesPerSecond > 0 {
-		byteTime = takes(int64(size()), limits.BytesPerSecond)
-	}
-	found, _ := l.meters.LoadOrStore(tenant, &meter{})
-	m := found.(*meter)
-	m.Lock()
-	defer m.Unlock()
 	switch {
-	case limits.RowsPerSecond > 0 && m.rows.After(now) && !m.bytes.After(m.rows):
-		return nil, &Exceeded{"rows_per_second", m.rows.Sub(now), fmt.Sprintf("the tenant %s is over its quota of %d rows a second", tenant, limits.RowsPerSecond)}
-	case limits.BytesPerSecond > 0 && m.bytes.After(now):
-		return nil, &Exceeded{"bytes_per_second", m.bytes.Sub(now), fmt.Sprintf("the tenant %s is over its quota of %s a second", tenant, bytesize.Size(limits.BytesPerSecond))}
+	case limits.RowsPerSecond > 0 && b.rowsUntil.After(now) && !b.bytesUntil.After(b.rowsUntil):
+		return l.refuse(tenant, "rows_per_second", b.rowsUntil.Sub(now),
+			fmt.Errorf("the tenant %s is over its quota of %d rows a second", tenant, limits.RowsPerSecond))
+	case limits.BytesPerSecond > 0 && b.bytesUntil.After(now):
+		return l.refuse(tenant, "bytes_per_second", b.bytesUntil.Sub(now),
+			fmt.Errorf("the tenant %s is over its quota of %s a second", tenant, bytesize.Size(limits.BytesPerSecond)))
 	}
-	spend := func(until time.Time, cost time.Duration) time.Time {
-		return now.Add(max(until.Sub(now), -burst) + cost)
+	return nil
+}
+
+func (l *Limiter) checkSize(ctx context.Context, now time.Time, tenant string) error {
+	limit := l.Of(tenant).StoredBytes
+	if limit == 0 || l.sizeOf(ctx, now, tenant) < limit {
+		return nil
 	}
-	m.rows, m.bytes = spend(m.rows, rowTime), spend(m.bytes, byteTime)
-	return func() {
-		m.Lock()
-		defer m.Unlock()
-		m.rows, m.bytes = m.rows.Add(-rowTime), m.bytes.Add(-byteTime)
-	}, nil
+	return l.refuse(tenant, "stored_bytes", fullDelay,
+		fmt.Errorf("the tenant %s has filled its quota of %s; shorten its retention, or raise stored_bytes", tenant, bytesize.Size(limit)))
+}
+
+func (l *Limiter) refuse(tenant, limit string, wait time.Duration, cause error) error {
+	l.Refusals.Add(1, tenant, limit)
+	return &errs.Error{Kind: errs.Throttled, Cause: cause, RetryAfter: wait}
 }
 
 // sizeOf has one request measure, while the others go on with the last figures. If measuring fails, those stand.
@@ -117,28 +147,4 @@ func (l *Limiter) sizeOf(ctx context.Context, now time.Time, tenant string) int6
 		return (*sizes)[tenant]
 	}
 	return 0
-}
-
-// Registry has a lake's limiters, one for each processor, which all its pipelines share.
-type Registry struct{ limiters sync.Map }
-
-// Share returns the limiter that was first offered under a name.
-func (r *Registry) Share(name string, offered *Limiter) *Limiter {
-	shared, _ := r.limiters.LoadOrStore(name, offered)
-	return shared.(*Limiter)
-}
-
-// Of returns the tightest limits that any processor sets for a tenant.
-func (r *Registry) Of(tenant string) (tightest Limits) {
-	least := func(a, b int64) int64 {
-		if a == 0 || b == 0 {
-			return max(a, b)
-		}
-		return min(a, b)
-	}
-	for _, limiter := range r.limiters.Range {
-		own := limiter.(*Limiter).Of(tenant)
-		tightest = Limits{least(tightest.RowsPerSecond, own.RowsPerSecond), least(tightest.BytesPerSecond, own.BytesPerSecond), least(tightest.StoredBytes, own.StoredBytes)}
-	}
-	return tightest
 }

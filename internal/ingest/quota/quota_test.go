@@ -9,41 +9,83 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/testkit/metertest"
 )
 
-func thousandBytes() int { return 1000 }
+var (
+	now         = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
+	hundredRows = quota.Usage{Rows: 100, Bytes: func() int { return 1000 }}
+)
+
+func oneRowASecond() *quota.Limiter { return &quota.Limiter{Default: quota.Limits{RowsPerSecond: 1}} }
+
+func issue(ctx context.Context, t *testing.T, limiter *quota.Limiter) context.Context {
+	t.Helper()
+	ctx, err := limiter.Issue(ctx, now, "a")
+	require.NoError(t, err)
+	return ctx
+}
+
+func charge(ctx context.Context, t *testing.T) quota.Charges {
+	t.Helper()
+	charges, err := quota.Charge(ctx, now, hundredRows)
+	require.NoError(t, err)
+	return charges
+}
+
+// overdraft is how long the tenant must wait. A hundred rows at one a second, with ten saved up, leave 90 s.
+func overdraft(t *testing.T, limiter *quota.Limiter) time.Duration {
+	_, err := limiter.Issue(t.Context(), now, "a")
+	return errs.RetryAfter(err)
+}
 
 func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
 	for _, limits := range []quota.Limits{{RowsPerSecond: 500}, {BytesPerSecond: 5000}, {RowsPerSecond: 9000, BytesPerSecond: 5000}} {
-		limiter, start := &quota.Limiter{Default: limits}, time.Now()
-		admitted, waited := 0, false
-		for now := start; now.Sub(start) < 100*time.Second; {
-			_, refused := limiter.Admit(t.Context(), now, "a", 100, thousandBytes)
-			require.False(t, waited && refused != nil)
-			waited = refused != nil
+		limiter := &quota.Limiter{Default: limits}
+		admitted := 0
+		waited := false
+		for at := now; at.Sub(now) < 100*time.Second; {
+			ctx, refusal := limiter.Issue(t.Context(), at, "a")
+			require.False(t, waited && refusal != nil)
+			waited = refusal != nil
 			if waited {
-				now = now.Add(refused.RetryAfter)
-			} else {
-				admitted++
+				require.Equal(t, errs.Throttled, errs.KindOf(refusal))
+				at = at.Add(errs.RetryAfter(refusal))
+				continue
 			}
+			charges, err := quota.Charge(ctx, at, hundredRows)
+			require.NoError(t, err)
+			charges.Settle(true)
+			admitted++
 		}
 		require.Equal(t, 5*(100+10), admitted, "five a second, and ten seconds saved up")
 	}
 }
 
 func TestWhatWasNotStoredIsNotCharged(t *testing.T) {
-	limiter, now := &quota.Limiter{Default: quota.Limits{RowsPerSecond: 1}}, time.Now()
+	limiter := oneRowASecond()
+	for range 3 {
+		charges := charge(issue(t.Context(), t, limiter), t)
+		require.Equal(t, 90*time.Second, overdraft(t, limiter))
+		charges.Settle(false)
+		require.Zero(t, overdraft(t, limiter))
+	}
+}
+
+func TestOfRequestsThatArriveTogetherOneOverdraws(t *testing.T) {
+	limiter := oneRowASecond()
+	var tickets []context.Context
+	for range 20 {
+		tickets = append(tickets, issue(t.Context(), t, limiter))
+	}
 	var admitted atomic.Int64
 	var senders sync.WaitGroup
-	for range 3 {
-		refund, refused := limiter.Admit(t.Context(), now, "a", 100, nil)
-		require.Nil(t, refused)
-		refund()
-	}
-	for range 20 {
+	for _, ctx := range tickets {
 		senders.Go(func() {
-			if _, refused := limiter.Admit(t.Context(), now, "a", 100, nil); refused == nil {
+			if _, err := quota.Charge(ctx, now, hundredRows); err == nil {
 				admitted.Add(1)
 			}
 		})
@@ -52,12 +94,66 @@ func TestWhatWasNotStoredIsNotCharged(t *testing.T) {
 	require.EqualValues(t, 1, admitted.Load())
 }
 
+func TestEveryWriterOfARequestGetsTheSameAnswer(t *testing.T) {
+	registry := meter.NewRegistry(nil)
+	limiter := oneRowASecond()
+	limiter.Refusals = registry.Counter("refusals", "", "tenant", "limit")
+	first := issue(t.Context(), t, limiter)
+	second := issue(t.Context(), t, limiter)
+
+	charges := append(charge(first, t), charge(first, t)...)
+	_, err := quota.Charge(second, now, hundredRows)
+	require.Equal(t, 190*time.Second, errs.RetryAfter(err), "each copy is charged")
+	charges.Settle(false)
+	_, again := quota.Charge(second, now, hundredRows)
+	require.Equal(t, err, again)
+	require.Equal(t, []string{`refusals{limit="rows_per_second",tenant="a"} 1`}, metertest.Lines(registry, "refusals"))
+}
+
+func TestARefusalByOneLimiterCostsNothingInAnother(t *testing.T) {
+	outer, inner := oneRowASecond(), oneRowASecond()
+	both := issue(issue(t.Context(), t, outer), t, inner)
+	charge(issue(t.Context(), t, outer), t).Settle(true)
+	_, err := quota.Charge(both, now, hundredRows)
+	require.Equal(t, errs.Throttled, errs.KindOf(err))
+	require.Zero(t, overdraft(t, inner))
+}
+
+func TestAPrepaymentIsRefundedOnlyIfNobodyStoredTheRows(t *testing.T) {
+	for _, c := range []struct {
+		byCaller, byWriter bool
+		want               time.Duration
+	}{{false, false, 0}, {false, true, 90 * time.Second}, {true, false, 90 * time.Second}, {true, true, 90 * time.Second}} {
+		limiter := oneRowASecond()
+		ctx, prepaid, err := limiter.Prepay(t.Context(), now, "a", hundredRows)
+		require.NoError(t, err)
+		writers := charge(ctx, t)
+		prepaid.Settle(c.byCaller)
+		require.Equal(t, 90*time.Second, overdraft(t, limiter), "the writer's outcome is still open")
+		writers.Settle(c.byWriter)
+		require.Equal(t, c.want, overdraft(t, limiter), "%+v", c)
+	}
+}
+
 func TestAFullTenantIsAdmittedOnceItShrinks(t *testing.T) {
-	size, now := int64(100), time.Now()
-	limiter := &quota.Limiter{Default: quota.Limits{StoredBytes: 100}, Stored: func(context.Context) (map[string]int64, error) { return map[string]int64{"a": size}, nil }}
-	_, refused := limiter.Admit(t.Context(), now, "a", 1, nil)
-	require.Equal(t, "stored_bytes", refused.Limit)
+	size := int64(100)
+	limiter := &quota.Limiter{
+		Default: quota.Limits{StoredBytes: 100},
+		Stored:  func(context.Context) (map[string]int64, error) { return map[string]int64{"a": size}, nil },
+	}
+	_, _, refusal := limiter.Prepay(t.Context(), now, "a", hundredRows)
+	require.ErrorContains(t, refusal, "stored_bytes")
+	_, refusal = limiter.Issue(t.Context(), now, "a")
+	require.ErrorContains(t, refusal, "stored_bytes")
 	size = 99
-	_, refused = limiter.Admit(t.Context(), now.Add(refused.RetryAfter), "a", 1, nil)
-	require.Nil(t, refused)
+	_, refusal = limiter.Issue(t.Context(), now.Add(errs.RetryAfter(refusal)), "a")
+	require.NoError(t, refusal)
+}
+
+func TestTheTightestLimitOfAnyProcessorIsShown(t *testing.T) {
+	var registry quota.Registry
+	first := registry.Share("a", &quota.Limiter{Default: quota.Limits{RowsPerSecond: 5, StoredBytes: 7}})
+	require.Same(t, first, registry.Share("a", &quota.Limiter{}))
+	registry.Share("b", &quota.Limiter{Default: quota.Limits{RowsPerSecond: 3, BytesPerSecond: 9}})
+	require.Equal(t, quota.Limits{RowsPerSecond: 3, BytesPerSecond: 9, StoredBytes: 7}, registry.Of("shop"))
 }

@@ -146,9 +146,12 @@ func (f *flush) split() []*part {
 		if p == nil || p.load >= totals[to]/math.Ceil(totals[to]) {
 			next := &part{covers: f.covers}
 			if p != nil {
-				p.covers.Last, next.covers.First = r.sequence-1, r.sequence
+				p.covers.Last = r.sequence - 1
+				next.covers.First = r.sequence
 			}
-			p, open[to], parts = next, next, append(parts, next)
+			p = next
+			open[to] = p
+			parts = append(parts, p)
 		}
 		p.requests = append(p.requests, r)
 		p.load += load(r.rows, r.size())
@@ -168,7 +171,8 @@ func (p *part) encode(ctx context.Context, l *lake.Lake, inlineRows int) error {
 		if err := r.addTo(batch); err != nil {
 			return err
 		}
-		extent.FirstArrival, extent.LastArrival = min(extent.FirstArrival, r.arrival()), max(extent.LastArrival, r.arrival())
+		extent.FirstArrival = min(extent.FirstArrival, r.arrival())
+		extent.LastArrival = max(extent.LastArrival, r.arrival())
 	}
 	for _, day := range batch.ByDay() {
 		times := day.Times()
@@ -181,7 +185,8 @@ func (p *part) encode(ctx context.Context, l *lake.Lake, inlineRows int) error {
 		if err != nil {
 			return err
 		}
-		p.files, p.fileTimes = append(p.files, file), append(p.fileTimes, times)
+		p.files = append(p.files, file)
+		p.fileTimes = append(p.fileTimes, times)
 	}
 	return nil
 }

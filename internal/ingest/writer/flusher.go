@@ -116,7 +116,8 @@ func (w *Writer) cut() *flush {
 		w.pendingRows -= r.rows
 		w.pendingBytes -= r.size()
 	}
-	w.flusher.lastStart, w.flusher.oldest = time.Now(), time.UnixMicro(taken[0].arrival())
+	w.flusher.lastStart = time.Now()
+	w.flusher.oldest = time.UnixMicro(taken[0].arrival())
 	return newFlush(taken, w.settings.InlineRows)
 }
 
@@ -148,7 +149,8 @@ func (w *Writer) recordOutcome(failure error, took time.Duration) {
 	case failure == nil && w.flushFailure != nil:
 		w.logger.Info("Flushes work again.")
 	}
-	w.flushFailure, w.flusher.retryAt = failure, (time.Time{})
+	w.flushFailure = failure
+	w.flusher.retryAt = time.Time{}
 	if w.flusher.failed == nil {
 		w.flusher.oldest = time.Time{}
 	}

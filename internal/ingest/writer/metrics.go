@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -71,11 +72,11 @@ func (m *metrics) count(r *request, repairs rows.RepairCounts, outcome error) {
 }
 
 func refusalReason(err error) string {
-	refusal, retryable := errors.AsType[*Refusal](err)
+	kind := errs.KindOf(err)
 	switch {
-	case !retryable:
+	case kind == errs.TooLarge:
 		return "too_large"
-	case refusal.Overloaded:
+	case kind == errs.Throttled:
 		return "buffer_full"
 	case errors.Is(err, errStopping):
 		return "stopping"

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -41,7 +42,8 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 			if err != nil {
 				return fmt.Errorf("request %d in the write-ahead log of writer %s cannot be read: %w", record.Sequence, leftover.Writer, err)
 			}
-			r.writer, r.sequence = leftover.Writer, record.Sequence
+			r.writer = leftover.Writer
+			r.sequence = record.Sequence
 			w.lastIngestID = max(w.lastIngestID, r.lastIngestID())
 			w.buffered += r.size()
 			w.addPendingLocked(r)
@@ -55,7 +57,7 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 // setAside keeps a copy of a damaged segment, if the operator has accepted the loss.
 func (w *Writer) setAside(damage wal.Damage, salvage bool) error {
 	if !salvage {
-		return fmt.Errorf("%w. Restore the file, or accept the loss and replay the rest by starting once with "+
+		return errs.Damaged.Errorf("%w. Restore the file, or accept the loss and replay the rest by starting once with "+
 			"--set extensions.lake.salvage_wal=true", damage)
 	}
 	content, err := os.ReadFile(damage.Path)

@@ -2,10 +2,10 @@ package writer
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -32,6 +32,8 @@ type request struct {
 	accepted time.Time
 	// done gets the sender's answer. It is nil once the sender has been acknowledged.
 	done chan error
+	// charges are settled with that answer.
+	charges quota.Charges
 }
 
 func newRequest(tenant string, batch *rows.Batch, arrival time.Time) *request {
@@ -50,24 +52,25 @@ func newRequest(tenant string, batch *rows.Batch, arrival time.Time) *request {
 // parseRequest checks a whole record, so that a flush never meets one that it cannot read.
 func parseRequest(record []byte) (*request, error) {
 	if len(record) > 0 && record[0] != recordVersion {
-		return nil, fmt.Errorf("it has version %d, which needs a newer Tarn", record[0])
+		return nil, errs.Conflict.Errorf("it has version %d, which needs a newer Tarn", record[0])
 	}
 	r := &request{record: record, batchAt: recordFixedEnd}
 	var names [2]string
 	for i := range names {
 		if r.batchAt >= len(record) || r.batchAt+1+int(record[r.batchAt]) > len(record) {
-			return nil, errors.New("it is too short")
+			return nil, errs.Damaged.Errorf("it is too short")
 		}
 		start := r.batchAt + 1
 		r.batchAt = start + int(record[r.batchAt])
 		names[i] = string(record[start:r.batchAt])
 	}
-	r.tenant, r.table = names[0], schema.TableNamed(names[1])
+	r.tenant = names[0]
+	r.table = schema.TableNamed(names[1])
 	if r.table == nil {
-		return nil, fmt.Errorf("it is for the table %q, which needs a newer Tarn", names[1])
+		return nil, errs.Conflict.Errorf("it is for the table %q, which needs a newer Tarn", names[1])
 	}
 	if err := schema.CheckTenant(r.tenant); err != nil {
-		return nil, err
+		return nil, errs.Damaged.Wrap(err)
 	}
 	batch := borrowBatch(r.table)
 	defer returnBatch(batch)
@@ -116,9 +119,11 @@ func (r *request) addTo(batch *rows.Batch) error {
 	return nil
 }
 
-// answer tells the sender the outcome, unless it has been told.
+// answer settles the charges and tells the sender the outcome, unless that has been done. Every request that is
+// charged comes here, whether or not its sender still waits.
 func (r *request) answer(err error) {
 	if r.done != nil {
+		r.charges.Settle(err == nil)
 		r.done <- err
 		r.done = nil
 	}

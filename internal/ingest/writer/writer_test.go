@@ -1,7 +1,6 @@
 package writer_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
@@ -136,7 +136,7 @@ func TestBufferIsBoundedWhileFlushesFail(t *testing.T) {
 	options := laketest.In(disk.Root())
 	options.Lake.Files, options.Settings.MaxBufferBytes = disk, 64<<10
 	l := laketest.Open(t, options)
-	require.ErrorIs(t, l.Write(named("huge", 10_000)), writer.ErrTooLarge)
+	require.Equal(t, errs.TooLarge, errs.KindOf(l.Write(named("huge", 10_000))))
 
 	disk.SetHook(func(op faultfs.Op) error {
 		if strings.Contains(op.Path, "staging") {
@@ -149,9 +149,11 @@ func TestBufferIsBoundedWhileFlushesFail(t *testing.T) {
 		require.LessOrEqual(t, l.Writer.Backlog(), options.Settings.MaxBufferBytes)
 	}
 	require.ErrorIs(t, l.Writer.Flush(t.Context()), syscall.ENOSPC)
-	refusal, retryable := errors.AsType[*writer.Refusal](l.Write(named("a", 100)))
-	require.True(t, retryable)
-	require.Positive(t, refusal.RetryAfter)
+	require.Positive(t, accepted)
+	refusal := l.Write(named("a", 100))
+	require.ErrorAs(t, refusal, new(*writer.Refusal))
+	require.Equal(t, errs.TryAgain, errs.KindOf(refusal))
+	require.Positive(t, errs.RetryAfter(refusal))
 	require.ErrorContains(t, refusal, "no space left")
 
 	disk.SetHook(nil)

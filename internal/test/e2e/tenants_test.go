@@ -67,6 +67,19 @@ func TestWithLoginDataWithoutATenantIsRefused(t *testing.T) {
 	monitor.With("Tarn-Tenant", "hosts").Expect(countLogs, 200, "[[1]]")
 }
 
+func TestAQuotaChargesNothingForWhatAFilterDrops(t *testing.T) {
+	t.Parallel()
+	s := tarntest.Start(t, withLogin(`
+processors::quota: {default: {rows_per_second: 1}}
+processors::filter: {logs: {log_record: ['IsMatch(body, "^noise")']}}
+service::pipelines: {logs: {processors: [quota, filter]}}`)...)
+	sender := s.NewToken("main", "ingest")
+	for _, service := range []string{"noise", "noise", "kept"} {
+		require.Equal(t, 200, sender.Export(telemetrytest.NamedLogs(service, 1000, time.Now())).Status, service)
+	}
+	require.Equal(t, 429, sender.Export(telemetrytest.NamedLogs("kept", 1, time.Now())).Status)
+}
+
 func TestQuotasRefuseOneTenantRetryablyAndNoOther(t *testing.T) {
 	t.Parallel()
 	s := tarntest.Start(t, withLogin(`

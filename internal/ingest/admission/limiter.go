@@ -11,18 +11,21 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
-	"github.com/tarnhq/tarn/internal/base/retryable"
+	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
 const retryAfter = time.Second
 
-// Limiter is the budget of all the receivers that use it.
+var errBusy = &errs.Error{
+	Kind: errs.Throttled, RetryAfter: retryAfter,
+	Cause: errors.New("too much is arriving at once; the request was not stored, so send it again"),
+}
+
+// Limiter is the budget of all the receivers that use it. It is safe for concurrent use, and takes no lock.
 type Limiter struct {
 	maxBytes int64
 	timeout  time.Duration
@@ -50,17 +53,18 @@ func (c *claim) growTo(bytes int64) error {
 	l := c.limiter
 	if bytes > l.maxBytes {
 		c.release()
-		return l.refuse("too_large", status.Errorf(codes.InvalidArgument, "the request would take %s of memory, and intake.max_bytes is %s; send smaller batches",
+		return l.refuse("too_large", errs.TooLarge.Errorf("the request would take %s of memory, and intake.max_bytes is %s; send smaller batches",
 			bytesize.Size(bytes), bytesize.Size(l.maxBytes)))
 	}
-	for more := bytes - c.bytes; more > 0; {
+	for c.bytes < bytes {
+		more := bytes - c.bytes
 		used := l.used.Load()
 		if used+more > l.maxBytes {
 			c.release()
-			return l.refuse("busy", retryable.Status(codes.ResourceExhausted, errors.New("too much is arriving at once; the request was not stored, so send it again"), retryAfter))
+			return l.refuse("busy", errBusy)
 		}
 		if l.used.CompareAndSwap(used, used+more) {
-			c.bytes, more = bytes, 0
+			c.bytes = bytes
 		}
 	}
 	return nil
@@ -69,11 +73,15 @@ func (c *claim) growTo(bytes int64) error {
 // growWithin grows the claim only if all claims together then stay within one share of the budget.
 func (c *claim) growWithin(bytes, shares int64) (grown bool) {
 	l := c.limiter
-	if used := l.used.Load(); bytes > c.bytes && used+bytes <= l.maxBytes/shares && l.used.CompareAndSwap(used, used+bytes-c.bytes) {
-		c.bytes = bytes
-		return true
+	used := l.used.Load()
+	if bytes <= c.bytes || used+bytes > l.maxBytes/shares {
+		return false
 	}
-	return false
+	grown = l.used.CompareAndSwap(used, used+bytes-c.bytes)
+	if grown {
+		c.bytes = bytes
+	}
+	return grown
 }
 
 // payFor spares the scan, which costs a twentieth of storing a request, while there is room for the worst that it could find.
@@ -93,11 +101,13 @@ func (c *claim) release() {
 	c.bytes = 0
 }
 
+// refuse counts a refusal, and returns it as the status that the receiver replies with.
 func (l *Limiter) refuse(reason string, err error) error {
 	l.refusals.Add(1, reason)
-	return err
+	return otlpstatus.Error(err)
 }
 
 func (l *Limiter) tooSlow() error {
-	return l.refuse("too_slow", retryable.Status(codes.Unavailable, fmt.Errorf("the request did not arrive within %s", l.timeout), retryAfter))
+	cause := fmt.Errorf("the request did not arrive within %s", l.timeout)
+	return l.refuse("too_slow", &errs.Error{Kind: errs.TryAgain, RetryAfter: retryAfter, Cause: cause})
 }

@@ -1,0 +1,71 @@
+// Package writepath is how a receiver, a processor or an exporter finds a lake to write to,
+// without linking all that reads and maintains it.
+package writepath
+
+import (
+	"context"
+	"fmt"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/pipeline"
+
+	"github.com/tarnhq/tarn/internal/base/meter"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
+)
+
+// DefaultLake is the lake extension of a component that names no other.
+var DefaultLake = component.MustNewID("lake")
+
+// Path is what the components of a pipeline need of an open lake.
+type Path struct {
+	Writer  *writer.Writer
+	Quotas  *quota.Registry
+	Metrics *meter.Registry
+	// TenantSizes measures what each tenant stores.
+	TenantSizes func(context.Context) (map[string]int64, error)
+	// Login is set if callers must say who they are.
+	Login bool
+	// Pipelines is empty if the host has not told its extensions the configuration.
+	Pipelines Pipelines
+}
+
+// Provider is the lake extension.
+type Provider interface {
+	// WritePath reports false unless the lake is open. Its answer is settled before any pipeline starts.
+	WritePath() (Path, bool)
+}
+
+// Find returns the write path of a lake extension that has started.
+func Find(host component.Host, id component.ID) (Path, error) {
+	if provider, found := host.GetExtensions()[id].(Provider); found {
+		if path, open := provider.WritePath(); open {
+			return path, nil
+		}
+	}
+	return Path{}, fmt.Errorf("there is no lake extension %q; define it under extensions, and list it in service::extensions", id)
+}
+
+// Pipelines is the section service::pipelines. A component is not told what follows it, so it looks here.
+type Pipelines map[pipeline.ID]Pipeline
+
+// Pipeline lists components in their configured order.
+type Pipeline struct {
+	Processors []component.ID `mapstructure:"processors"`
+	Exporters  []component.ID `mapstructure:"exporters"`
+}
+
+// ReadPipelines takes the pipelines from a Collector's whole configuration.
+func ReadPipelines(config *confmap.Conf) (Pipelines, error) {
+	if config == nil {
+		return nil, nil
+	}
+	section, err := config.Sub("service::pipelines")
+	if err != nil {
+		return nil, err
+	}
+	var pipelines Pipelines
+	err = section.Unmarshal(&pipelines, confmap.WithIgnoreUnused())
+	return pipelines, err
+}

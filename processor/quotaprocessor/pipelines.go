@@ -1,0 +1,45 @@
+package quotaprocessor
+
+import (
+	"fmt"
+	"slices"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/pipeline"
+
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
+)
+
+// synchronousProcessors are the types that are known to pass on all that they keep within the same call, with its
+// context. A request that one of them dropped whole looks just like one that batch has put aside, so this cannot be found
+// out while running. A type that is missing here costs exactness, and never the limit.
+var synchronousProcessors = []string{"filter", "memory_limiter", "quota", "transform"}
+
+const lakeExporter = "ducklake"
+
+// findObstacle says why rows that pass a quota processor may be kept without their ticket reaching a lake's writer.
+// It is empty if they cannot. An instance is not told its pipeline, so all those of its signal that name it count.
+func findObstacle(pipelines writepath.Pipelines, signal pipeline.Signal, id component.ID) string {
+	found := false
+	for name, p := range pipelines {
+		at := slices.Index(p.Processors, id)
+		if name.Signal() != signal || at < 0 {
+			continue
+		}
+		found = true
+		for _, later := range p.Processors[at+1:] {
+			if !slices.Contains(synchronousProcessors, later.Type().String()) {
+				return fmt.Sprintf("%s follows it in the pipeline %s, and may forget the sender", later, name)
+			}
+		}
+		if !slices.ContainsFunc(p.Exporters, isLakeExporter) {
+			return fmt.Sprintf("the pipeline %s has no %s exporter", name, lakeExporter)
+		}
+	}
+	if !found {
+		return "its pipeline is not known"
+	}
+	return ""
+}
+
+func isLakeExporter(id component.ID) bool { return id.Type().String() == lakeExporter }
