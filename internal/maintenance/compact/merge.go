@@ -11,6 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -43,7 +44,15 @@ func (c *Compactor) merge(ctx context.Context, j job) (catalog.NewFile, error) {
 			}
 		}
 		for _, file := range j.inputs.Files {
-			if err := c.Lake.ReadFile(ctx, file, func(in *datafile.Reader) error { return w.addFile(ctx, in, c.filtersOf(ctx, file, in)) }); err != nil {
+			// Without the cache, which would lose what queries need for pages that are about to be replaced.
+			err := c.Lake.ReadFile(ctx, file, lake.ReadOptions{}, func(in *pages.File) error {
+				footer, err := in.Footer()
+				if err != nil {
+					return err
+				}
+				return w.addFile(ctx, in, c.filtersOf(ctx, file, footer.Description.Layout))
+			})
+			if err != nil {
 				return c.noteDamage(file, err)
 			}
 		}
@@ -65,8 +74,8 @@ func (c *Compactor) announce(ctx context.Context, parts catalog.Parts, out *layo
 }
 
 // filtersOf is nil if the sidecar is missing or damaged. The file's rows are then read, and give new ones.
-func (c *Compactor) filtersOf(ctx context.Context, file catalog.File, in *datafile.Reader) (filters []sidecar.Filter) {
-	if in.Description.Arranged && file.SidecarSize > 0 {
+func (c *Compactor) filtersOf(ctx context.Context, file catalog.File, stored datafile.Layout) (filters []sidecar.Filter) {
+	if stored.Arranged && file.SidecarSize > 0 {
 		_ = c.Lake.ReadSidecar(ctx, file, func(index *sidecar.Index) (err error) {
 			filters, err = index.Filters()
 			return err
@@ -101,9 +110,9 @@ type window struct {
 	pause func(context.Context)
 }
 
-func (w *window) addFile(ctx context.Context, in *datafile.Reader, filters []sidecar.Filter) error {
-	for group := range in.RowGroups() {
-		copied, err := w.out.Copy(in, group, filters)
+func (w *window) addFile(ctx context.Context, in *pages.File, filters []sidecar.Filter) error {
+	for index, group := range in.Groups() {
+		copied, err := w.out.Copy(in, index, filters)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		} else if copied {
@@ -117,7 +126,7 @@ func (w *window) addFile(ctx context.Context, in *datafile.Reader, filters []sid
 				w.pause(ctx)
 			}
 		}
-		if err := in.ReadRowGroup(group, w.batch); err != nil {
+		if err := group.AppendAll(w.batch); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
@@ -178,9 +179,10 @@ func saysNothingOfObject(ctx context.Context, err error) bool {
 
 func (s *sweeper) removeOrphan(ctx context.Context, key string, accounted datafile.Cover) error {
 	redundant := false
-	err := lake.ReadObject(ctx, s.lake.Store(), key, func(orphan *datafile.Reader) error {
-		redundant = accounted.Contains(orphan.Description.Ranges)
-		return nil
+	err := lake.ReadObject(ctx, s.lake.Store(), key, func(orphan *pages.File) error {
+		footer, err := orphan.Footer()
+		redundant = err == nil && accounted.Contains(footer.Description.Ranges)
+		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // it was discarded since the listing

@@ -15,7 +15,8 @@ import (
 	"github.com/tarnhq/tarn/internal/ops/repair"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
@@ -62,18 +63,20 @@ func TestMergesCopyTheRowGroupsOfLargeFlushes(t *testing.T) {
 			require.Equal(t, before, l.SQL(digest))
 			files, _ = l.Live(schema.Spans.Table)
 			require.Len(t, files, 1)
-			require.NoError(t, l.ReadFile(t.Context(), files[0], func(in *datafile.Reader) error {
+			require.NoError(t, l.ReadFile(t.Context(), files[0], lake.ReadOptions{}, func(in *pages.File) error {
+				footer, err := in.Footer()
+				require.NoError(t, err)
 				var groups []int64
-				for _, span := range in.GroupSpans() {
-					groups = append(groups, span.Len())
+				for _, group := range in.Groups() {
+					groups = append(groups, int64(group.Rows))
 				}
 				want := []int64{large, large + 1, large + 4, 50 + large + 2 + 60}
 				if c.lastRoute != nil {
 					want = []int64{large, large + 1, 50 + large + 2 + 60 + large + 4}
 				}
 				require.Equal(t, want, groups)
-				require.Len(t, in.Description.Promoted, c.promoted)
-				require.Equal(t, []string{"only0", "only1", "only2", "only3", "only4", "only5", "route"}, in.Description.Keys["attributes"])
+				require.Len(t, footer.Description.Promoted, c.promoted)
+				require.Equal(t, []string{"only0", "only1", "only2", "only3", "only4", "only5", "route"}, footer.Description.Keys["attributes"])
 				return nil
 			}))
 			found, err := repair.Verify(t.Context(), l.Lake.Lake) // which makes the sidecar again from the rows

@@ -17,8 +17,8 @@ import (
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -192,7 +192,9 @@ func (m *model) readCandidates(parts catalog.Parts, traceID string) *rows.Batch 
 		} else {
 			candidates, m.withoutSidecar = intervals.Set{{To: file.Rows - 1}}, m.withoutSidecar+1
 		}
-		require.NoError(m, m.lake.ReadFile(m.Context(), file, func(r *datafile.Reader) error { return r.ReadRows(candidates, r.Table.Columns, batch) }))
+		require.NoError(m, m.lake.ReadFile(m.Context(), file, lake.ReadOptions{}, func(f *pages.File) error {
+			return f.ReadRows(candidates, batch.Table.Columns, batch)
+		}))
 	}
 	return batch
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -80,12 +81,16 @@ func (r *rebuilder) surveyStore(ctx context.Context) error {
 }
 
 func (r *rebuilder) surveyFile(ctx context.Context, at partition, key string) error {
-	return lake.ReadObject(ctx, r.lake.Store(), key, func(reader *datafile.Reader) error {
-		d := reader.Description
-		if (partition{d.Tenant, reader.Table, d.Day()}) != at {
+	return lake.ReadObject(ctx, r.lake.Store(), key, func(file *pages.File) error {
+		footer, err := file.Footer()
+		if err != nil {
+			return err
+		}
+		d := footer.Description
+		if (partition{d.Tenant, footer.Table, d.Day()}) != at {
 			return fmt.Errorf("it belongs to %s.%s on %s, and not in this directory", d.Tenant, d.Table, d.Day().Start().Format(time.DateOnly))
 		}
-		r.claims[at] = append(r.claims[at], claim{Extent: d.Extent, rows: reader.Rows(), key: key})
+		r.claims[at] = append(r.claims[at], claim{Extent: d.Extent, rows: file.Rows(), key: key})
 		return nil
 	})
 }
@@ -141,8 +146,16 @@ func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
 	if old, listed := r.listed[key]; listed && old.Checksum != catalog.FormatChecksum(checksum) || !listed && hasSidecar && indexed != checksum {
 		return errors.New("its content does not match its checksum")
 	}
-	return lake.ReadObject(ctx, r.lake.Store(), key, func(reader *datafile.Reader) error {
-		index, err := readThrough(ctx, reader, checksum)
+	return lake.ReadObject(ctx, r.lake.Store(), key, func(file *pages.File) error {
+		footer, err := file.Footer()
+		if err != nil {
+			return err
+		}
+		stats, err := footer.Stats()
+		if err != nil {
+			return err
+		}
+		index, err := readThrough(ctx, file, footer, checksum)
 		if err != nil {
 			return err
 		}
@@ -151,10 +164,10 @@ func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
 		}
 		r.files = append(r.files, catalog.NewFile{
 			Table: at.asTable(), Path: strings.TrimPrefix(key, at.asTable().Prefix()),
-			Summary: datafile.Summary{Rows: reader.Rows(), Size: size, FooterSize: reader.FooterSize, Checksum: checksum, Stats: reader.Stats()},
-			Extent:  reader.Description.Extent, Layout: reader.Description.Layout, SidecarSize: int64(len(index)),
+			Summary: datafile.Summary{Rows: file.Rows(), Size: size, FooterSize: footer.Size, Checksum: checksum, Stats: stats},
+			Extent:  footer.Description.Extent, Layout: footer.Description.Layout, SidecarSize: int64(len(index)),
 		})
-		r.Files, r.Rows = r.Files+1, r.Rows+reader.Rows()
+		r.Files, r.Rows = r.Files+1, r.Rows+file.Rows()
 		return nil
 	})
 }

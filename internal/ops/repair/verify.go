@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -134,9 +135,14 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 	if err := l.CheckFile(ctx, file); err != nil {
 		return found, err
 	}
-	err = lake.ReadObject(ctx, l.Store(), file.Key, func(reader *datafile.Reader) (err error) {
-		found.description, found.rows = reader.Description, reader.Rows()
-		found.sidecar, err = readThrough(ctx, reader, checksum)
+	err = lake.ReadObject(ctx, l.Store(), file.Key, func(opened *pages.File) error {
+		footer, err := opened.Footer()
+		if err != nil {
+			return err
+		}
+		found.description = footer.Description
+		found.rows = opened.Rows()
+		found.sidecar, err = readThrough(ctx, opened, footer, checksum)
 		return err
 	})
 	if err != nil || found.sidecar == nil {
@@ -154,12 +160,16 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 }
 
 // readThrough decodes every row, and returns the sidecar that they give, if the file has one.
-func readThrough(ctx context.Context, reader *datafile.Reader, checksum uint64) ([]byte, error) {
-	builder, batch := sidecar.NewBuilder(reader.Table, reader.Description.Arranged), rows.NewBatch(reader.Table)
+func readThrough(ctx context.Context, file *pages.File, footer *datafile.Footer, checksum uint64) ([]byte, error) {
+	builder := sidecar.NewBuilder(footer.Table, footer.Description.Arranged)
+	batch := rows.NewBatch(footer.Table)
 	var times intervals.Set
-	for group := range reader.RowGroups() {
+	for _, group := range file.Groups() {
 		batch.Reset()
-		if err := errors.Join(ctx.Err(), reader.ReadRowGroup(group, batch)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := group.AppendAll(batch); err != nil {
 			return nil, err
 		}
 		times = times.With(batch.All().Times()...)
@@ -167,7 +177,7 @@ func readThrough(ctx context.Context, reader *datafile.Reader, checksum uint64) 
 			builder.Add(batch.All())
 		}
 	}
-	if len(times) == 0 || times.Hull() != reader.Description.Times() {
+	if len(times) == 0 || times.Hull() != footer.Description.Times() {
 		return nil, errors.New("the times in its footer are not those of its rows")
 	}
 	if builder == nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -58,14 +58,14 @@ func startsRun(batch *rows.Batch, index int32) bool {
 	return false
 }
 
-func describeFile(file *datafile.Reader) (groups []*group, err error) {
+func describeFile(file *pages.File) (groups []*group, err error) {
 	batch := rows.NewBatch(table.Table)
-	for _, span := range file.GroupSpans() {
+	for _, stored := range file.Groups() {
 		batch.Reset()
-		if err := file.ReadRows(intervals.Set{span}, contentsColumns, batch); err != nil {
+		if err := stored.AppendTo(batch, contentsColumns, pages.FirstRows(stored.Rows)); err != nil {
 			return nil, err
 		}
-		groups = append(groups, describeGroup(batch, span.From))
+		groups = append(groups, describeGroup(batch, stored.First))
 	}
 	return groups, nil
 }

@@ -3,17 +3,13 @@ package metrics
 import (
 	"cmp"
 	"context"
-	"io"
 	"iter"
 	"math"
 	"slices"
-	"sync"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
-	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -32,9 +28,9 @@ type chunk struct {
 	batch  *rows.Batch
 	// file is nil for an inlined slice, whose batch is complete.
 	file *catalog.File
-	// index is the group's place in the file, and reader opens that for decode.
+	// index is the group's place in the file, and stored is the group itself, for as long as the chunk is being visited.
 	index   int
-	reader  func() (*datafile.Reader, error)
+	stored  pages.Group
 	decoded []*schema.Column
 }
 
@@ -57,15 +53,11 @@ func (c *chunk) decode(columns ...*schema.Column) error {
 	if c.file == nil {
 		return nil
 	}
-	span := intervals.Span{From: c.first + int64(c.wanted[0].start), To: c.first + int64(c.wanted[len(c.wanted)-1].end) - 1}
-	reader, err := c.reader()
-	if err != nil {
-		return err
-	}
+	selected := pages.FirstRows(c.stored.Rows)[c.wanted[0].start:c.wanted[len(c.wanted)-1].end]
 	for _, column := range append(columns, table.Time) {
 		if !slices.Contains(c.decoded, column) {
 			c.decoded, c.batch.Len = append(c.decoded, column), 0 // the same rows again, for one more column
-			if err := reader.ReadRows(intervals.Set{span}, []*schema.Column{column}, c.batch); err != nil {
+			if err := c.stored.AppendTo(c.batch, []*schema.Column{column}, selected); err != nil {
 				return err
 			}
 		}
@@ -121,19 +113,14 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 			continue
 		}
 		r.wasRead[file.ID] = true
-		var refusal error // is kept from ReadBytes, which would read the whole file to look for damage
-		err = r.lake.ReadBytes(ctx, file, lake.WholeFile, func(from io.ReaderAt) (err error) {
-			reader := sync.OnceValues(func() (*datafile.Reader, error) { return datafile.Open(from, file.Size) })
+		err = r.session.ReadPages(ctx, file, lake.WholeFile, func(opened *pages.File) (err error) {
 			for i := 0; i < len(groups) && err == nil; i++ {
 				batch.Reset()
-				err = visitChunk(&chunk{group: groups[i], file: &file, index: i, reader: reader})
-			}
-			if errs.KindOf(err).IsCallers() {
-				refusal, err = err, nil
+				err = visitChunk(&chunk{group: groups[i], file: &file, index: i, stored: opened.Group(i)})
 			}
 			return err
 		})
-		if err = cmp.Or(err, refusal); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -154,8 +141,8 @@ func (r *reading) groupsOf(ctx context.Context, file catalog.File) ([]*group, er
 	if cached || ctx.Err() != nil {
 		return groups, ctx.Err()
 	}
-	err := r.lake.ReadFile(ctx, file, func(reader *datafile.Reader) (err error) {
-		groups, err = describeFile(reader)
+	err := r.lake.ReadFile(ctx, file, lake.ReadOptions{}, func(opened *pages.File) (err error) {
+		groups, err = describeFile(opened)
 		return err
 	})
 	if err == nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/tarnhq/tarn/internal/base/panics"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
@@ -50,14 +49,15 @@ func (r *Reader) prepareTraceMaps(ctx context.Context, files []catalog.File, tra
 
 // loadTraceMaps caches those of the newest files, as far as they fit together.
 func loadTraceMaps(ctx context.Context, session *session.Session, files []catalog.File) {
-	cache, room := session.Cache(), pages.TraceMapBytes*7/8
+	cache := session.Cache()
+	room := cache.TraceMapLimit() * 7 / 8
 	for i := len(files) - 1; i >= 0 && room > 0; i-- {
 		if traces := cache.TraceMap(files[i].Key); traces != nil {
 			room -= traces.Bytes()
 			continue
 		}
 		_ = session.ReadSidecar(ctx, files[i], func(index *sidecar.Index) error { // without its map, a file is only slower
-			if index.TraceMapBytes() > pages.LargestTraceMap {
+			if index.TraceMapBytes() > cache.MaxTraceMapBytes() {
 				return nil
 			}
 			room -= index.TraceMapBytes()

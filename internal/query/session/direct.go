@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/pages"
@@ -22,20 +20,8 @@ func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lak
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var refusal error // is kept from ReadBytes, which would read the whole file to look for damage
-	err := s.engine.lake.ReadBytes(ctx, file, fetching, func(from io.ReaderAt) error {
-		opened, err := s.engine.pages.Open(file.Key, from, file.Size, &s.allowance)
-		if err != nil {
-			return err
-		}
-		defer opened.Close()
-		err = read(opened)
-		if errs.KindOf(err).IsCallers() {
-			refusal, err = err, nil
-		}
-		return err
-	})
-	return cmp.Or(err, refusal)
+	with := lake.ReadOptions{Fetching: fetching, Cache: s.engine.pages, Allowance: &s.allowance}
+	return s.engine.lake.ReadFile(ctx, file, with, read)
 }
 
 // ReadSidecar is the lake's, with a cache of directories.

@@ -10,15 +10,16 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// chunk is one column of one row group in a file being written.
-type chunk struct {
-	meta  format.ColumnMetaData
-	pages format.OffsetIndex
+// Chunk is one column of one row group.
+type Chunk struct {
+	Metadata format.ColumnMetaData
+	// Pages are its data pages.
+	Pages []format.PageLocation
 }
 
 // chunkWriter compresses the pages of a chunk, writes them, and keeps account of them.
 type chunkWriter struct {
-	chunk
+	Chunk
 	out        *output
 	level      int
 	compressed *[]byte
@@ -30,11 +31,11 @@ func (w *Writer) beginChunk(c *schema.Column, compressed *[]byte) *chunkWriter {
 	if c.Is(schema.Nullable) {
 		meta.Encoding = append(meta.Encoding, format.RLE)
 	}
-	return &chunkWriter{chunk: chunk{meta: meta}, out: w.out, level: levelOf(w.table, c, w.lasting), compressed: compressed}
+	return &chunkWriter{Chunk: Chunk{Metadata: meta}, out: w.out, level: levelOf(w.table, c, w.lasting), compressed: compressed}
 }
 
 func (w *chunkWriter) writeDictionary(page []byte, values int) error {
-	w.meta.DictionaryPageOffset = w.out.size
+	w.Metadata.DictionaryPageOffset = w.out.size
 	return w.write(page, format.Plain, format.PageHeader{
 		Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: int32(values), Encoding: format.Plain}),
 	})
@@ -44,13 +45,14 @@ func (w *chunkWriter) writeDictionary(page []byte, values int) error {
 func (w *chunkWriter) writeData(page []byte, encoding format.Encoding, rows, values int) error {
 	start := w.out.size
 	if w.rows == 0 {
-		w.meta.DataPageOffset = start
+		w.Metadata.DataPageOffset = start
 	}
 	err := w.write(page, encoding, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(format.DataPageHeader{
 		NumValues: int32(values), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 	})})
-	w.pages.PageLocations = append(w.pages.PageLocations, format.PageLocation{Offset: start, CompressedPageSize: int32(w.out.size - start), FirstRowIndex: w.rows})
-	w.rows, w.meta.NumValues = w.rows+int64(rows), w.meta.NumValues+int64(values)
+	w.Pages = append(w.Pages, format.PageLocation{Offset: start, CompressedPageSize: int32(w.out.size - start), FirstRowIndex: w.rows})
+	w.rows += int64(rows)
+	w.Metadata.NumValues += int64(values)
 	return err
 }
 
@@ -60,18 +62,20 @@ func (w *chunkWriter) write(page []byte, encoding format.Encoding, header format
 		return err
 	}
 	*w.compressed = compressed
-	header.UncompressedPageSize, header.CompressedPageSize, header.CRC = int32(len(page)), int32(len(compressed)), int32(crc32.ChecksumIEEE(compressed))
+	header.UncompressedPageSize = int32(len(page))
+	header.CompressedPageSize = int32(len(compressed))
+	header.CRC = int32(crc32.ChecksumIEEE(compressed))
 	headerSize, err := w.out.writeThrift(&header)
 	if err != nil {
 		return err
 	}
-	w.meta.TotalUncompressedSize += int64(headerSize + len(page))
-	w.meta.TotalCompressedSize += int64(headerSize + len(compressed))
-	if !slices.Contains(w.meta.Encoding, encoding) {
-		w.meta.Encoding = append(w.meta.Encoding, encoding)
-		w.meta.EncodingStats = append(w.meta.EncodingStats, format.PageEncodingStats{PageType: header.Type, Encoding: encoding})
+	w.Metadata.TotalUncompressedSize += int64(headerSize + len(page))
+	w.Metadata.TotalCompressedSize += int64(headerSize + len(compressed))
+	if !slices.Contains(w.Metadata.Encoding, encoding) {
+		w.Metadata.Encoding = append(w.Metadata.Encoding, encoding)
+		w.Metadata.EncodingStats = append(w.Metadata.EncodingStats, format.PageEncodingStats{PageType: header.Type, Encoding: encoding})
 	}
-	w.meta.EncodingStats[len(w.meta.EncodingStats)-1].Count++
+	w.Metadata.EncodingStats[len(w.Metadata.EncodingStats)-1].Count++
 	_, err = w.out.Write(compressed)
 	return err
 }

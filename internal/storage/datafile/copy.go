@@ -4,69 +4,61 @@ import (
 	"cmp"
 	"io"
 	"slices"
-
-	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
 )
+
+// StoredGroup is a row group as it lies in another file.
+type StoredGroup struct {
+	From io.ReaderAt
+	Rows int64
+	// Chunks go by the names of their columns.
+	Chunks map[string]Chunk
+}
 
 // CopyRowGroup adds another file's row group as it is, without decoding it. extra names that file's column
 // for each of this one's extra columns. It reports false, and writes nothing, if that file lacks a column.
 //
 // The caller must have checked that file against its checksum.
-func (w *Writer) CopyRowGroup(from *Reader, index int, extra []string) (copied bool, err error) {
-	fields, sources := from.file.Root().Columns(), make([]int, len(w.columns))
+func (w *Writer) CopyRowGroup(source StoredGroup, extra []string) (copied bool, err error) {
+	chunks := make([]Chunk, len(w.columns))
 	for i, c := range w.columns {
 		name := c.Name
 		if own := len(w.table.Columns); i >= own {
 			name = extra[i-own]
 		}
-		sources[i] = slices.IndexFunc(fields, func(f *parquet.Column) bool { return f.Name() == name })
-		if sources[i] < 0 {
+		chunk, exists := source.Chunks[name]
+		if !exists {
 			return false, nil
 		}
+		chunk.Metadata.PathInSchema = pathOf(c)
+		chunks[i] = chunk
 	}
-	source := &from.file.Metadata().RowGroups[index]
-	group := rowGroup{rows: source.NumRows, offset: w.out.size}
+	group := rowGroup{rows: source.Rows, offset: w.out.size, chunks: chunks}
 	buffer := make([]byte, w.out.buffer.Size())
-	for i, c := range w.columns {
-		moved, err := w.copyChunk(from.from, &source.Columns[sources[i]], buffer)
-		if err != nil {
+	for i := range chunks {
+		if err := w.copyChunk(source.From, &chunks[i], buffer); err != nil {
 			return false, err
 		}
-		moved.meta.PathInSchema = pathOf(c)
-		group.chunks = append(group.chunks, moved)
 	}
 	w.groups = append(w.groups, group)
 	return true, nil
 }
 
-func (w *Writer) copyChunk(from io.ReaderAt, source *format.ColumnChunk, buffer []byte) (chunk, error) {
-	moved, offsets := chunk{meta: source.MetaData}, make([]byte, source.OffsetIndexLength)
-	if _, err := from.ReadAt(offsets, source.OffsetIndexOffset); err != nil {
-		return moved, err
-	}
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), offsets, &moved.pages); err != nil {
-		return moved, err
-	}
-	start := cmp.Or(moved.meta.DictionaryPageOffset, moved.meta.DataPageOffset)
+// copyChunk copies a chunk's pages, and changes its offsets to those in this file.
+func (w *Writer) copyChunk(from io.ReaderAt, chunk *Chunk, buffer []byte) error {
+	metadata := &chunk.Metadata
+	start := cmp.Or(metadata.DictionaryPageOffset, metadata.DataPageOffset)
 	shift := w.out.size - start
-	moved.meta.DataPageOffset += shift
-	if moved.meta.DictionaryPageOffset != 0 {
-		moved.meta.DictionaryPageOffset += shift
+	metadata.DataPageOffset += shift
+	if metadata.DictionaryPageOffset != 0 {
+		metadata.DictionaryPageOffset += shift
 	}
-	for i := range moved.pages.PageLocations {
-		moved.pages.PageLocations[i].Offset += shift
+	chunk.Pages = slices.Clone(chunk.Pages)
+	for i := range chunk.Pages {
+		chunk.Pages[i].Offset += shift
 	}
-	size, err := io.CopyBuffer(w.out, io.NewSectionReader(from, start, moved.meta.TotalCompressedSize), buffer)
-	if err == nil && size != moved.meta.TotalCompressedSize {
-		err = io.ErrUnexpectedEOF
+	size, err := io.CopyBuffer(w.out, io.NewSectionReader(from, start, metadata.TotalCompressedSize), buffer)
+	if err == nil && size != metadata.TotalCompressedSize {
+		return io.ErrUnexpectedEOF
 	}
-	return moved, err
-}
-
-// GroupSize gives a row group's rows, and its bytes before compression.
-func (r *Reader) GroupSize(index int) (rows, bytes int64) {
-	group := &r.file.Metadata().RowGroups[index]
-	return group.NumRows, group.TotalByteSize
+	return err
 }

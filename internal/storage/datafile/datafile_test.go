@@ -11,9 +11,11 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -34,6 +36,17 @@ func write(t *testing.T, requests ...otlpdata.Request) ([]byte, datafile.Summary
 	return file.Bytes(), summary
 }
 
+// open gives a file, and its footer.
+func open(t *testing.T, content []byte) (*pages.File, *datafile.Footer) {
+	t.Helper()
+	file, err := pages.Open(bytes.NewReader(content), int64(len(content)))
+	require.NoError(t, err)
+	t.Cleanup(file.Close)
+	footer, err := file.Footer()
+	require.NoError(t, err)
+	return file, footer
+}
+
 func TestRowsAndDescriptionComeBack(t *testing.T) {
 	for seed := range uint64(12) {
 		g, signal := telemetrytest.NewGenerator(seed), telemetrytest.Signals[seed%3]
@@ -41,15 +54,21 @@ func TestRowsAndDescriptionComeBack(t *testing.T) {
 		content, summary := write(t, requests...)
 		require.Equal(t, []any{int64(710), int64(len(content)), xxhash.Sum64(content)}, []any{summary.Rows, summary.Size, summary.Checksum})
 
-		reader, err := datafile.Open(bytes.NewReader(content), summary.Size)
+		file, footer := open(t, content)
+		require.Equal(t, "team", footer.Description.Tenant)
+		require.Equal(t, extent, footer.Description.Extent)
+		require.Equal(t, summary.FooterSize, footer.Size)
+		stats, err := footer.Stats()
 		require.NoError(t, err)
-		require.Equal(t, "team", reader.Description.Tenant)
-		require.Equal(t, extent, reader.Description.Extent)
-		batch := rows.NewBatch(reader.Table)
-		for group := range reader.RowGroups() {
-			require.NoError(t, reader.ReadRowGroup(group, batch))
+		require.Equal(t, summary.Stats, stats)
+		batch := rows.NewBatch(footer.Table)
+		for _, group := range file.Groups() {
+			require.NoError(t, group.AppendAll(batch))
 		}
-		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, requests...), telemetrytest.RecordsIn(t, batch), "seed", seed)
+		want := telemetrytest.RecordsOf(t, requests...)
+		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, batch), "seed", seed)
+		byLibrary := telemetrytest.ReadDataFile(t, footer.Table, content)
+		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, byLibrary), "parquet-go, seed", seed)
 	}
 }
 
@@ -57,22 +76,21 @@ func TestSomeRowsCanBeReadAlone(t *testing.T) {
 	for seed, signal := range telemetrytest.Signals {
 		g := telemetrytest.NewGenerator(uint64(seed))
 		requests := []otlpdata.Request{g.Request(signal, 100), g.Request(signal, 30_000)} // several pages
-		content, summary := write(t, requests...)
-		reader, err := datafile.Open(bytes.NewReader(content), summary.Size)
-		require.NoError(t, err)
+		content, _ := write(t, requests...)
+		file, footer := open(t, content)
 		all := telemetrytest.BatchOf(requests[1])
 		wanted := intervals.Set{{From: 100, To: 100}}
 		for range 30 {
 			from := 100 + g.Int64N(29_000)
 			wanted = wanted.With(intervals.Span{From: from, To: from + g.Int64N(50)})
 		}
-		selection, batch := rows.Selection{Batch: all}, rows.NewBatch(reader.Table)
+		selection, batch := rows.Selection{Batch: all}, rows.NewBatch(footer.Table)
 		for _, span := range wanted {
 			for row := span.From; row <= span.To; row++ {
 				selection.Rows = append(selection.Rows, int32(row-100))
 			}
 		}
-		require.NoError(t, reader.ReadRows(wanted, reader.Table.Columns, batch))
+		require.NoError(t, file.ReadRows(wanted, footer.Table.Columns, batch))
 		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(selection)), telemetrytest.RecordsIn(t, batch), signal)
 	}
 }
@@ -96,10 +114,9 @@ func TestBodiesThatRecurFarApartGetADictionaryUpToItsLimit(t *testing.T) {
 		require.NoError(t, err)
 		body, _ := file.Schema().Lookup(schema.Logs.Body.Name)
 		require.Equal(t, hasDictionary, file.Metadata().RowGroups[0].Columns[body.ColumnIndex].MetaData.DictionaryPageOffset > 0, distinct)
-		reader, err := datafile.Open(bytes.NewReader(content.Bytes()), summary.Size)
-		require.NoError(t, err)
-		read := rows.NewBatch(reader.Table)
-		require.NoError(t, reader.ReadRowGroup(0, read))
+		opened, _ := open(t, content.Bytes())
+		read := rows.NewBatch(batch.Table)
+		require.NoError(t, opened.Group(0).AppendAll(read))
 		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, read))
 	}
 }
@@ -151,31 +168,37 @@ func TestBoundsCoverEveryRowGroupOrAreUnknown(t *testing.T) {
 func TestFileFromAnotherProgramIsRefused(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, parquet.Write(&file, []struct{ A int }{{1}}))
-	_, err := datafile.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	opened, err := pages.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	require.NoError(t, err)
+	_, err = opened.Footer()
 	require.ErrorContains(t, err, "Tarn did not write it")
+	require.Equal(t, errs.Damaged, errs.KindOf(err))
 }
 
 func TestACopiedRowGroupReadsAsItsSource(t *testing.T) {
 	for seed, signal := range telemetrytest.Signals {
 		g, table := telemetrytest.NewGenerator(uint64(seed)), telemetrytest.TableOf(signal)
 		own, skipped, copied := g.Request(signal, 7), g.Request(signal, 20), g.Request(signal, 9000)
-		content, summary := write(t, skipped, copied)
-		source, err := datafile.Open(bytes.NewReader(content), summary.Size)
+		content, _ := write(t, skipped, copied)
+		source, footer := open(t, content)
+		stored, err := source.StoredGroup(1)
 		require.NoError(t, err)
 
 		var file bytes.Buffer
 		writer := datafile.NewWriter(&file, table, datafile.Options{})
 		require.NoError(t, writer.WriteRowGroup(telemetrytest.BatchOf(own).All()))
-		done, err := writer.CopyRowGroup(source, 1, nil)
+		done, err := writer.CopyRowGroup(stored, nil)
 		require.True(t, done, err)
-		summary, err = writer.Finish(source.Description)
+		_, err = writer.Finish(footer.Description)
 		require.NoError(t, err)
-		reader, err := datafile.Open(bytes.NewReader(file.Bytes()), summary.Size)
-		require.NoError(t, err)
+		reader, _ := open(t, file.Bytes())
 		batch := rows.NewBatch(table)
 		for _, part := range []intervals.Span{{To: 8499}, {From: 8500, To: 9006}} { // the second goes by the offset index
 			require.NoError(t, reader.ReadRows(intervals.Set{part}, table.Columns, batch))
 		}
-		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, own, copied), telemetrytest.RecordsIn(t, batch), signal)
+		want := telemetrytest.RecordsOf(t, own, copied)
+		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, batch), signal)
+		byLibrary := telemetrytest.ReadDataFile(t, table, file.Bytes())
+		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, byLibrary), "parquet-go", signal)
 	}
 }

@@ -1,13 +1,8 @@
-// Package datafile writes and reads the lake's Parquet files.
+// Package datafile writes the lake's Parquet files, and says what their footers hold. Package pages reads them.
 package datafile
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-
-	"github.com/parquet-go/parquet-go"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -89,19 +84,4 @@ type Promoted struct {
 	Source string `json:"source"`
 	Key    string `json:"key"`
 	Type   string `json:"type"`
-}
-
-func readDescription(file *parquet.File) (Description, error) {
-	var d Description
-	text, found := file.Lookup(descriptionKey)
-	if !found {
-		return d, errors.New("its footer has no description, so Tarn did not write it")
-	}
-	if err := json.Unmarshal([]byte(text), &d); err != nil {
-		return d, fmt.Errorf("the description in its footer is malformed: %w", err)
-	}
-	if d.Version != descriptionVersion {
-		return d, fmt.Errorf("its description has version %d, which needs a newer Tarn", d.Version)
-	}
-	return d, nil
 }

@@ -163,7 +163,7 @@ func isNarrow(c *schema.Column) bool { return c.Type == schema.Int16 || c.Type =
 // writeUniform writes rows that are all NULL, or all the dictionary's one value.
 func (e *encoder) writeUniform(count int, definition byte, encoding format.Encoding) error {
 	if definition == 0 {
-		e.to.meta.Statistics.NullCount = int64(count)
+		e.to.Metadata.Statistics.NullCount = int64(count)
 	}
 	for ; count > 0; count -= e.limits.rows {
 		n := min(count, e.limits.rows)
@@ -207,7 +207,7 @@ func (e *encoder) writePages(fill func(refs []int32) (encoding format.Encoding, 
 
 func (e *encoder) rowsInPage(refs []int32) int {
 	refs = refs[:min(len(refs), e.limits.rows)]
-	if e.column.HoldsBytes() && e.to.meta.DictionaryPageOffset == 0 {
+	if e.column.HoldsBytes() && e.to.Metadata.DictionaryPageOffset == 0 {
 		size, texts := 0, e.vector.Texts()
 		for i, ref := range refs {
 			if ref == rows.Null {

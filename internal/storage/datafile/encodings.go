@@ -14,6 +14,13 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
+// Definition levels of a list column.
+const (
+	nullList = iota
+	emptyList
+	listElement
+)
+
 // appendNulls appends the definition levels, and returns the references that are not NULL.
 func (e *encoder) appendNulls(refs []int32) ([]int32, error) {
 	if !e.column.Is(schema.Nullable) {
@@ -26,7 +33,7 @@ func (e *encoder) appendNulls(refs []int32) ([]int32, error) {
 		e.definitions[i], e.present[kept] = byte(defined), ref
 		kept += int(defined)
 	}
-	e.to.meta.Statistics.NullCount += int64(len(refs) - kept)
+	e.to.Metadata.Statistics.NullCount += int64(len(refs) - kept)
 	return e.present[:kept], e.appendLevels(e.definitions, 1)
 }
 
@@ -130,7 +137,7 @@ func (e *encoder) appendLists(refs []int32) (format.Encoding, int, error) {
 			}
 		}
 		if elements == 0 {
-			e.to.meta.Statistics.NullCount++
+			e.to.Metadata.Statistics.NullCount++
 		}
 		e.repetitions, e.definitions = append(e.repetitions, 0), append(e.definitions, definition)
 		for range elements - 1 {

@@ -2,8 +2,10 @@ package datafile_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"runtime/metrics"
 	"slices"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -34,7 +37,47 @@ func fuzzedFiles(f testing.TB) (files [][]byte) {
 	return files
 }
 
-// FuzzFile overwrites part of a file, and gives it to both readers. Each must fail, or give rows that can be used.
+// readAll does all that a merge, a repair or a query does with a file, and requires that any rows can be used.
+func readAll(t *testing.T, file *pages.File, table *schema.Table) error {
+	defer file.Close()
+	footer, err := file.Footer()
+	if err == nil {
+		_, err = footer.Stats()
+	}
+	for index, group := range file.Groups() {
+		_, storedErr := file.StoredGroup(index)
+		batch := rows.NewBatch(table)
+		readErr := group.AppendAll(batch)
+		if readErr == nil {
+			require.NotNil(t, batch.AppendBinary(nil))
+			require.Positive(t, batch.All().ExpandedSize())
+		}
+		err = cmp.Or(err, storedErr, readErr)
+	}
+	return err
+}
+
+// requireReadOrDamaged reads a file with a cache and without, and reports whether that went well.
+func requireReadOrDamaged(t *testing.T, content []byte, table *schema.Table) (wasRead bool) {
+	from, size := bytes.NewReader(content), int64(len(content))
+	wasRead = true
+	for _, open := range []func() (*pages.File, error){
+		func() (*pages.File, error) { return pages.Open(from, size) },
+		func() (*pages.File, error) { return pages.NewCache().Open("", from, size, new(pages.Allowance)) },
+	} {
+		file, err := open()
+		if err == nil {
+			err = readAll(t, file, table)
+		}
+		if err != nil {
+			require.Equal(t, errs.Damaged, errs.KindOf(err), err)
+			wasRead = false
+		}
+	}
+	return wasRead
+}
+
+// FuzzFile overwrites part of a file. The reader must call that damage, or give rows that can be used.
 func FuzzFile(f *testing.F) {
 	files := fuzzedFiles(f)
 	for i, file := range files {
@@ -45,32 +88,35 @@ func FuzzFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, at uint16, patch []byte) {
 		table, content := schema.Tables()[which%3], bytes.Clone(files[which%3])
 		copy(content[int(at)%len(content):], patch)
-		footerAt := len(content) - 8 - int(binary.LittleEndian.Uint32(files[which%3][len(content)-8:]))
-		isIntact := bytes.Equal(content, files[which%3])
-		requireUsable := func(batch *rows.Batch, err error) {
-			require.True(t, err == nil || !isIntact, err)
-			if err == nil {
-				require.NotNil(t, batch.AppendBinary(nil))
-				require.GreaterOrEqual(t, batch.All().ExpandedSize(), int64(0))
-			}
-		}
-		if reader, err := datafile.Open(bytes.NewReader(content), int64(len(content))); err == nil {
-			reader.Stats()
-			// This reader's pages are parquet-go's to parse. A header that announces billions of floats keeps it busy for minutes.
-			for group := 0; group < reader.RowGroups() && bytes.Equal(content[:footerAt], files[which%3][:footerAt]); group++ {
-				batch := rows.NewBatch(reader.Table)
-				requireUsable(batch, reader.ReadRowGroup(group, batch))
-			}
-		}
-		if file, err := pages.NewCache().Open("", bytes.NewReader(content), int64(len(content)), new(pages.Allowance)); err == nil {
-			defer file.Close()
-			flat := slices.DeleteFunc(slices.Clone(table.Columns), func(c *schema.Column) bool { return c.Is(schema.List) })
-			for _, group := range file.Groups() {
-				batch := rows.NewBatch(table)
-				requireUsable(batch, group.AppendTo(batch, flat, pages.FirstRows(min(group.Rows, fuzzedRows))))
-			}
-		}
+		wasRead := requireReadOrDamaged(t, content, table)
+		require.True(t, wasRead || !bytes.Equal(content, files[which%3]), "an intact file is read")
 	})
+}
+
+// Where this patch is taken for the head of a list, it announces two billion structures. Elsewhere it is a huge number.
+func TestNoNumberInAFileDecidesWhatIsAllocated(t *testing.T) {
+	intact := fuzzedFiles(t)[1]
+	allocated := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	failures := 0
+	for at := range intact {
+		content := bytes.Clone(intact)
+		copy(content[at:], []byte{0xfc, 0xff, 0xff, 0xff, 0xff, 0x07})
+		before := allocated()
+		file, err := pages.Open(bytes.NewReader(content), int64(len(content)))
+		if err == nil {
+			err = readAll(t, file, schema.Logs.Table)
+		}
+		require.Less(t, allocated()-before, uint64(32<<20), "at byte %d", at)
+		if err != nil {
+			require.Equal(t, errs.Damaged, errs.KindOf(err), "at byte %d: %v", at, err)
+			failures++
+		}
+	}
+	require.Greater(t, failures, len(intact)/2)
 }
 
 // FuzzDescription requires that an entry in the footer is refused, or means the same once it is written again.
@@ -83,12 +129,15 @@ func FuzzDescription(f *testing.F) {
 	rewrite := func(t *testing.T, entry string) (string, error) {
 		var file bytes.Buffer
 		require.NoError(t, parquet.Write(&file, []struct{ N int64 }{{1}}, parquet.KeyValueMetadata("tarn", entry)))
-		reader, err := datafile.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+		opened, err := pages.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+		require.NoError(t, err)
+		defer opened.Close()
+		footer, err := opened.Footer()
 		if err != nil {
 			return "", err
 		}
-		require.Error(t, reader.ReadRowGroup(0, rows.NewBatch(reader.Table)), "whatever it says, it lacks the table's columns")
-		text, err := json.Marshal(reader.Description)
+		require.Error(t, opened.Group(0).AppendAll(rows.NewBatch(footer.Table)), "whatever it says, it lacks the table's columns")
+		text, err := json.Marshal(footer.Description)
 		require.NoError(t, err)
 		return string(text), nil
 	}
@@ -111,7 +160,7 @@ func TestAFooterThatNamesLZ4IsRefused(t *testing.T) {
 	require.NoError(t, err)
 	content = slices.Concat(content[:footerAt], changed, binary.LittleEndian.AppendUint32(nil, uint32(len(changed))), []byte("PAR1"))
 
-	_, err = datafile.Open(bytes.NewReader(content), int64(len(content)))
+	_, err = pages.Open(bytes.NewReader(content), int64(len(content)))
 	require.ErrorContains(t, err, "LZ4")
 	_, err = pages.NewCache().Open("", bytes.NewReader(content), int64(len(content)), new(pages.Allowance))
 	require.ErrorContains(t, err, "LZ4")

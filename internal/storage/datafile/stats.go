@@ -60,10 +60,16 @@ func columnStats(table *schema.Table, metadata *format.FileMetaData) []ColumnSta
 }
 
 func boundOf(c *schema.Column, value parquet.Value) *Bound {
-	if c.HoldsBytes() {
+	switch {
+	case c.HoldsBytes():
 		return &Bound{Text: string(value.ByteArray())}
+	case c.Type == schema.Boolean:
+		return &Bound{Word: rows.BoolWord(value.Boolean())}
+	case isNarrow(c):
+		return &Bound{Word: int64(value.Int32())}
+	default:
+		return &Bound{Word: value.Int64()}
 	}
-	return &Bound{Word: valueWord(c.Type, value)}
 }
 
 // maxBoundBytes keeps a huge value out of the footer and the catalog.
@@ -92,6 +98,6 @@ func (e *encoder) setBounds(refs []int32) {
 	}
 	// An empty bound cannot be told from an absent one.
 	if low, high := e.appendRaw(nil, lowest), e.appendRaw(nil, highest); len(low) > 0 && max(len(low), len(high)) <= maxBoundBytes {
-		e.to.meta.Statistics.MinValue, e.to.meta.Statistics.MaxValue = low, high
+		e.to.Metadata.Statistics.MinValue, e.to.Metadata.Statistics.MaxValue = low, high
 	}
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-const magic = "PAR1"
+// Magic begins and ends a Parquet file.
+const Magic = "PAR1"
 
 // Options say how to write a file.
 type Options struct {
@@ -37,7 +38,8 @@ type Summary struct {
 	Stats    []ColumnStats
 }
 
-// Writer writes one file.
+// Writer writes one file, from start to end, for one goroutine. It holds one page at a time, and the
+// places of those before. The same calls give the same bytes. After an error the file must be thrown away.
 type Writer struct {
 	table   *schema.Table
 	columns []*schema.Column
@@ -48,7 +50,7 @@ type Writer struct {
 
 type rowGroup struct {
 	rows, offset int64
-	chunks       []chunk
+	chunks       []Chunk
 }
 
 // NewWriter begins a file.
@@ -56,7 +58,7 @@ func NewWriter(to io.Writer, table *schema.Table, with Options) *Writer {
 	out := &output{digest: xxhash.New()}
 	out.buffer = bufio.NewWriterSize(io.MultiWriter(to, out.digest), 128<<10)
 	out.thrift = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&out.encoded))
-	_, _ = out.Write([]byte(magic)) // it only reaches the buffer
+	_, _ = out.Write([]byte(Magic)) // it only reaches the buffer
 	return &Writer{table: table, columns: slices.Concat(table.Columns, with.Extra), lasting: with.Lasting, out: out}
 }
 
@@ -69,7 +71,9 @@ func (w *Writer) WriteRowGroup(selection rows.Selection, extra ...*rows.Vector) 
 	}()
 	group := rowGroup{rows: int64(len(selection.Rows)), offset: w.out.size}
 	for i, c := range w.columns {
-		e.column, e.limits, e.to = c, limitsOf(w.table, c), w.beginChunk(c, &e.compressed)
+		e.column = c
+		e.limits = limitsOf(w.table, c)
+		e.to = w.beginChunk(c, &e.compressed)
 		if own := len(w.table.Columns); i < own {
 			e.vector = selection.Vector(c)
 		} else {
@@ -78,7 +82,7 @@ func (w *Writer) WriteRowGroup(selection rows.Selection, extra ...*rows.Vector) 
 		if err := e.encode(selection); err != nil {
 			return fmt.Errorf("encoding column %s: %w", c.Name, err)
 		}
-		group.chunks = append(group.chunks, e.to.chunk)
+		group.chunks = append(group.chunks, e.to.Chunk)
 	}
 	w.groups = append(w.groups, group)
 	return nil
@@ -102,13 +106,14 @@ func (w *Writer) Finish(described Description) (Summary, error) {
 			return Summary{}, err
 		}
 		entry.Ordinal = int16(i)
-		footer.RowGroups, footer.NumRows = append(footer.RowGroups, entry), footer.NumRows+group.rows
+		footer.RowGroups = append(footer.RowGroups, entry)
+		footer.NumRows += group.rows
 	}
 	footerSize, err := w.out.writeThrift(&footer)
 	if err != nil {
 		return Summary{}, err
 	}
-	if _, err := w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(footerSize)), magic...)); err != nil {
+	if _, err := w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(footerSize)), Magic...)); err != nil {
 		return Summary{}, err
 	}
 	if err := w.out.buffer.Flush(); err != nil {
@@ -123,18 +128,20 @@ func (w *Writer) Finish(described Description) (Summary, error) {
 func (w *Writer) finishGroup(group rowGroup) (format.RowGroup, error) {
 	entry := format.RowGroup{NumRows: group.rows, FileOffset: group.offset}
 	for i := range group.chunks {
-		c, at := &group.chunks[i], w.out.size
-		size, err := w.out.writeThrift(&c.pages)
+		c := &group.chunks[i]
+		at := w.out.size
+		size, err := w.out.writeThrift(&format.OffsetIndex{PageLocations: c.Pages})
 		if err != nil {
 			return entry, err
 		}
-		entry.Columns = append(entry.Columns, format.ColumnChunk{MetaData: c.meta, OffsetIndexOffset: at, OffsetIndexLength: int32(size)})
-		entry.TotalByteSize += c.meta.TotalUncompressedSize
-		entry.TotalCompressedSize += c.meta.TotalCompressedSize
+		entry.Columns = append(entry.Columns, format.ColumnChunk{MetaData: c.Metadata, OffsetIndexOffset: at, OffsetIndexLength: int32(size)})
+		entry.TotalByteSize += c.Metadata.TotalUncompressedSize
+		entry.TotalCompressedSize += c.Metadata.TotalCompressedSize
 	}
 	return entry, nil
 }
 
+// output counts and hashes what is written.
 type output struct {
 	buffer *bufio.Writer
 	digest *xxhash.Digest

@@ -3,8 +3,8 @@ package layout
 import (
 	"slices"
 
-	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -52,27 +52,40 @@ func (w *Writer) Expect(inputs []Input) {
 
 // Copy adds a row group of an intact file without decoding it, if it is already as this file would have it.
 // filters are those of that file's sidecar. Otherwise it reports false, and the rows must go to Write.
-func (w *Writer) Copy(from *datafile.Reader, group int, filters []sidecar.Filter) (copied bool, err error) {
-	rowCount, bytes := from.GroupSize(group)
-	if w.promoter == nil || !from.Description.Arranged || !isKept(w.table, rowCount, bytes) || w.sidecar != nil && len(filters) != from.RowGroups() {
+func (w *Writer) Copy(from *pages.File, index int, filters []sidecar.Filter) (copied bool, err error) {
+	footer, err := from.Footer()
+	if err != nil {
+		return false, err
+	}
+	group := from.Group(index)
+	if w.promoter == nil || !footer.Description.Arranged || !isKept(w.table, int64(group.Rows), footer.UncompressedSize(index)) {
 		return false, nil
 	}
-	extra, hasAll := w.promoter.columnsIn(from.Description.Layout)
+	if w.sidecar != nil && len(filters) != len(from.Groups()) {
+		return false, nil
+	}
+	extra, hasAll := w.promoter.columnsIn(footer.Description.Layout)
 	if !hasAll {
 		return false, nil
 	}
-	copied, err = w.file.CopyRowGroup(from, group, extra)
+	stored, err := from.StoredGroup(index)
+	if err != nil {
+		return false, err
+	}
+	copied, err = w.file.CopyRowGroup(stored, extra)
 	if !copied {
 		return false, err
 	}
-	w.promoter.noteKeys(from.Description.Layout)
+	w.promoter.noteKeys(footer.Description.Layout)
 	if w.sidecar == nil {
 		return true, nil
 	}
 	traceIDs := rows.NewBatch(w.table)
 	if w.table == schema.Spans.Table {
-		err = from.ReadRows(intervals.Set{from.GroupSpans()[group]}, []*schema.Column{schema.Spans.TraceID}, traceIDs)
+		if err := group.AppendTo(traceIDs, []*schema.Column{schema.Spans.TraceID}, pages.FirstRows(group.Rows)); err != nil {
+			return true, err
+		}
 	}
-	w.sidecar.AddCopied(traceIDs.All(), filters[group])
-	return true, err
+	w.sidecar.AddCopied(traceIDs.All(), filters[index])
+	return true, nil
 }

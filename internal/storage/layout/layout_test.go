@@ -13,13 +13,14 @@ import (
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 // merged writes each request as a window.
-func merged(t *testing.T, requests ...otlpdata.Request) *datafile.Reader {
+func merged(t *testing.T, requests ...otlpdata.Request) (*pages.File, datafile.Description) {
 	var file bytes.Buffer
 	writer := layout.NewWriter(&file, datafile.Description{Table: telemetrytest.TableOf(requests[0].Signal).Name, Extent: datafile.Extent{MergedAt: 1}}, new(layout.Habit))
 	for _, request := range requests {
@@ -27,9 +28,11 @@ func merged(t *testing.T, requests ...otlpdata.Request) *datafile.Reader {
 	}
 	_, _, _, err := writer.Finish()
 	require.NoError(t, err)
-	reader, err := datafile.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	opened, err := pages.Open(bytes.NewReader(file.Bytes()), int64(file.Len()))
 	require.NoError(t, err)
-	return reader
+	footer, err := opened.Footer()
+	require.NoError(t, err)
+	return opened, footer.Description
 }
 
 func logsWith(t *testing.T, attributes func(i int) map[string]any) otlpdata.Request {
@@ -48,7 +51,8 @@ func TestOnlyKeysThatConvertExactlyArePromoted(t *testing.T) {
 		}
 	})
 	second := logsWith(t, func(int) map[string]any { return map[string]any{"later text": "1", "later empty": nil, "new": 1} })
-	described, types := merged(t, first, second).Description, map[string]string{}
+	_, described := merged(t, first, second)
+	types := map[string]string{}
 	for _, promoted := range described.Promoted {
 		types[promoted.Source+" "+promoted.Key] = promoted.Type
 	}
@@ -59,9 +63,9 @@ func TestOnlyKeysThatConvertExactlyArePromoted(t *testing.T) {
 }
 
 func TestPromotedColumnsAndListedKeysAreBounded(t *testing.T) {
-	described := merged(t, logsWith(t, func(i int) map[string]any {
+	_, described := merged(t, logsWith(t, func(i int) map[string]any {
 		return map[string]any{fmt.Sprint("common", i%40): 1, fmt.Sprint("rare", i): 1, fmt.Sprint("rarer", i): 1}
-	})).Description
+	}))
 	require.Len(t, described.Promoted, 16)
 	require.NotContains(t, described.Keys, "attributes")
 }
@@ -83,9 +87,9 @@ func TestEachWindowIsSorted(t *testing.T) {
 	} {
 		g := telemetrytest.NewGenerator(1)
 		g.Spread = 3 * time.Minute
-		reader := merged(t, g.Request(signal, 500))
-		batch, keys := rows.NewBatch(reader.Table), []string{}
-		require.NoError(t, reader.ReadRowGroup(0, batch))
+		file, _ := merged(t, g.Request(signal, 500))
+		batch, keys := rows.NewBatch(telemetrytest.TableOf(signal)), []string{}
+		require.NoError(t, file.Group(0).AppendAll(batch))
 		for i := range int32(batch.Len) {
 			row := rows.Row{Batch: batch, Index: i}
 			keys = append(keys, fmt.Sprint(key(row), "\x00", row.Word(batch.Table.Time)))

@@ -1,139 +1,105 @@
 package pages
 
 import (
-	"math"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
+	"github.com/tarnhq/tarn/internal/base/cache"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
+// Shares of the budget for caches. Each kind has its own, so that pages, which are many, cannot push out
+// what every query needs. The sizes are those of the largest budget.
 const (
-	// outlineBytes holds the footers and page lists of some hundred million rows.
-	outlineBytes = 24 << 20
-	contentBytes = 64 << 20
-	// TraceMapBytes holds six million traces.
-	TraceMapBytes = 32 << 20
-	// LargestTraceMap is what its shelf takes as one entry.
-	LargestTraceMap = TraceMapBytes/entryShare - entryBytes
-	// entryShare keeps one entry from emptying a shelf.
-	entryShare = 4
-	// contentIdle is how long pages outlive the last query.
-	contentIdle = 20 * time.Second
-	outlineIdle = 10 * time.Minute
-	// entryBytes is what an entry costs besides its value.
-	entryBytes = 256
+	pageShare    = 7.0 / 32 // 56 MiB
+	inlinedShare = 1.0 / 32
+	// traceMapShare holds about six million traces.
+	traceMapShare = 4.0 / 32
+	// Together these hold the metadata of some hundred million rows, in 24 MiB.
+	outlineShare   = 5.0 / 128
+	locationShare  = 5.0 / 128
+	directoryShare = 2.0 / 128
 )
+
+// dataIdle is how long rows and trace maps outlive the last query. Metadata is small, and stays for the cache's default.
+const dataIdle = 20 * time.Second
 
 // Cache holds decoded parts of files and inlined slices. Neither ever changes, so nothing in it goes stale.
 // It is safe for concurrent use.
 type Cache struct {
-	// They are apart so that pages, which are many, cannot push out what every query needs.
-	outlines, contents, traceMaps *shelf
-	decoders                      sync.Pool
+	// pages has data pages and dictionaries. A nil page marks one that was read once, for a few of its rows.
+	pages     *cache.Cache[position, *Page]
+	locations *cache.Cache[position, []location]
+	// The others go by the key of a file or a slice.
+	inlined     *cache.Cache[string, Group]
+	outlines    *cache.Cache[string, *outline]
+	traceMaps   *cache.Cache[string, *sidecar.TraceMap]
+	directories *cache.Cache[string, *sidecar.Directory]
 }
 
-// NewCache returns an empty one.
-func NewCache() *Cache {
-	return &Cache{outlines: newShelf(outlineBytes, outlineIdle), contents: newShelf(contentBytes, contentIdle), traceMaps: newShelf(TraceMapBytes, contentIdle)}
+// position is where something starts in a file.
+type position struct {
+	key    string
+	offset int64
 }
+
+// NewCache returns an empty one, which draws on the budget of the process.
+func NewCache() *Cache { return newCache(nil) }
+
+func newCache(budget *cache.Budget) *Cache {
+	return &Cache{
+		pages:       cache.New[position, *Page](cache.Options{Budget: budget, Share: pageShare, Idle: dataIdle}),
+		inlined:     cache.New[string, Group](cache.Options{Budget: budget, Share: inlinedShare, Idle: dataIdle}),
+		traceMaps:   cache.New[string, *sidecar.TraceMap](cache.Options{Budget: budget, Share: traceMapShare, Idle: dataIdle}),
+		outlines:    cache.New[string, *outline](cache.Options{Budget: budget, Share: outlineShare}),
+		locations:   cache.New[position, []location](cache.Options{Budget: budget, Share: locationShare}),
+		directories: cache.New[string, *sidecar.Directory](cache.Options{Budget: budget, Share: directoryShare}),
+	}
+}
+
+// Allowance counts the bytes of rows that one query has added to the cache. A query may fill half of it, which
+// keeps a long scan from pushing out all else, and from copying what nobody will read again.
+// The zero value is ready, and it is safe for concurrent use.
+type Allowance struct{ spent atomic.Int64 }
+
+func (c *Cache) allowanceBytes() int64 { return int64(c.pages.Limit()+c.inlined.Limit()) / 2 }
+
+// admits charges a query for an entry, and reports whether it may add it. A page whose rows share one value is free.
+func (c *Cache) admits(query *Allowance, bytes int) bool {
+	if bytes == 0 {
+		return true
+	}
+	spent := query.spent.Add(int64(bytes))
+	return spent <= c.allowanceBytes()
+}
+
+// TraceMapLimit is how many bytes of trace maps it holds.
+func (c *Cache) TraceMapLimit() int { return c.traceMaps.Limit() }
+
+// MaxTraceMapBytes is the size of the largest map that KeepTraceMap keeps.
+func (c *Cache) MaxTraceMapBytes() int { return c.traceMaps.MaxEntryBytes() }
 
 // TraceMap is what KeepTraceMap was given for a file, or nil.
 func (c *Cache) TraceMap(key string) *sidecar.TraceMap {
-	traces, _ := c.traceMaps.get(place{key: key}).(*sidecar.TraceMap)
+	traces, _ := c.traceMaps.Get(key)
 	return traces
 }
 
 // KeepTraceMap remembers where a file may have each trace.
 func (c *Cache) KeepTraceMap(key string, traces *sidecar.TraceMap) {
-	c.traceMaps.put(place{key: key}, traces, traces.Bytes())
+	c.traceMaps.Put(key, traces, traces.Bytes())
 }
 
 // SidecarDirectory is what KeepSidecarDirectory was last given for a file, or nil.
 func (c *Cache) SidecarDirectory(key string) *sidecar.Directory {
-	directory, _ := c.outlines.get(place{key: key}).(*sidecar.Directory)
+	directory, _ := c.directories.Get(key)
 	return directory
 }
 
 // KeepSidecarDirectory remembers where the chunks of a file's sidecar lie.
 func (c *Cache) KeepSidecarDirectory(key string, directory *sidecar.Directory) {
-	c.outlines.put(place{key: key}, directory, directory.Bytes())
+	c.directories.Put(key, directory, directory.Bytes())
 }
 
 // ForgetSidecarDirectory is for a sidecar that has failed, since a repair can replace it.
-func (c *Cache) ForgetSidecarDirectory(key string) { c.outlines.remove(place{key: key}) }
-
-// place is where something starts in a file.
-type place struct {
-	key    string
-	offset int64
-}
-
-type entry struct {
-	value any
-	bytes int
-}
-
-// shelf drops the least recently used entries when it is full, and all when it has not been used for a while.
-type shelf struct {
-	limit int
-	idle  time.Duration
-
-	mu      sync.Mutex
-	entries *simplelru.LRU[place, entry]
-	bytes   int
-	used    bool
-	watched bool
-}
-
-func newShelf(limit int, idle time.Duration) *shelf {
-	s := &shelf{limit: limit, idle: idle}
-	s.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ place, e entry) { s.bytes -= e.bytes }) // it fails only for a size below one
-	return s
-}
-
-func (s *shelf) get(at place) any {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.used = true
-	found, _ := s.entries.Get(at)
-	return found.value
-}
-
-func (s *shelf) put(at place, value any, bytes int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	bytes += entryBytes
-	if bytes > s.limit/entryShare {
-		return
-	}
-	s.entries.Remove(at)
-	s.entries.Add(at, entry{value, bytes})
-	s.bytes += bytes
-	for s.bytes > s.limit {
-		s.entries.RemoveOldest()
-	}
-	if !s.watched {
-		s.watched = true
-		time.AfterFunc(s.idle, s.dropIfIdle)
-	}
-}
-
-func (s *shelf) remove(at place) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.entries.Remove(at)
-}
-
-func (s *shelf) dropIfIdle() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.watched, s.used = s.used, false
-	if s.watched {
-		time.AfterFunc(s.idle, s.dropIfIdle)
-	} else {
-		s.entries.Purge()
-	}
-}
+func (c *Cache) ForgetSidecarDirectory(key string) { c.directories.Remove(key) }

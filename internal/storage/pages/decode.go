@@ -3,124 +3,103 @@ package pages
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"slices"
+	"math/bits"
+	"sync"
 
 	"github.com/DataDog/zstd"
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// decoder has the buffers of one goroutine. What it returns is valid until its next call.
+// decoder has the buffers of one open file. What it returns is valid until its next call.
 type decoder struct {
-	compressed, plain, levels, bits, texts []byte
-	indexes, refs                          []int32
-	floats                                 []float64
-	values                                 Values
-	zstd                                   zstd.Ctx
-	footers                                format.FooterDecoder
+	// stored is what was last read of the file, and plain the page last decompressed.
+	stored, plain            []byte
+	repetitions, definitions []byte
+	bits, texts              []byte
+	indexes, refs            []int32
+	floats                   []float64
+	values                   Values
+	// vectorRefs serves AppendTo.
+	vectorRefs []int32
+	metadata   format.FileMetaData
+	zstd       zstd.Ctx
 }
 
-// slack lets the library's decoders read past the end of their input, which spares them a copy.
-const slack = 64
+var decoders = sync.Pool{New: func() any { return &decoder{zstd: zstd.NewCtx()} }}
 
-func readHeader(encoded []byte) (header format.PageHeader, size int, err error) {
-	in := new(thrift.CompactProtocol).NewReaderFromBytes(encoded)
-	if err := thrift.NewDecoder(in).Decode(&header); err != nil {
-		return header, 0, err
-	}
-	size = in.BytesRead()
-	if header.CompressedPageSize < 0 || size+int(header.CompressedPageSize) > len(encoded) {
-		return header, 0, errMalformed
-	}
-	return header, size, nil
-}
-
-func (d *decoder) decompress(encoded []byte, codec format.CompressionCodec) (header format.PageHeader, body []byte, err error) {
-	header, size, err := readHeader(encoded)
-	if err != nil {
-		return header, nil, err
-	}
-	encoded = encoded[size:][:header.CompressedPageSize]
-	if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(encoded) {
-		return header, nil, errors.New("a page does not match its checksum")
-	}
-	// A damaged header must not decide how much is allocated. The C library is the faster, but needs to know.
-	const likelyMost = 4 << 20
-	size = int(header.UncompressedPageSize)
-	if codec == format.Zstd && 0 < size && size <= likelyMost {
-		d.plain = resized(d.plain, size+slack)
-		size, err = d.zstd.DecompressInto(d.plain, encoded)
-		d.plain = d.plain[:max(size, 0)]
-	} else {
-		d.plain, err = parquet.LookupCompressionCodec(codec).Decode(d.plain, encoded)
-	}
-	if err == nil && len(d.plain) != int(header.UncompressedPageSize) {
-		err = errMalformed
-	}
-	return header, d.plain, err
-}
-
-func (d *decoder) dictionary(encoded []byte, c *chunk, column leaf) (*Values, error) {
-	header, body, err := d.decompress(encoded, c.codec)
+func (d *decoder) dictionary(stored []byte, codec format.CompressionCodec, column leaf) (*Values, error) {
+	encoded, err := d.unpack(stored, format.DictionaryPage, codec, column)
 	if err != nil {
 		return nil, err
 	}
-	if !header.DictionaryPageHeader.Valid {
-		return nil, errMalformed
-	}
-	return &d.values, d.decodeValues(&parquet.Plain, body, column.kind, int(header.DictionaryPageHeader.V.NumValues))
+	return &d.values, d.decodeValues(&encoded, column.kind, encoded.count)
 }
 
-// page leaves the values of a dictionary's page to the caller.
-func (d *decoder) page(encoded []byte, c *chunk, column leaf, rowCount int) (page Page, err error) {
-	header, body, err := d.decompress(encoded, c.codec)
+// measure gives the size and the rows of the first of some stored data pages.
+func (d *decoder) measure(stored []byte, codec format.CompressionCodec, column leaf) (size, rowCount int, err error) {
+	header, _, size, err := readHeader(stored)
+	switch {
+	case err != nil:
+		return 0, 0, err
+	case header.DataPageHeaderV2.Valid:
+		return size, int(header.DataPageHeaderV2.V.NumRows), nil
+	case !column.isList:
+		return size, int(header.DataPageHeader.V.NumValues), nil
+	}
+	encoded, err := d.unpack(stored, format.DataPage, codec, column)
 	if err != nil {
-		return page, err
+		return 0, 0, err
 	}
-	data := header.DataPageHeader.V
-	if !header.DataPageHeader.Valid || int(data.NumValues) != rowCount {
-		return page, errMalformed
+	d.repetitions, err = encoded.decodeLevels(d.repetitions, encoded.repetitions, 1)
+	return size, bytes.Count(d.repetitions, []byte{0}), err
+}
+
+// page decodes a data page. If that refers to the dictionary, setting its values is left to the caller.
+func (d *decoder) page(stored []byte, codec format.CompressionCodec, column leaf, dictionary *Values, rowCount int) (Page, error) {
+	encoded, err := d.unpack(stored, format.DataPage, codec, column)
+	switch {
+	case err != nil:
+		return Page{}, err
+	case column.isList:
+		return d.listPage(&encoded, column, dictionary, rowCount)
+	case encoded.count != rowCount:
+		return Page{}, errMalformed
 	}
-	present := rowCount
-	if column.optional {
-		if body, present, err = d.decodeLevels(body, rowCount); err != nil {
-			return page, err
-		}
+	present, err := d.countPresent(&encoded, column)
+	if err != nil {
+		return Page{}, err
 	}
+	var page Page
 	switch {
 	case present == 0:
-		return Page{Only: rows.Null, Values: noValues}, nil
-	case data.Encoding == format.RLEDictionary:
-		page.IsDictionary = true
-		if only, isRun := onlyRun(body[1:], rowCount); isRun && present == rowCount {
-			page.Only = only
-			return page, nil
+		return nullPage, nil
+	case encoded.hasIndexes():
+		if dictionary == nil || len(encoded.values) == 0 {
+			return Page{}, errMalformed
 		}
-		d.indexes, err = parquet.RLEDictionary.DecodeInt32(d.indexes, body)
-		if err == nil && len(d.indexes) < present {
-			err = errMalformed
+		only, isRun := onlyRun(encoded.values[1:], rowCount)
+		if isRun && present == rowCount {
+			return Page{Only: only, IsDictionary: true}, nil
 		}
-		page.Refs = d.indexes
+		if err := d.decodeIndexes(&encoded, present); err != nil {
+			return Page{}, err
+		}
+		page = Page{Refs: d.indexes, IsDictionary: true}
 	default:
-		page.Refs, page.Values, err = FirstRows(present), &d.values, d.decodeValues(parquet.LookupEncoding(data.Encoding), body, column.kind, present)
+		if err := d.decodeValues(&encoded, column.kind, present); err != nil {
+			return Page{}, err
+		}
+		page = Page{Refs: FirstRows(present), Values: &d.values, IsBounded: column.isTime}
 	}
-	if err != nil {
-		return page, err
-	}
-	page.Refs = page.Refs[:present]
 	if present < rowCount {
-		page.Refs = d.spread(page.Refs, rowCount)
+		page.Refs = d.spread(page.Refs)
 	}
-	page.IsBounded = column.isTime && !page.IsDictionary
 	if page.IsBounded {
 		page.Hull = hullOf(page.Words)
 	}
@@ -135,40 +114,43 @@ func hullOf(words []int64) intervals.Span {
 	return intervals.Span{From: low, To: high}
 }
 
-// onlyRun reports that run-length encoded numbers are one number, repeated count times, and nothing else.
-func onlyRun(encoded []byte, count int) (number int32, isRun bool) {
-	header, size := binary.Uvarint(encoded)
-	if size <= 0 || header != uint64(count)<<1 || len(encoded) > size+4 {
-		return 0, false
+// countPresent counts the rows that are not NULL. It sets d.definitions, unless that is all of them or none.
+func (d *decoder) countPresent(page *encodedPage, column leaf) (present int, err error) {
+	if column.maxDefinition == 0 {
+		return page.count, nil
 	}
-	for i, b := range encoded[size:] {
-		number |= int32(b) << (8 * i)
+	if level, isRun := onlyRun(page.definitions, page.count); isRun {
+		return int(level&1) * page.count, nil
 	}
-	return number, true
+	d.definitions, err = page.decodeLevels(d.definitions, page.definitions, 1)
+	if err != nil {
+		return 0, err
+	}
+	return page.count - bytes.Count(d.definitions, []byte{0}), nil
 }
 
-var definitionLevels = rle.Encoding{BitWidth: 1}
-
-// decodeLevels may leave d.levels as it was if all rows or none have a value.
-func (d *decoder) decodeLevels(body []byte, rowCount int) (rest []byte, present int, err error) {
-	end := 4 + int(binary.LittleEndian.Uint32(body))
-	if level, isRun := onlyRun(body[4:end], rowCount); isRun {
-		return body[end:], int(level&1) * rowCount, nil
+// decodeLevels returns one level for each of the page's count, over the memory of out.
+func (p *encodedPage) decodeLevels(out, encoded []byte, highest byte) ([]byte, error) {
+	width := bits.Len8(highest)
+	if !p.isVerified && !runsFit(encoded, width, p.count) {
+		return nil, errMalformed
 	}
-	if d.levels, err = definitionLevels.DecodeLevels(d.levels, body[4:end]); err != nil {
-		return nil, 0, err
+	levels := rle.Encoding{BitWidth: width}
+	out, err := levels.DecodeLevels(out, encoded)
+	if err != nil {
+		return nil, err
 	}
-	if len(d.levels) < rowCount {
-		return nil, 0, errMalformed
+	if p.count < 0 || len(out) < p.count {
+		return nil, errMalformed
 	}
-	return body[end:], rowCount - bytes.Count(d.levels[:rowCount], []byte{0}), nil
+	return out[:p.count], nil
 }
 
-// spread puts NULLs between the references, as the levels say.
-func (d *decoder) spread(dense []int32, rowCount int) []int32 {
-	d.refs = resized(d.refs, rowCount)
+// spread puts NULLs between the references, as d.definitions says.
+func (d *decoder) spread(dense []int32) []int32 {
+	d.refs = resized(d.refs, len(d.definitions))
 	next := 0
-	for row, level := range d.levels[:rowCount] {
+	for row, level := range d.definitions {
 		if level == 0 {
 			d.refs[row] = rows.Null
 		} else {
@@ -179,12 +161,38 @@ func (d *decoder) spread(dense []int32, rowCount int) []int32 {
 	return d.refs
 }
 
-func (d *decoder) decodeValues(how encoding.Encoding, body []byte, kind format.Type, count int) (err error) {
+// hasIndexes reports that the page refers to the dictionary. The format has an older name for that encoding.
+func (p *encodedPage) hasIndexes() bool {
+	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary
+}
+
+// decodeIndexes sets d.indexes. They are run-length encoded, after a byte that gives their width.
+func (d *decoder) decodeIndexes(page *encodedPage, count int) (err error) {
+	if len(page.values) == 0 || !page.isVerified && !runsFit(page.values[1:], int(page.values[0]), count) {
+		return errMalformed
+	}
+	d.indexes, err = parquet.RLEDictionary.DecodeInt32(d.indexes, page.values)
+	if err != nil {
+		return err
+	}
+	if len(d.indexes) < count {
+		return errMalformed
+	}
+	d.indexes = d.indexes[:count]
+	return nil
+}
+
+// decodeValues sets d.values.
+func (d *decoder) decodeValues(page *encodedPage, kind format.Type, count int) (err error) {
+	if !page.isVerified && !page.valuesFit(count) {
+		return errMalformed
+	}
+	how, body := parquet.LookupEncoding(page.encoding), page.values
 	v := &d.values
-	v.Words, v.Bytes, v.Offsets = v.Words[:0], nil, v.Offsets[:0]
+	*v = Values{Words: v.Words[:0], Offsets: v.Offsets[:0]}
 	switch kind {
 	case format.ByteArray:
-		if how.Encoding() == format.DeltaLengthByteArray {
+		if page.encoding == format.DeltaLengthByteArray {
 			err = d.decodeLengths(body)
 		} else {
 			d.texts, v.Offsets, err = how.DecodeByteArray(d.texts, body, v.Offsets)
@@ -218,11 +226,13 @@ func (d *decoder) decodeValues(how encoding.Encoding, body []byte, kind format.T
 
 // decodeLengths leaves the strings at the end of the page, where the library would copy them.
 func (d *decoder) decodeLengths(body []byte) (err error) {
-	if d.indexes, err = parquet.DeltaBinaryPacked.DecodeInt32(d.indexes, body); err != nil {
+	d.indexes, err = parquet.DeltaBinaryPacked.DecodeInt32(d.indexes, body)
+	if err != nil {
 		return err
 	}
-	offsets, total := resized(d.values.Offsets, len(d.indexes)+1), 0
+	offsets := resized(d.values.Offsets, len(d.indexes)+1)
 	offsets[0] = 0
+	total := 0
 	for i, length := range d.indexes {
 		total += int(uint32(length))
 		offsets[i+1] = uint32(total)
@@ -230,21 +240,19 @@ func (d *decoder) decodeLengths(body []byte) (err error) {
 	if total > len(body) {
 		return errMalformed
 	}
-	d.values.Bytes, d.values.Offsets = body[len(body)-total:], offsets
+	d.values.Bytes = body[len(body)-total:]
+	d.values.Offsets = offsets
 	return nil
 }
 
-func (v *Values) clone() *Values {
-	return &Values{append([]int64(nil), v.Words...), append([]byte(nil), v.Bytes...), append([]uint32(nil), v.Offsets...)}
-}
-
-// clone is the page in memory of its own, but for what is shared anyway.
-func (p Page) clone() *Page {
-	if p.ownsRefs() {
-		p.Refs = slices.Clone(p.Refs)
+// onlyRun reports that run-length encoded numbers are one number, repeated count times, and nothing else.
+func onlyRun(encoded []byte, count int) (number int32, isRun bool) {
+	header, size := binary.Uvarint(encoded)
+	if size <= 0 || header != uint64(count)<<1 || len(encoded) > size+4 {
+		return 0, false
 	}
-	if !p.IsDictionary {
-		p.Values = p.Values.clone()
+	for i, b := range encoded[size:] {
+		number |= int32(b) << (8 * i)
 	}
-	return &p
+	return number, true
 }

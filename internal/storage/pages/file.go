@@ -1,62 +1,72 @@
 package pages
 
 import (
+	"errors"
 	"io"
 	"sort"
-	"sync/atomic"
 
-	"github.com/DataDog/zstd"
-
+	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/base/panics"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Allowance is how many bytes of pages a query may still add to the cache. It keeps
-// a long scan from pushing out all else, and from copying what nobody will read again.
-type Allowance struct{ spent atomic.Int64 }
-
-const allowanceBytes = contentBytes / 2
-
-// spend always allows a page whose rows share one value.
-func (a *Allowance) spend(bytes int) bool {
-	return bytes == 0 || a.spent.Add(int64(bytes)) <= allowanceBytes
-}
-
 // File is an open Parquet file, for one goroutine. It must be closed.
+//
+// Whatever its bytes are, reading it neither panics nor allocates by a number that nothing confirms. An error
+// is of the kind errs.Damaged, unless the source failed to give the bytes: that error keeps its own kind.
+// Apart from the cache and the footer, it holds one page and one dictionary at a time.
 type File struct {
-	cache     *Cache
-	allowance *Allowance
-	key       string
-	from      io.ReaderAt
-	size      int64
+	from    io.ReaderAt
+	size    int64
+	decoder *decoder
+	outline *outline
+	// footer and described are nil until they are needed.
 	footer    *footer
-	decoder   *decoder
+	described *datafile.Footer
+
+	// cache is nil for a file that is read once. Otherwise key names the file in it, and allowance is that of the query.
+	cache     *Cache
+	key       string
+	allowance *Allowance
 }
 
-// Open reads the footer, unless the cache has that of the key.
-func (c *Cache) Open(key string, from io.ReaderAt, size int64, allowance *Allowance) (_ *File, err error) {
+// Open opens a file without a cache. That is for merges and repairs, which read each page once.
+func Open(from io.ReaderAt, size int64) (*File, error) {
+	return open(&File{from: from, size: size})
+}
+
+// Open opens a file for a query. It reads nothing that the cache has under the key.
+func (c *Cache) Open(key string, from io.ReaderAt, size int64, allowance *Allowance) (*File, error) {
+	return open(&File{from: from, size: size, cache: c, key: key, allowance: allowance})
+}
+
+func open(f *File) (_ *File, err error) {
+	defer classify(&err)
 	defer panics.Contain(&err, errMalformed)
-	f := &File{cache: c, allowance: allowance, key: key, from: from, size: size}
-	f.decoder, _ = c.decoders.Get().(*decoder)
-	if f.decoder == nil {
-		f.decoder = &decoder{zstd: zstd.NewCtx()}
-	}
-	f.footer, _ = c.outlines.get(place{key, size}).(*footer)
-	if f.footer == nil {
-		var bytes int
-		if f.footer, bytes, err = f.readFooter(); err != nil {
-			return nil, err
-		}
-		c.outlines.put(place{key, size}, f.footer, bytes)
+	f.decoder = decoders.Get().(*decoder)
+	if err := f.loadOutline(); err != nil {
+		f.Close()
+		return nil, err
 	}
 	return f, nil
 }
 
-// Close gives the file's buffers to the next.
-func (f *File) Close() { f.cache.decoders.Put(f.decoder) }
+// Close gives the file's buffers to the next. It does not close the source.
+func (f *File) Close() {
+	if f.decoder != nil {
+		decoders.Put(f.decoder)
+		f.decoder = nil
+	}
+}
+
+// Rows is the number of rows.
+func (f *File) Rows() int64 { return f.outline.rows }
 
 // Groups lists the row groups.
 func (f *File) Groups() []Group {
-	groups := make([]Group, len(f.footer.groups))
+	groups := make([]Group, len(f.outline.groups))
 	for i := range groups {
 		groups[i] = f.Group(i)
 	}
@@ -65,95 +75,143 @@ func (f *File) Groups() []Group {
 
 // Group is one row group.
 func (f *File) Group(index int) Group {
-	g := &f.footer.groups[index]
+	g := &f.outline.groups[index]
 	return Group{First: g.first, Rows: int(g.rows), file: f, chunks: g.chunks}
 }
 
-// read returns bytes that are valid until its next call.
-func (f *File) read(offset, size int64) ([]byte, error) {
-	if offset < 0 || size < 0 || offset+size > f.size {
-		return nil, errMalformed
-	}
-	f.decoder.compressed = resized(f.decoder.compressed, int(size))
-	if n, err := f.from.ReadAt(f.decoder.compressed, offset); int64(n) < size {
-		return nil, err
-	}
-	return f.decoder.compressed, nil
-}
-
-func (f *File) eachPage(c *chunk, column leaf, rowCount int, selected []int32, visit func(*Page, []int32)) error {
-	locations, err := f.locations(c)
-	if err != nil {
-		return err
-	}
-	var dictionary *Values
-	if c.start < c.dataStart {
-		if dictionary, err = f.dictionary(c, column); err != nil {
+// ReadRows adds some columns of some rows to a batch, and fetches only their pages. The other columns stay NULL.
+// After an error the batch must be reset.
+func (f *File) ReadRows(wanted intervals.Set, columns []*schema.Column, batch *rows.Batch) error {
+	var selected []int32
+	for _, group := range f.Groups() {
+		selected = selected[:0]
+		for _, span := range wanted.Within(intervals.Span{From: group.First, To: group.First + int64(group.Rows) - 1}) {
+			selected = append(selected, FirstRows(group.Rows)[span.From-group.First:span.To-group.First+1]...)
+		}
+		if err := group.AppendTo(batch, columns, selected); err != nil {
 			return err
 		}
-	}
-	for len(selected) > 0 {
-		next, end := sort.Search(len(locations), func(i int) bool { return locations[i].first > selected[0] }), int32(rowCount)
-		if next < len(locations) {
-			end = locations[next].first
-		}
-		n := sort.Search(len(selected), func(i int) bool { return selected[i] >= end })
-		page, err := f.page(locations[next-1], end, c, column, n)
-		if err != nil {
-			return err
-		}
-		if page.IsDictionary {
-			page.Values = dictionary
-		}
-		visit(&page, selected[:n])
-		selected = selected[n:]
 	}
 	return nil
 }
 
-func (f *File) dictionary(c *chunk, column leaf) (*Values, error) {
-	at := place{f.key, c.start}
-	if known, cached := f.cache.contents.get(at).(*Values); cached {
-		return known, nil
+// read returns bytes that are valid until its next call.
+func (f *File) read(offset, size int64) ([]byte, error) {
+	if offset < 0 || size < 0 || size > f.size-offset {
+		return nil, errMalformed
 	}
-	encoded, err := f.read(c.start, c.dataStart-c.start)
+	f.decoder.stored = resized(f.decoder.stored, int(size))
+	n, err := f.from.ReadAt(f.decoder.stored, offset)
+	switch {
+	case int64(n) == size:
+		return f.decoder.stored, nil
+	case err == nil || err == io.EOF: //nolint:errorlint // an outage can wrap the EOF of its connection
+		return nil, errors.New("it is shorter than it was")
+	default:
+		return nil, sourceError{err}
+	}
+}
+
+// chunkReader reads the pages of one column of one row group.
+type chunkReader struct {
+	*File
+	chunk  *chunk
+	column leaf
+	// dictionary is nil if the chunk has none.
+	dictionary *Values
+}
+
+func (f *File) eachPage(c *chunk, column leaf, rowCount int32, selected []int32, visit func(*Page, []int32)) error {
+	locations, err := f.locations(c, column, rowCount)
+	if err != nil {
+		return err
+	}
+	r := chunkReader{File: f, chunk: c, column: column}
+	if c.start < c.dataStart {
+		r.dictionary, err = r.readDictionary()
+		if err != nil {
+			return err
+		}
+	}
+	for len(selected) > 0 {
+		next := sort.Search(len(locations), func(i int) bool { return locations[i].first > selected[0] })
+		end := rowCount
+		if next < len(locations) {
+			end = locations[next].first
+		}
+		inPage := sort.Search(len(selected), func(i int) bool { return selected[i] >= end })
+		if inPage == 0 {
+			return errors.New("it has fewer rows than its index says")
+		}
+		page, err := r.readPage(locations[next-1], end, inPage)
+		if err != nil {
+			return err
+		}
+		if page.IsDictionary {
+			page.Values = r.dictionary
+		}
+		visit(&page, selected[:inPage])
+		selected = selected[inPage:]
+	}
+	return nil
+}
+
+func (r *chunkReader) readDictionary() (*Values, error) {
+	at := position{r.key, r.chunk.start}
+	if r.cache != nil {
+		if known, _ := r.cache.pages.Get(at); known != nil {
+			return known.Values, nil
+		}
+	}
+	stored, err := r.read(r.chunk.start, r.chunk.dataStart-r.chunk.start)
 	if err != nil {
 		return nil, err
 	}
-	values, err := f.decoder.dictionary(encoded, c, column)
+	values, err := r.decoder.dictionary(stored, r.chunk.codec, r.column)
 	if err != nil {
 		return nil, err
 	}
-	values = values.clone()
-	if f.allowance.spend(values.size()) {
-		f.cache.contents.put(at, values, values.size())
+	values = values.clone() // the pages need the decoder's buffers
+	if r.cache != nil && r.cache.admits(r.allowance, values.size()) {
+		r.cache.pages.Put(at, &Page{Values: values}, values.size())
 	}
 	return values, nil
 }
 
-// glanced stands in the cache for a page of which a few rows were read once. Most are never asked for
-// again, and copying one into fresh memory costs more than decoding it.
-type glanced struct{}
+// A large page of which few rows are wanted is cached only at its second reading. Most are never
+// asked for again, and copying one into fresh memory costs more than decoding it.
+const (
+	fewRowsDivisor = 8
+	largePageBytes = 4 << 10
+)
 
-func (f *File) page(l location, end int32, c *chunk, column leaf, rowsWanted int) (Page, error) {
-	const glanceShare, glanceBytes = 8, 4 << 10
-	at := place{f.key, l.offset}
-	known := f.cache.contents.get(at)
-	if page, cached := known.(*Page); cached {
-		return *page, nil
+// readPage returns the page whose rows come before end.
+func (r *chunkReader) readPage(l location, end int32, rowsWanted int) (Page, error) {
+	at := position{r.key, l.offset}
+	wasRead := false
+	if r.cache != nil {
+		var known *Page
+		known, wasRead = r.cache.pages.Get(at)
+		if known != nil {
+			return *known, nil
+		}
 	}
-	encoded, err := f.read(l.offset, int64(l.size))
+	stored, err := r.read(l.offset, int64(l.size))
 	if err != nil {
 		return Page{}, err
 	}
-	page, err := f.decoder.page(encoded, c, column, int(end-l.first))
+	rowCount := int(end - l.first)
+	page, err := r.decoder.page(stored, r.chunk.codec, r.column, r.dictionary, rowCount)
+	if err != nil {
+		return Page{}, err
+	}
 	page.First = l.first
 	switch {
-	case err != nil:
-	case known == nil && rowsWanted*glanceShare < int(end-l.first) && page.size() > glanceBytes:
-		f.cache.contents.put(at, glanced{}, 0)
-	case f.allowance.spend(page.size()):
-		f.cache.contents.put(at, page.clone(), page.size())
+	case r.cache == nil:
+	case !wasRead && rowsWanted*fewRowsDivisor < rowCount && page.size() > largePageBytes:
+		r.cache.pages.Put(at, nil, 0)
+	case r.cache.admits(r.allowance, page.size()):
+		r.cache.pages.Put(at, page.clone(), page.size())
 	}
-	return page, err
+	return page, nil
 }

@@ -1,175 +1,124 @@
 package pages
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"strings"
-	"unsafe"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/base/panics"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// footer is the little of a file's metadata that reading needs.
+// footer is all of a file's metadata, in memory of its own.
 type footer struct {
-	columns map[string]leaf
-	groups  []groupOutline
+	metadata format.FileMetaData
+	size     int64
 }
 
-type leaf struct {
-	index            int
-	kind             format.Type
-	optional, isTime bool
+// Footer is what the file says about itself. It fails for a Parquet file that Tarn did not write.
+func (f *File) Footer() (_ *datafile.Footer, err error) {
+	defer classify(&err)
+	defer panics.Contain(&err, errMalformed)
+	if f.described != nil {
+		return f.described, nil
+	}
+	if err := f.loadFooter(); err != nil {
+		return nil, err
+	}
+	f.described, err = datafile.NewFooter(&f.footer.metadata, f.footer.size)
+	return f.described, err
 }
 
-type groupOutline struct {
-	first  int64
-	rows   int32
-	chunks []chunk
+// loadFooter sets f.footer, unless that is done.
+func (f *File) loadFooter() error {
+	if f.footer != nil {
+		return nil
+	}
+	encoded, err := f.readFooter()
+	if err != nil {
+		return err
+	}
+	loaded := &footer{size: int64(len(encoded))}
+	if err := decodeFooter(bytes.Clone(encoded), &loaded.metadata); err != nil {
+		return err
+	}
+	f.footer = loaded
+	return nil
 }
 
-// chunk is one column of one row group. Its dictionary, if it has one, lies from start to dataStart.
-type chunk struct {
-	start, dataStart, end int64
-	indexOffset           int64
-	indexSize             int32
-	codec                 format.CompressionCodec
-	bounds                intervals.Span
-	isBounded, allNull    bool
+// loadOutline sets f.outline. A query needs no more of the footer, and so decodes it into the decoder's buffers.
+func (f *File) loadOutline() (err error) {
+	if f.cache == nil {
+		if err := f.loadFooter(); err != nil {
+			return err
+		}
+		f.outline, err = newOutline(&f.footer.metadata)
+		return err
+	}
+	if known, cached := f.cache.outlines.Get(f.key); cached {
+		f.outline = known
+		return nil
+	}
+	encoded, err := f.readFooter()
+	if err != nil {
+		return err
+	}
+	metadata := &f.decoder.metadata
+	metadata.Reset()
+	if err := decodeFooter(encoded, metadata); err != nil {
+		return err
+	}
+	f.outline, err = newOutline(metadata)
+	if err != nil {
+		return err
+	}
+	f.cache.outlines.Put(f.key, f.outline, f.outline.size())
+	return nil
 }
 
-var errMalformed = errors.New("it is malformed")
-
-func (f *File) readFooter() (*footer, int, error) {
+// readFooter returns bytes that are valid until the next read.
+func (f *File) readFooter() ([]byte, error) {
 	const trailerSize = 8
 	trailer, err := f.read(f.size-trailerSize, trailerSize)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	if string(trailer[4:]) != "PAR1" {
-		return nil, 0, errors.New("it does not end as a Parquet file does")
+	if string(trailer[4:]) != datafile.Magic {
+		return nil, errors.New("it does not end as a Parquet file does")
 	}
 	size := int64(binary.LittleEndian.Uint32(trailer))
-	encoded, err := f.read(f.size-trailerSize-size, size)
-	if err != nil {
-		return nil, 0, err
-	}
-	metadata, _, err := f.decoder.footers.Decode(encoded)
-	if err != nil {
-		return nil, 0, fmt.Errorf("its footer: %w", err)
-	}
-	if err := datafile.CheckCodecs(metadata); err != nil {
-		return nil, 0, err
-	}
-	return outline(metadata)
+	return f.read(f.size-trailerSize-size, size)
 }
 
-func outline(metadata *format.FileMetaData) (f *footer, bytes int, err error) {
-	f = &footer{columns: map[string]leaf{}}
-	leaves, nested := 0, 0
-	for _, element := range metadata.Schema[1:] {
-		if element.NumChildren.V == 0 {
-			if nested == 0 {
-				name := strings.Clone(element.Name) // the decoder's strings share the buffer
-				f.columns[name] = leaf{leaves, element.Type.V, element.RepetitionType.V == format.Optional, name == schema.Spans.Time.Name}
-			}
-			leaves++
+func decodeFooter(encoded []byte, metadata *format.FileMetaData) error {
+	if _, err := decodeThrift(encoded, metadata); err != nil {
+		return fmt.Errorf("its footer: %w", err)
+	}
+	return nil
+}
+
+// StoredGroup says where the pages of a row group lie, for a writer that copies them without decoding them.
+func (f *File) StoredGroup(index int) (_ datafile.StoredGroup, err error) {
+	defer classify(&err)
+	defer panics.Contain(&err, errMalformed)
+	if err := f.loadFooter(); err != nil {
+		return datafile.StoredGroup{}, err
+	}
+	group := &f.outline.groups[index]
+	stored := datafile.StoredGroup{From: f.from, Rows: int64(group.rows), Chunks: map[string]datafile.Chunk{}}
+	for name, column := range f.outline.leaves {
+		locations, err := f.locations(&group.chunks[column.index], column, group.rows)
+		if err != nil {
+			return datafile.StoredGroup{}, fmt.Errorf("column %s: %w", name, err)
 		}
-		nested = max(nested-1, 0) + int(element.NumChildren.V)
-	}
-	var first int64
-	for _, group := range metadata.RowGroups {
-		if len(group.Columns) != leaves || group.NumRows <= 0 || group.NumRows > math.MaxInt32 {
-			return nil, 0, errMalformed
+		copied := datafile.Chunk{Metadata: f.footer.metadata.RowGroups[index].Columns[column.index].MetaData}
+		for _, page := range locations {
+			copied.Pages = append(copied.Pages, format.PageLocation{Offset: page.offset, CompressedPageSize: page.size, FirstRowIndex: int64(page.first)})
 		}
-		g := groupOutline{first, int32(group.NumRows), make([]chunk, leaves)}
-		for i := range group.Columns {
-			g.chunks[i] = outlineChunk(&group.Columns[i])
-		}
-		f.groups, first = append(f.groups, g), first+group.NumRows
+		stored.Chunks[name] = copied
 	}
-	if first != metadata.NumRows {
-		return nil, 0, errMalformed
-	}
-	const leafBytes = 96
-	return f, leaves * (leafBytes + len(f.groups)*int(unsafe.Sizeof(chunk{}))), nil
-}
-
-func outlineChunk(from *format.ColumnChunk) chunk {
-	m := &from.MetaData
-	c := chunk{
-		start: m.DataPageOffset, dataStart: m.DataPageOffset, indexOffset: from.OffsetIndexOffset, indexSize: from.OffsetIndexLength,
-		codec: m.Codec, allNull: m.Statistics.NullCount == m.NumValues,
-	}
-	if m.DictionaryPageOffset > 0 {
-		c.start = m.DictionaryPageOffset
-	}
-	c.end = c.start + m.TotalCompressedSize
-	if low, high := m.Statistics.MinValue, m.Statistics.MaxValue; m.Type == format.Int64 && len(low) == 8 && len(high) == 8 {
-		c.isBounded, c.bounds = true, intervals.Span{From: int64(binary.LittleEndian.Uint64(low)), To: int64(binary.LittleEndian.Uint64(high))}
-	}
-	return c
-}
-
-// location is where a data page lies, and its first row in its group.
-type location struct {
-	offset      int64
-	size, first int32
-}
-
-// locations lists a chunk's data pages.
-func (f *File) locations(c *chunk) ([]location, error) {
-	at := place{f.key, c.start}
-	if known, cached := f.cache.outlines.get(at).([]location); cached {
-		return known, nil
-	}
-	list := f.readOffsetIndex
-	if c.indexSize == 0 {
-		list = f.walkHeaders
-	}
-	found, err := list(c)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 || found[0].first != 0 {
-		return nil, errMalformed
-	}
-	f.cache.outlines.put(at, found, cap(found)*int(unsafe.Sizeof(location{})))
-	return found, nil
-}
-
-func (f *File) readOffsetIndex(c *chunk) ([]location, error) {
-	encoded, err := f.read(c.indexOffset, int64(c.indexSize))
-	if err != nil {
-		return nil, err
-	}
-	var index format.OffsetIndex
-	if err := thrift.Unmarshal(new(thrift.CompactProtocol), encoded, &index); err != nil {
-		return nil, err
-	}
-	found := make([]location, len(index.PageLocations))
-	for i, page := range index.PageLocations {
-		found[i] = location{page.Offset, page.CompressedPageSize, int32(page.FirstRowIndex)}
-	}
-	return found, nil
-}
-
-func (f *File) walkHeaders(c *chunk) (found []location, err error) {
-	rest, err := f.read(c.dataStart, c.end-c.dataStart)
-	for first := int32(0); err == nil && len(rest) > 0; {
-		var header format.PageHeader
-		var size int
-		if header, size, err = readHeader(rest); err == nil {
-			size += int(header.CompressedPageSize)
-			found = append(found, location{c.end - int64(len(rest)), int32(size), first})
-			rest, first = rest[size:], first+header.DataPageHeader.V.NumValues
-		}
-	}
-	return found, err
+	return stored, nil
 }

@@ -1,18 +1,20 @@
-// Package pages reads single columns of the lake's Parquet files, a page at a time.
+// Package pages is Tarn's one reader of Parquet. It serves queries, merges and repairs, a page at a time.
 //
-// It decodes only the pages that hold the rows asked for, leaves dictionaries as they are so that a
-// caller can look at each entry once, and keeps footers and recent pages in a bounded cache.
-// It does not read lists.
+// It decodes only the pages that hold the rows asked for. Group.Each leaves dictionaries as they are, so that
+// a query can look at each entry once, and Group.AppendTo copies rows into a batch. A file that is opened
+// through a Cache keeps its footer and recent pages there. One that is opened by Open leaves nothing behind.
 package pages
 
 import (
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// Values are the words or the byte strings of a page or of a dictionary.
+// Values are the words or the byte strings of a page or of a dictionary. A list is a byte string, as in a rows.Vector.
 type Values struct {
 	Words []int64
 	// Bytes has the strings end to end. Offsets has where each starts, and where the last ends.
@@ -30,6 +32,14 @@ func (v *Values) All() string { return unsafe.String(unsafe.SliceData(v.Bytes), 
 func (v *Values) View(ref int32) string { return v.All()[v.Offsets[ref]:v.Offsets[ref+1]] }
 
 func (v *Values) size() int { return 8*len(v.Words) + len(v.Bytes) + 4*len(v.Offsets) }
+
+func (v *Values) clone() *Values {
+	return &Values{
+		Words:   append([]int64(nil), v.Words...),
+		Bytes:   append([]byte(nil), v.Bytes...),
+		Offsets: append([]uint32(nil), v.Offsets...),
+	}
+}
 
 // Page is a run of a column's rows. It is read-only, and valid until the visit that it is given to returns.
 type Page struct {
@@ -54,7 +64,24 @@ func (p *Page) Ref(row int32) int32 {
 	return p.Refs[row-p.First]
 }
 
-var noValues = &Values{}
+// ReadWords is the group's for some of the page's rows.
+func (p *Page) ReadWords(part []int32, words []int64, null int64) {
+	if p.Refs != nil && !p.ownsRefs() && int(part[len(part)-1]-part[0]) == len(part)-1 {
+		copy(words[:len(part)], p.Words[part[0]-p.First:])
+		return
+	}
+	page, values := *p, p.Words // in registers
+	for i, row := range part {
+		if ref := page.Ref(row); ref == rows.Null {
+			words[i] = null
+		} else {
+			words[i] = values[ref]
+		}
+	}
+}
+
+// nullPage has a NULL in every row.
+var nullPage = Page{Only: rows.Null, Values: &Values{}}
 
 // ownsRefs is false for those of FirstRows.
 func (p *Page) ownsRefs() bool { return p.IsDictionary || p.Len() < len(p.Refs) }
@@ -70,6 +97,19 @@ func (p *Page) size() (bytes int) {
 	return bytes
 }
 
+// clone is the page in memory of its own, but for what is shared anyway.
+func (p *Page) clone() *Page {
+	own := *p
+	if p.ownsRefs() {
+		own.Refs = slices.Clone(p.Refs)
+	}
+	if !p.IsDictionary {
+		own.Values = p.Values.clone()
+	}
+	return &own
+}
+
+// counting is the longest result of FirstRows so far. It is replaced, and never changed.
 var counting atomic.Pointer[[]int32]
 
 // FirstRows is the numbers from 0 up to n, read-only.

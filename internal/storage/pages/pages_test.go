@@ -4,14 +4,20 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"io/fs"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/cache"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
@@ -46,7 +52,12 @@ func cell[T any](value *T, spell func(T) any) any {
 
 func (r record) cells() map[string]any {
 	text := func(s string) any { return s }
+	var list []byte
+	for _, element := range r.List {
+		list = rows.AppendElement(list, element)
+	}
 	return map[string]any{
+		"list":  string(list),
 		"plain": r.Plain, "lengths": cell(r.Lengths, text), "prefixes": r.Prefixes, "dictionary": cell(r.Dictionary, text), "delta": r.Delta, "repeated": r.Repeated,
 		"small": cell(r.Small, func(n int32) any { return int64(n) }), "double": cell(r.Double, func(f float64) any { return rows.FloatWord(f) }),
 		"flag": cell(r.Flag, func(b bool) any { return rows.BoolWord(b) }), "never": nil, "added_later": nil,
@@ -55,12 +66,12 @@ func (r record) cells() map[string]any {
 
 func write(t *testing.T, random *rand.Rand, count int, options ...parquet.WriterOption) ([]record, []byte) {
 	var out bytes.Buffer
-	writer := parquet.NewGenericWriter[record](&out, append(options, parquet.DataPageVersion(1), parquet.Compression(&parquet.Zstd))...)
+	writer := parquet.NewGenericWriter[record](&out, append(options, parquet.Compression(&parquet.Zstd))...)
 	records := make([]record, count)
 	for i := range records {
 		text := fmt.Sprint(random.IntN(50))[random.IntN(2):]
 		records[i] = record{
-			text, []int64{1, 2}, sometimes(random, i, text), "prefix " + text, sometimes(random, i, text), random.Int64() - 1<<62,
+			text, []int64{int64(i), -2, 3}[:random.IntN(4)], sometimes(random, i, text), "prefix " + text, sometimes(random, i, text), random.Int64() - 1<<62,
 			sometimes(random, i, -random.Int32()), int64(i/100) + random.Int64N(3)*int64(i/300%2), sometimes(random, i, random.Float64()), sometimes(random, i, i%3 == 0), nil,
 		}
 		_, err := writer.Write(records[i : i+1])
@@ -88,15 +99,17 @@ func readCells(g Group, column string, selected []int32) (cells []any, err error
 
 func TestAnyRowsOfAnyLayoutAreRead(t *testing.T) {
 	random, cache := rand.New(rand.NewPCG(1, 2)), NewCache()
-	for layout, pageBytes := range []int{64, 1000, 1 << 20, 500} {
-		records, content := write(t, random, 1500, parquet.PageBufferSize(pageBytes), parquet.MaxRowsPerRowGroup(int64(400+300*layout)))
-		for _, spent := range []int64{allowanceBytes, 0, 0} { // without the cache, filling it, and from it
+	for layout := range 8 {
+		pageBytes := []int{64, 1000, 1 << 20, 500}[layout%4]
+		groupRows := int64(400 + 300*(layout%4))
+		records, content := write(t, random, 1500, parquet.DataPageVersion(1+layout/4), parquet.PageBufferSize(pageBytes), parquet.MaxRowsPerRowGroup(groupRows))
+		for _, spent := range []int64{cache.allowanceBytes(), 0, 0} { // without room in the cache, filling it, and from it
 			allowance := &Allowance{}
 			allowance.spent.Store(spent)
 			file, err := cache.Open(fmt.Sprint(layout), bytes.NewReader(content), int64(len(content)), allowance)
 			require.NoError(t, err)
 			for _, g := range file.Groups() {
-				for i := 0; i < len(g.chunks) && layout == 3; i++ {
+				for i := 0; i < len(g.chunks) && layout%4 == 3; i++ {
 					g.chunks[i].indexSize = 0 // as if the file had no offset index
 				}
 				for column := range records[0].cells() {
@@ -125,7 +138,7 @@ func (r *countedReader) ReadAt(into []byte, offset int64) (int, error) {
 	return r.Reader.ReadAt(into, offset)
 }
 
-func TestAPageIsKeptAtTheSecondGlanceOrTheFirstScan(t *testing.T) {
+func TestAPageIsKeptAtTheSecondLookUpOrTheFirstScan(t *testing.T) {
 	type number struct{ N int64 }
 	var content bytes.Buffer
 	require.NoError(t, parquet.Write(&content, make([]number, 2000), parquet.DataPageVersion(1)))
@@ -144,12 +157,12 @@ func TestAPageIsKeptAtTheSecondGlanceOrTheFirstScan(t *testing.T) {
 }
 
 func TestNoDamagedByteOfAPageChangesAValue(t *testing.T) {
-	records, content := write(t, rand.New(rand.NewPCG(3, 4)), 12)
+	records, content := write(t, rand.New(rand.NewPCG(3, 4)), 12, parquet.DataPageVersion(1))
 	failures := 0
 	for at := range content {
 		damaged := bytes.Clone(content)
 		damaged[at] ^= 0x20
-		file, err := NewCache().Open("", bytes.NewReader(damaged), int64(len(damaged)), &Allowance{})
+		file, err := Open(bytes.NewReader(damaged), int64(len(damaged)))
 		for column, want := range records[11].cells() {
 			if err != nil || len(file.Groups()) == 0 {
 				break
@@ -161,27 +174,90 @@ func TestNoDamagedByteOfAPageChangesAValue(t *testing.T) {
 				require.Equal(t, []any{want}, got, "byte %d, column %s", at, column)
 			}
 		}
-		failures += int(rows.BoolWord(err != nil))
+		if err != nil {
+			require.Equal(t, errs.Damaged, errs.KindOf(err), "byte %d: %v", at, err)
+			failures++
+		}
+		if file != nil {
+			file.Close()
+		}
 	}
 	require.Greater(t, failures, 500)
 }
 
-func TestShelfIsBoundedAndEmptiesWhenIdle(t *testing.T) {
+func TestAQueryFillsAtMostHalfOfACacheThatEmptiesWhenIdle(t *testing.T) {
+	type number struct {
+		N int64 `parquet:"N,plain"`
+	}
+	const pageRows, pageCount = 1000, 100
+	var content bytes.Buffer
+	require.NoError(t, parquet.Write(&content, make([]number, pageRows*pageCount), parquet.MaxRowsPerRowGroup(pageRows)))
 	synctest.Test(t, func(t *testing.T) {
-		s := newShelf(10*entryBytes, time.Second)
-		for i := range int64(20) {
-			s.put(place{offset: i}, i, entryBytes)
-			time.Sleep(time.Second / 2)
-			require.Equal(t, int64(0), s.get(place{}), "what is used stays")
+		c := newCache(cache.NewBudget(2 << 20)) // with room for 58 of the pages, and for all their metadata
+		from := &countedReader{Reader: bytes.NewReader(content.Bytes())}
+		pagesRead := func() int {
+			file, err := c.Open("", from, from.Size(), &Allowance{})
+			require.NoError(t, err)
+			defer file.Close()
+			before := from.reads
+			for _, g := range file.Groups() {
+				_, err := readCells(g, "N", FirstRows(g.Rows))
+				require.NoError(t, err)
+			}
+			return from.reads - before
 		}
-		held := func() [2]int {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return [2]int{s.entries.Len(), s.bytes}
-		}
-		require.Equal(t, [2]int{5, 10 * entryBytes}, held())
-		time.Sleep(3 * time.Second)
-		require.Nil(t, s.get(place{}))
-		require.Zero(t, held())
+		require.Equal(t, 2*pageCount, pagesRead(), "each page, and the index of each")
+		require.Equal(t, pageCount-int(c.allowanceBytes())/(8*pageRows), pagesRead())
+		time.Sleep(3 * dataIdle)
+		require.Equal(t, pageCount, pagesRead(), "the pages have gone, and their indexes have not")
+		time.Sleep(time.Hour) // until no timer is left
 	})
+}
+
+type failingReader struct {
+	io.ReaderAt
+	err error
+}
+
+func (r *failingReader) ReadAt(into []byte, offset int64) (int, error) {
+	if r.err != nil {
+		return 0, r.err
+	}
+	return r.ReaderAt.ReadAt(into, offset)
+}
+
+func TestAFailureOfTheSourceIsNotDamage(t *testing.T) {
+	_, content := write(t, rand.New(rand.NewPCG(3, 4)), 12)
+	for failure, want := range map[error]errs.Kind{
+		errs.TryAgain.Errorf("the connection ended: %w", io.EOF): errs.TryAgain,
+		fs.ErrPermission: errs.Internal,
+		io.EOF:           errs.Damaged,
+	} {
+		from := &failingReader{ReaderAt: bytes.NewReader(content)}
+		file, err := Open(from, int64(len(content)))
+		require.NoError(t, err)
+		from.err = failure
+		_, readErr := readCells(file.Group(0), "plain", []int32{0})
+		_, openErr := Open(from, int64(len(content)))
+		for _, err := range []error{readErr, openErr} {
+			require.Error(t, err)
+			require.Equal(t, want, errs.KindOf(err), err)
+		}
+	}
+}
+
+func TestCountsInAPageWithoutAChecksumAreNotTrusted(t *testing.T) {
+	const count = 100
+	huge := binary.AppendUvarint(nil, 1<<30<<1)
+	var d decoder
+	unverified := func(encoding format.Encoding, values ...[]byte) *encodedPage {
+		return &encodedPage{count: count, encoding: encoding, values: slices.Concat(values...)}
+	}
+	_, err := unverified(format.Plain).decodeLevels(nil, append(huge, 1), 1)
+	require.ErrorIs(t, err, errMalformed)
+	require.ErrorIs(t, d.decodeIndexes(unverified(format.RLEDictionary, []byte{0}, huge), count), errMalformed)
+	require.ErrorIs(t, d.decodeValues(unverified(format.DeltaBinaryPacked, []byte{128, 1, 4}, huge, []byte{0}), format.Int64, count), errMalformed)
+	require.Zero(t, cap(d.indexes)+cap(d.values.Words))
+
+	require.NoError(t, d.decodeIndexes(unverified(format.RLEDictionary, []byte{0}, binary.AppendUvarint(nil, count<<1)), count))
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/storage/blob"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
@@ -26,7 +26,7 @@ func listedFiles(output string) []string {
 func rowsIn(t *testing.T, store blob.Store, files []string) (rows int64) {
 	t.Helper()
 	for _, file := range files {
-		require.NoError(t, lake.ReadObject(t.Context(), store, strings.TrimPrefix(file, store.Root()), func(r *datafile.Reader) error {
+		require.NoError(t, lake.ReadObject(t.Context(), store, strings.TrimPrefix(file, store.Root()), func(r *pages.File) error {
 			rows += r.Rows()
 			return nil
 		}))

@@ -15,8 +15,8 @@ import (
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/shareddata"
@@ -153,8 +153,8 @@ func (l *Lake) ReadAt(tenant string, table *schema.Table, snapshotID int64) (*ro
 }
 
 func (l *Lake) readFile(ctx context.Context, file catalog.File, batch *rows.Batch) error {
-	return l.ReadFile(ctx, file, func(reader *datafile.Reader) error {
-		return reader.ReadRows(intervals.Set{{To: reader.Rows() - 1}}, reader.Table.Columns, batch)
+	return l.ReadFile(ctx, file, lake.ReadOptions{}, func(opened *pages.File) error {
+		return opened.ReadRows(intervals.Set{{To: opened.Rows() - 1}}, batch.Table.Columns, batch)
 	})
 }
 

@@ -19,6 +19,20 @@ func ReadResult(t testing.TB, table *schema.Table, content []byte) *rows.Batch {
 	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
 	require.NoError(t, err)
 	require.Len(t, file.Schema().Columns(), len(table.Columns))
+	return readTableColumns(t, table, file)
+}
+
+// ReadDataFile reads a file of the lake with parquet-go's reader, which shares no code above the encodings
+// with Tarn's own. It leaves out promoted columns.
+func ReadDataFile(t testing.TB, table *schema.Table, content []byte) *rows.Batch {
+	t.Helper()
+	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
+	require.NoError(t, err)
+	return readTableColumns(t, table, file)
+}
+
+func readTableColumns(t testing.TB, table *schema.Table, file *parquet.File) *rows.Batch {
+	t.Helper()
 	batch, buffer := rows.NewBatch(table), make([]parquet.Row, 256)
 	for _, group := range file.RowGroups() {
 		reader := group.Rows()
@@ -31,7 +45,7 @@ func ReadResult(t testing.TB, table *schema.Table, content []byte) *rows.Batch {
 			for _, row := range buffer[:n] {
 				row.Range(func(i int, values []parquet.Value) bool {
 					setCell(batch, table.Columns[i], values)
-					return true
+					return i+1 < len(table.Columns)
 				})
 				batch.Len++
 			}
