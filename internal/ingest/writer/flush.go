@@ -177,7 +177,7 @@ func (p *part) encode(ctx context.Context, l *lake.Lake, inlineRows int) error {
 	for _, day := range batch.ByDay() {
 		times := day.Times()
 		extent.MinTime, extent.MaxTime = times.Hull().From, times.Hull().To
-		if isSmall(day, inlineRows) {
+		if isSmall(day, inlineRows) && l.MayInline(ctx, table) {
 			p.slices = append(p.slices, catalog.PrepareSlice(table, day, extent))
 			continue
 		}

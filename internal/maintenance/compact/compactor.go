@@ -10,7 +10,12 @@ import (
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/storage/sidecar"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 // Task says how thorough to be.
@@ -28,17 +33,42 @@ const (
 	stepInputs = 256
 )
 
-// Compactor is for one goroutine at a time.
+// Lake is what merges need of a *lake.Lake.
+type Lake interface {
+	// Finding and reading the inputs.
+	Pin(ctx context.Context, id int64) (*lake.Snapshot, error)
+	Layout(ctx context.Context, file catalog.File) (datafile.Layout, error)
+	Quarantined(ctx context.Context) (catalog.Quarantined, error)
+	CheckLocal(ctx context.Context, file catalog.File) error
+	ReadFile(ctx context.Context, file catalog.File, with lake.ReadOptions, read func(*pages.File) error) error
+	ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error
+	ReadSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error
+
+	// Writing and committing the output.
+	WriteFile(ctx context.Context, table catalog.Table, extent datafile.Extent, write func(*layout.Writer) error) (catalog.NewFile, error)
+	Commit(ctx context.Context, caller lake.Caller, commitID string, change func(*catalog.Change) error) (int64, error)
+	Settle(files ...catalog.NewFile)
+	Discard(ctx context.Context, files ...catalog.NewFile)
+	IsShared() bool
+
+	PauseInlining(ctx context.Context, caller lake.Caller, table catalog.Table) error
+	ResumeInlining(ctx context.Context, caller lake.Caller) error
+}
+
+// Compactor plans merges and does them, for one goroutine at a time.
+//
+// A merge never changes an answer. It reads from a pinned snapshot and writes its output outside the gate. Then one
+// transaction confirms that the inputs are still live, ends them and adds the output. It holds no lock of its own.
 type Compactor struct {
-	Lake      *lake.Lake
+	Lake      Lake
 	Retention retention.Policy
 	// Room, if set, is how many bytes a merge may add to the disk.
 	Room func() int64
 	// Pause, if set, is called between the windows of a merge, to let ingest catch up.
 	Pause func(context.Context)
 
-	// unreadable files are left out of merges, so that one does not stop its neighbours'.
-	unreadable map[int64]*lake.UnreadableFileError
+	// unreadable has the ids of damaged files. They are left out of merges, so that one does not stop its neighbours'.
+	unreadable map[int64]bool
 }
 
 // Merged counts what merges did.
@@ -53,10 +83,12 @@ type Merged struct {
 
 func (r *Merged) add(m catalog.Merge) {
 	rowCount, bytes := m.Inputs.Totals()
-	*r = Merged{
-		r.Merges + 1, r.FilesIn + int64(len(m.Inputs.Files)), r.SlicesIn + int64(len(m.Inputs.Slices)),
-		r.Rows + rowCount, r.BytesIn + bytes, r.BytesOut + m.Output.Size + m.Output.SidecarSize,
-	}
+	r.Merges++
+	r.FilesIn += int64(len(m.Inputs.Files))
+	r.SlicesIn += int64(len(m.Inputs.Slices))
+	r.Rows += rowCount
+	r.BytesIn += bytes
+	r.BytesOut += m.Output.Size + m.Output.SidecarSize
 }
 
 // Step does a bounded amount of a task, in one snapshot, and adds it to result. It leaves what
@@ -72,6 +104,8 @@ func (c *Compactor) Step(ctx context.Context, task Task, arrivedBy time.Time, re
 	if err == nil || c.unreadable == nil {
 		c.forgetUnlessLive(tables)
 	}
+	// An Uninline that a crash cut short has left its pause behind.
+	err = errors.Join(err, c.Lake.ResumeInlining(ctx, lake.Caller(task)))
 	unreadableBefore := len(c.unreadable)
 	merges, mergeErr := c.mergeSome(ctx, task, c.plan(tables, task, arrivedBy.UnixMicro()))
 	err = errors.Join(err, mergeErr)
@@ -87,6 +121,7 @@ func (c *Compactor) Step(ctx context.Context, task Task, arrivedBy time.Time, re
 	return true, err
 }
 
+// mergeSome does the first jobs, as many as make a step. It goes on past one that fails.
 func (c *Compactor) mergeSome(ctx context.Context, task Task, jobs []job) (merges []catalog.Merge, err error) {
 	var weight, inputs, inlinedRows int64
 	for _, j := range jobs {
@@ -99,7 +134,8 @@ func (c *Compactor) mergeSome(ctx context.Context, task Task, jobs []job) (merge
 		err = errors.Join(err, mergeErr)
 		if mergeErr == nil {
 			merges = append(merges, catalog.Merge{Inputs: j.inputs, Output: output, Task: string(task), Took: time.Since(started)})
-			weight, inputs = weight+max(bytes, rowCount*minRowBytes), inputs+int64(len(j.inputs.Files))+1
+			weight += max(bytes, rowCount*minRowBytes)
+			inputs += int64(len(j.inputs.Files)) + 1
 			if len(j.inputs.Slices) > 0 {
 				inlinedRows += rowCount
 			}
@@ -120,21 +156,32 @@ func (c *Compactor) commit(ctx context.Context, task Task, merges []catalog.Merg
 		}
 		return nil
 	})
+	// SQLite can fail and yet have committed, as when its sync fails. The sweep then decides about the files.
+	surelyFailed := err != nil && !errors.Is(err, catalog.ErrUnknownOutcome) && (errors.Is(err, catalog.ErrNotLive) || c.Lake.IsShared())
+	if surelyFailed {
+		c.discard(ctx, merges)
+		return err
+	}
 	for _, m := range merges {
-		if err != nil && !errors.Is(err, catalog.ErrUnknownOutcome) && (errors.Is(err, catalog.ErrNotLive) || c.Lake.IsShared()) {
-			c.Lake.Discard(ctx, m.Output)
-		}
-		c.Lake.Settle(m.Output) // after any other error the commit may have happened, so the sweep decides
+		c.Lake.Settle(m.Output)
 	}
 	return err
 }
 
+// discard deletes the outputs of merges that no commit can have taken.
+func (c *Compactor) discard(ctx context.Context, merges []catalog.Merge) {
+	for _, m := range merges {
+		c.Lake.Discard(ctx, m.Output)
+	}
+}
+
+// forgetUnlessLive drops the unreadable files that have since been quarantined, or have expired.
 func (c *Compactor) forgetUnlessLive(tables []catalog.Parts) {
-	still := map[int64]*lake.UnreadableFileError{}
+	still := map[int64]bool{}
 	for _, table := range tables {
 		for _, file := range table.Files {
-			if damage := c.unreadable[file.ID]; damage != nil {
-				still[file.ID] = damage
+			if c.unreadable[file.ID] {
+				still[file.ID] = true
 			}
 		}
 	}

@@ -85,14 +85,16 @@ func (c *Compactor) filtersOf(ctx context.Context, file catalog.File, stored dat
 }
 
 func (c *Compactor) noteDamage(file catalog.File, err error) error {
-	if damage, found := errors.AsType[*lake.UnreadableFileError](err); found {
-		c.unreadable[file.ID] = damage
+	if _, isUnreadable := errors.AsType[*lake.UnreadableFileError](err); isUnreadable {
+		c.unreadable[file.ID] = true
 	}
 	return err
 }
 
+// outputExtent joins the inputs' extents. Its ranges also close the gaps in which nothing else of that day has a request.
 func (j job) outputExtent(quarantined catalog.Quarantined) datafile.Extent {
-	extents, own := j.inputs.Extents(), j.inputs.Cover()
+	extents := j.inputs.Extents()
+	own := j.inputs.Cover()
 	joined := extents[0]
 	for _, extent := range extents {
 		joined = joined.Join(extent)
@@ -104,6 +106,7 @@ func (j job) outputExtent(quarantined catalog.Quarantined) datafile.Extent {
 	return joined
 }
 
+// window gathers the rows that a merge sorts together, and writes them out when it is full.
 type window struct {
 	out   *layout.Writer
 	batch *rows.Batch
@@ -112,10 +115,14 @@ type window struct {
 
 func (w *window) addFile(ctx context.Context, in *pages.File, filters []sidecar.Filter) error {
 	for index, group := range in.Groups() {
-		copied, err := w.out.Copy(in, index, filters)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
-		} else if copied {
+		}
+		copied, err := w.out.Copy(in, index, filters)
+		if err != nil {
+			return err
+		}
+		if copied {
 			continue
 		}
 		if w.batch.MemorySize() >= windowBytes {

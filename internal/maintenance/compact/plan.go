@@ -41,7 +41,7 @@ func (c *Compactor) plan(tables []catalog.Parts, task Task, arrivedBy int64) (jo
 	for _, table := range tables {
 		for _, day := range table.ByDay() {
 			eligible := day.Where(func(e datafile.Extent) bool { return e.FirstArrival <= arrivedBy })
-			eligible.Files = slices.DeleteFunc(eligible.Files, func(f catalog.File) bool { return c.unreadable[f.ID] != nil })
+			eligible.Files = slices.DeleteFunc(eligible.Files, func(f catalog.File) bool { return c.unreadable[f.ID] })
 			for _, peers := range mergeable(eligible, c.Retention.For(table.Table)) {
 				for _, inputs := range choose(peers, task, target) {
 					jobs = append(jobs, job{inputs, day})
@@ -75,13 +75,15 @@ func mergeable(day catalog.Parts, rule retention.Rule) (groups []catalog.Parts) 
 	for i, m := range members {
 		joined = joined.Join(m.Extent)
 		if i == 0 || !rule.AllowsMerge(joined) {
-			joined, groups = m.Extent, append(groups, catalog.Parts{Table: day.Table})
+			joined = m.Extent
+			groups = append(groups, catalog.Parts{Table: day.Table})
 		}
 		m.join(&groups[len(groups)-1])
 	}
 	return groups
 }
 
+// choose picks the merges that are due among parts that may be merged with each other.
 func choose(peers catalog.Parts, task Task, target int64) (merges []catalog.Parts) {
 	apply := func(pick policy, files []catalog.File) {
 		weights := make([]int64, len(files))
@@ -112,10 +114,12 @@ func choose(peers catalog.Parts, task Task, target int64) (merges []catalog.Part
 	return merges
 }
 
+// firstSlices is the oldest slices, as many as one transaction should end.
 func firstSlices(all []catalog.Slice) []catalog.Slice {
 	var rowCount, bytes int64
 	for i, slice := range all {
-		rowCount, bytes = rowCount+slice.Rows, bytes+slice.Size
+		rowCount += slice.Rows
+		bytes += slice.Size
 		if rowCount >= inlinedRowsPerStep || bytes >= inlinedBytesPerStep {
 			return all[:i+1]
 		}

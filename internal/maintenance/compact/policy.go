@@ -37,7 +37,8 @@ func everything(sizes []int64, target int64) (groups [][]int) {
 	for i, size := range sizes {
 		sum += size
 		if i == 0 || sum > target || len(groups[len(groups)-1]) == maxInputs {
-			groups, sum = append(groups, nil), size
+			groups = append(groups, nil)
+			sum = size
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], i)
 	}
@@ -65,6 +66,7 @@ func groupSmallest(sizes []int64, below, target int64, worth func(largest, other
 		if best == 0 {
 			return groups
 		}
-		groups, rest = append(groups, rest[:best]), rest[best:]
+		groups = append(groups, rest[:best])
+		rest = rest[best:]
 	}
 }

@@ -5,71 +5,69 @@ import (
 	"errors"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
-// longestStall is how long Uninline may keep every other commit waiting for its files.
-const longestStall = 2 * time.Second
+// maxUninlineRounds is far more than the flushes that can be under way when inlining is paused.
+const maxUninlineRounds = 16
 
-var errNothingDone = errors.New("no rows were moved")
-
-// Uninline makes a snapshot in which a table has no inlined rows. It writes its files inside the gate, or the
-// next flush could always come first. So it is for the few rows that a Merge has just left.
-// If the store is too slow it does nothing, and can be called again.
-func (c *Compactor) Uninline(ctx context.Context, table catalog.Table) error {
-	if c.unreadable == nil {
-		c.forgetUnlessLive(nil)
+// Uninline makes a snapshot in which a table has no inlined rows. It is for the few that a Merge has just left.
+//
+// Its merges are like any other: they read and encode outside the gate, and their transaction checks that the inputs
+// are still live. Under steady ingest the next flush would then always have inlined more, so the table's inlining is
+// paused meanwhile. Only flushes that were encoded before the pause can add slices, and a further round takes those.
+// If they never end, it gives up without an error, and can be called again.
+func (c *Compactor) Uninline(ctx context.Context, table catalog.Table) (err error) {
+	if err := c.Lake.PauseInlining(ctx, lake.Caller(Merge), table); err != nil {
+		return err
 	}
-	var written []catalog.NewFile
-	defer func() { c.Lake.Settle(written...) }() // the sweep takes those that no commit did
-	_, err := c.Lake.Commit(ctx, lake.Caller(Merge), uuid.NewString(), func(change *catalog.Change) error {
-		jobs, err := c.planUninlining(ctx, table)
-		if err != nil {
+	defer func() {
+		// Should this fail, the next Step does it.
+		resuming, cancel := context.WithTimeout(context.WithoutCancel(ctx), catalog.ReadTimeout)
+		defer cancel()
+		err = errors.Join(err, c.Lake.ResumeInlining(resuming, lake.Caller(Merge)))
+	}()
+	for range maxUninlineRounds {
+		done, err := c.uninlineNewest(ctx, table)
+		if done || err != nil && !errors.Is(err, catalog.ErrNotLive) {
 			return err
 		}
-		brief, cancel := context.WithTimeout(ctx, longestStall)
-		defer cancel()
-		for _, j := range jobs {
-			started := time.Now()
-			output, err := c.merge(brief, j)
-			if err != nil && brief.Err() != nil {
-				return errNothingDone
-			} else if err != nil {
-				return err
-			}
-			written = append(written, output)
-			if err := change.Merge(catalog.Merge{Inputs: j.inputs, Output: output, Task: string(Merge), Took: time.Since(started)}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if errors.Is(err, errNothingDone) {
-		return nil
 	}
-	return err
+	return nil
 }
 
-// planUninlining needs no pin, since nothing expires while it holds the gate.
-func (c *Compactor) planUninlining(ctx context.Context, table catalog.Table) (jobs []job, err error) {
+// uninlineNewest moves the slices of the newest snapshot to files. It reports done if there were none.
+func (c *Compactor) uninlineNewest(ctx context.Context, table catalog.Table) (done bool, err error) {
+	snapshot, err := c.Lake.Pin(ctx, lake.Newest)
+	if err != nil {
+		return false, err
+	}
+	defer snapshot.Release()
 	parts := catalog.Parts{Table: table}
-	_, newest, err := c.Lake.SnapshotRange(ctx)
-	if err == nil {
-		parts.Files, _, err = c.Lake.DataFiles(ctx, table, newest, catalog.AllTime)
+	parts.Slices, err = snapshot.Slices(ctx, table)
+	if err != nil {
+		return false, err
 	}
-	if err == nil {
-		parts.Slices, err = c.Lake.Slices(ctx, table, newest)
+	if len(parts.Slices) == 0 {
+		return true, nil
 	}
-	if err == nil && len(parts.Slices) == 0 {
-		err = errNothingDone
+	parts.Files, _, err = snapshot.Files(ctx, table, catalog.AllTime)
+	if err != nil {
+		return false, err
 	}
+
+	var merges []catalog.Merge
 	for _, day := range parts.ByDay() {
 		for _, inputs := range mergeable(catalog.Parts{Table: table, Slices: day.Slices}, c.Retention.For(table)) {
-			jobs = append(jobs, job{inputs, day})
+			started := time.Now()
+			output, err := c.merge(ctx, job{inputs: inputs, day: day})
+			if err != nil {
+				c.discard(ctx, merges)
+				return false, err
+			}
+			merges = append(merges, catalog.Merge{Inputs: inputs, Output: output, Task: string(Merge), Took: time.Since(started)})
 		}
 	}
-	return jobs, err
+	return false, c.commit(ctx, Merge, merges)
 }
