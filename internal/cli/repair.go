@@ -22,7 +22,7 @@ func newVerifyCommand() *cobra.Command {
 			"with the rows. It changes nothing, and fails if it finds a problem." + whereHelp,
 	}, func([]string) (operation[repair.Verification], error) {
 		return operation[repair.Verification]{
-			route: httpapi.VerifyPath, request: struct{}{}, direct: withLake(lake.Options{Inspect: true}, repair.Verify), print: printVerification,
+			route: httpapi.VerifyPath, request: struct{}{}, direct: withLake(lake.Options{Inspect: true}, verify), print: printVerification,
 			verdict: func(v repair.Verification) error {
 				if len(v.Problems) > 0 {
 					return fmt.Errorf("the lake has %s", count(int64(len(v.Problems)), "problem"))
@@ -31,6 +31,10 @@ func newVerifyCommand() *cobra.Command {
 			},
 		}, nil
 	})
+}
+
+func verify(ctx context.Context, l *lake.Lake) (repair.Verification, error) {
+	return repair.Verify(ctx, l)
 }
 
 func printVerification(out io.Writer, v repair.Verification) {
@@ -49,7 +53,7 @@ func newRepairCommand() *cobra.Command {
 		},
 	}
 	dryRun := command.PersistentFlags().Bool("dry-run", false, "say what would be done, and change nothing")
-	mending := func(use, short, route string, mend func(context.Context, *lake.Lake, bool) (repair.Mending, error), show func(io.Writer, repair.Mending)) *cobra.Command {
+	mending := func(use, short, route string, mend func(context.Context, repair.Lake, bool) (repair.Mending, error), show func(io.Writer, repair.Mending)) *cobra.Command {
 		return operatorCommand(&cobra.Command{Use: use, Short: short, Long: short + "." + whereHelp, Args: cobra.NoArgs},
 			func([]string) (operation[repair.Mending], error) {
 				return operation[repair.Mending]{

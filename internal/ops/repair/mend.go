@@ -34,7 +34,7 @@ type Mending struct {
 }
 
 // mendEach offers every live file to mend, which fills in Detail if it acts.
-func mendEach(ctx context.Context, l *lake.Lake, dryRun bool, mend func(catalog.Table, catalog.File, *Mended) error) (Mending, error) {
+func mendEach(ctx context.Context, l Lake, dryRun bool, mend func(catalog.Table, catalog.File, *Mended) error) (Mending, error) {
 	result := Mending{DryRun: dryRun, Files: []Mended{}}
 	snapshot, err := l.Pin(ctx, lake.Newest)
 	if err != nil {
@@ -61,7 +61,7 @@ func mendEach(ctx context.Context, l *lake.Lake, dryRun bool, mend func(catalog.
 }
 
 // Quarantine takes unreadable files out of the lake, and keeps what is left of them.
-func Quarantine(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error) {
+func Quarantine(ctx context.Context, l Lake, dryRun bool) (Mending, error) {
 	return mendEach(ctx, l, dryRun, func(table catalog.Table, file catalog.File, mended *Mended) error {
 		err := l.CheckFile(ctx, file)
 		damage, found := errors.AsType[*lake.UnreadableFileError](err)
@@ -73,7 +73,8 @@ func Quarantine(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error)
 			return nil
 		}
 		// First the move: after a crash the file is missing, and a second run finishes the work.
-		if kept, err := l.SetAside(ctx, file.Key); err == nil {
+		kept, err := l.SetAside(ctx, file.Key)
+		if err == nil {
 			mended.MovedTo = kept
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -87,13 +88,14 @@ func Quarantine(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error)
 }
 
 // Reindex writes again each sidecar that is missing or does not match its file's rows.
-func Reindex(ctx context.Context, l *lake.Lake, dryRun bool) (Mending, error) {
+func Reindex(ctx context.Context, l Lake, dryRun bool) (Mending, error) {
 	return mendEach(ctx, l, dryRun, func(_ catalog.Table, file catalog.File, mended *Mended) error {
 		found, err := inspect(ctx, l, file)
 		if err != nil || found.sidecarFault == "" {
 			return err
 		}
-		mended.Path, mended.Detail = sidecar.KeyFor(mended.Path), found.sidecarFault
+		mended.Path = sidecar.KeyFor(mended.Path)
+		mended.Detail = found.sidecarFault
 		if dryRun {
 			return nil
 		}

@@ -6,21 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/base/vfs"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/layout"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Rebuilding is what a rebuild recovered, or would in a dry run.
@@ -37,68 +30,79 @@ type Rebuilding struct {
 	OldCatalog      string   `json:"old_catalog,omitempty"`
 }
 
+// BareLake is what a rebuild needs of a *lake.Lake, which is open without its catalog.
+type BareLake interface {
+	Directory() lake.Directory
+	Store() blob.Store
+	BeginRebuild(ctx context.Context) (*lake.CatalogRebuild, error)
+	WriteFile(ctx context.Context, table catalog.Table, extent datafile.Extent, write func(*layout.Writer) error) (catalog.NewFile, error)
+	WriteSidecar(ctx context.Context, fileKey string, content []byte) error
+	SetAside(ctx context.Context, key string) (string, error)
+}
+
+// rebuilder decides what a new catalog holds. Of each request's rows in a partition it takes one copy,
+// and none if retention has removed them. It first plans, changing nothing, which is all that a dry run does.
 type rebuilder struct {
-	lake *lake.Lake
+	lake BareLake
 	Rebuilding
 
-	claims      map[partition][]claim
-	taken       map[partition]datafile.Cover
+	// claims are what speaks for the requests of each partition, and taken is the requests of those that were chosen.
+	claims map[partition][]claim
+	taken  map[partition]datafile.Cover
+	// partlyTaken are files that were passed over, although some of their requests are in no chosen claim.
 	partlyTaken []claim
 	// listed is the live files of the old catalog, by key.
 	listed map[string]catalog.File
 
-	// What the new catalog gets, and what must be written or moved first.
-	files     []catalog.NewFile
-	logged    map[string]uint64 // the last sequence in each writer's log
-	inherited map[string]string
+	// recovered is what the new catalog gets. The rest must be written or moved first.
+	recovered lake.Recovered
 	unwritten []unwritten
 	sidecars  map[string][]byte
 	setAside  []string
 }
 
 // RebuildCatalog makes a new catalog from the footers of the Parquet files, the marks of
-// retention, and the write-ahead log. The lake is open without its catalog. It can be run again after a crash.
-func RebuildCatalog(ctx context.Context, l *lake.Lake, dryRun bool) (Rebuilding, error) {
+// retention, and the write-ahead log. It can be run again after a crash.
+func RebuildCatalog(ctx context.Context, l BareLake, dryRun bool) (Rebuilding, error) {
 	r := &rebuilder{
-		lake: l, Rebuilding: Rebuilding{DryRun: dryRun, Unrecoverable: []string{}},
-		claims: map[partition][]claim{}, taken: map[partition]datafile.Cover{}, logged: map[string]uint64{}, sidecars: map[string][]byte{},
-		listed: map[string]catalog.File{},
+		lake:       l,
+		Rebuilding: Rebuilding{DryRun: dryRun, Unrecoverable: []string{}},
+		claims:     map[partition][]claim{},
+		taken:      map[partition]datafile.Cover{},
+		recovered:  lake.Recovered{Logged: map[string]uint64{}},
+		sidecars:   map[string][]byte{},
 	}
-	var shared *sharedCatalog
-	if l.IsShared() {
-		var err error
-		if shared, err = connectAlone(ctx, l, dryRun); err != nil {
-			return r.Rebuilding, err
-		}
-		defer shared.Close()
-	}
-	if err := r.plan(ctx); err != nil || dryRun {
-		return r.Rebuilding, err
-	}
-	if err := shared.checkUnused(ctx); err != nil {
-		return r.Rebuilding, err
-	}
-	if err := r.writeFiles(ctx); err != nil {
-		return r.Rebuilding, err
-	}
-	staged := filepath.Join(l.Directory().Staging(), "ducklake.sqlite")
-	if err := r.writeCatalog(ctx, staged); err != nil {
-		return r.Rebuilding, err
-	}
-	var err error
-	if shared == nil {
-		err = r.replaceCatalog(staged)
-	} else {
-		r.OldCatalog, err = shared.replace(ctx, staged, l.Store().Root())
-	}
+	err := r.run(ctx)
 	return r.Rebuilding, err
 }
 
-func (r *rebuilder) plan(ctx context.Context) error {
-	if err := r.salvageCatalog(ctx); err != nil {
-		r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("rows that were only inlined in the old catalog (%v) and have left the write-ahead log. "+
-			"These are from small flushes since the last merge, which runs every 10 s by default", err))
+func (r *rebuilder) run(ctx context.Context) error {
+	rebuild, err := r.lake.BeginRebuild(ctx)
+	if err != nil {
+		return err
 	}
+	defer rebuild.Close()
+	if r.DryRun {
+		return r.plan(ctx, rebuild)
+	}
+	if err := rebuild.CheckUnused(ctx); err != nil {
+		return err
+	}
+	if err := r.plan(ctx, rebuild); err != nil {
+		return err
+	}
+	if err := rebuild.CheckUnused(ctx); err != nil { // planning reads every file, and a node may have started meanwhile
+		return err
+	}
+	if err := r.writeFiles(ctx); err != nil {
+		return err
+	}
+	r.OldCatalog, err = rebuild.Replace(ctx, r.recovered)
+	return err
+}
+
+func (r *rebuilder) plan(ctx context.Context, rebuild *lake.CatalogRebuild) error {
+	r.salvageCatalog(ctx, rebuild)
 	if err := r.surveyStore(ctx); err != nil {
 		return err
 	}
@@ -111,7 +115,8 @@ func (r *rebuilder) plan(ctx context.Context) error {
 		_ = r.giveUp(c.key, fmt.Sprintf("some of its %d rows are in no other file", c.rows), errors.New("the rest are, and would be repeated"))
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.listed)) {
-		if at, _ := partitionOf(key); !r.taken[at].Overlaps(r.listed[key].Ranges) && !slices.Contains(r.setAside, key) {
+		at, _ := partitionOf(key)
+		if !r.taken[at].Overlaps(r.listed[key].Ranges) && !slices.Contains(r.setAside, key) {
 			r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s is missing; it had %d rows", r.lake.Store().Root(), key, r.listed[key].Rows))
 		}
 	}
@@ -128,9 +133,13 @@ func (r *rebuilder) giveUp(key, what string, cause error) error {
 	return nil
 }
 
+// mayPass reports a failure that says nothing about a file's content, such as an outage or a lack of permission.
 func mayPass(err error) bool {
-	_, fromSystem := errors.AsType[*fs.PathError](err)
-	return fromSystem || errors.Is(err, blob.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
+		return true
+	}
+	kind := errs.KindOf(err)
+	return kind == errs.TryAgain || kind == errs.TimedOut || kind == errs.Canceled
 }
 
 func (r *rebuilder) writeFiles(ctx context.Context) error {
@@ -139,7 +148,7 @@ func (r *rebuilder) writeFiles(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.files = append(r.files, file)
+		r.recovered.Files = append(r.recovered.Files, file)
 	}
 	for key, content := range r.sidecars {
 		if err := r.lake.WriteSidecar(ctx, key, content); err != nil {
@@ -152,71 +161,4 @@ func (r *rebuilder) writeFiles(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (r *rebuilder) writeCatalog(ctx context.Context, path string) (err error) {
-	fresh, err := catalog.OpenSQLite(ctx, path, "")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, fresh.Close()) }()
-	if err := fresh.Create(ctx, r.lake.Store().Root()); err != nil {
-		return err
-	}
-	tenants := map[string]bool{}
-	for _, file := range r.files {
-		tenants[file.Table.Tenant] = true
-	}
-	for _, tenant := range slices.Sorted(maps.Keys(tenants)) {
-		if _, err := fresh.Commit(ctx, uuid.NewString(), func(c *catalog.Change) error { return c.CreateTenant(tenant) }); err != nil {
-			return err
-		}
-	}
-	for i, file := range r.files {
-		if r.files[i].Table, _, err = fresh.Table(ctx, file.Table.Tenant, file.Table.Schema); err != nil {
-			return err
-		}
-	}
-	_, err = fresh.Commit(ctx, uuid.NewString(), r.fill)
-	return err
-}
-
-func (r *rebuilder) fill(c *catalog.Change) error {
-	for key, value := range r.inherited {
-		c.Set(key, value)
-	}
-	var lastIngestID int64
-	for _, file := range r.files {
-		c.RecoverFile(file, intervals.Set{file.Times()})
-		for _, requests := range file.Ranges {
-			r.logged[requests.Writer] = max(r.logged[requests.Writer], requests.Last)
-		}
-		for _, stats := range file.Stats {
-			if stats.Column == schema.Logs.IngestID && stats.Max != nil {
-				lastIngestID = max(lastIngestID, stats.Max.Word)
-			}
-		}
-	}
-	for writer, last := range r.logged {
-		if err := c.AdvanceWriter(datafile.Range{Writer: writer, First: 1, Last: last}, lastIngestID); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// replaceCatalog keeps the old catalog, with its journal, in quarantine.
-func (r *rebuilder) replaceCatalog(staged string) error {
-	d := r.lake.Directory()
-	kept := filepath.Join(d.Quarantine(), "ducklake-"+time.Now().UTC().Format("20060102T150405.000")+".sqlite")
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if _, err := os.Stat(d.Catalog() + suffix); err != nil {
-			continue
-		}
-		if err := vfs.Move(r.lake.FS(), d.Catalog()+suffix, kept+suffix); err != nil {
-			return err
-		}
-		r.OldCatalog = kept
-	}
-	return vfs.Move(r.lake.FS(), staged, d.Catalog())
 }

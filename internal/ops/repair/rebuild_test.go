@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
@@ -238,4 +242,35 @@ func TestRebuildVouchesForNoDamageAndNamesWhatIsMissing(t *testing.T) {
 		require.Empty(t, storedLogs(rebuilt))
 		require.Contains(t, done.Unrecoverable[len(done.Unrecoverable)-1], c.reason)
 	}
+}
+
+func TestFilesOfOtherProgramsGoToQuarantine(t *testing.T) {
+	t.Parallel()
+	l := laketest.New(t)
+	l.Add(named("a", 30, 0))
+	require.NoError(t, l.Close())
+	own := laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[0]
+	content, err := os.ReadFile(own)
+	require.NoError(t, err)
+	stored, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
+	require.NoError(t, err)
+	description, _ := stored.Lookup("tarn")
+
+	foreign := map[string]parquet.WriterOption{
+		"Tarn did not write it":     parquet.Compression(&parquet.Zstd),
+		"which Tarn does not write": parquet.Compression(&parquet.Snappy),
+		// It claims requests of its own, or it would count as superseded.
+		"it lacks the column": parquet.KeyValueMetadata("tarn", strings.Replace(description, `"writer":"`, `"writer":"another`, 1)),
+	}
+	for _, option := range foreign {
+		path := filepath.Join(filepath.Dir(own), uuid.NewString()+".parquet")
+		require.NoError(t, parquet.WriteFile(path, []struct{ N int64 }{{1}}, option))
+	}
+	rebuilt, done := rebuild(t, l.Directory())
+	require.Equal(t, map[string]int{"a": 30}, storedLogs(rebuilt))
+	require.Len(t, done.Unrecoverable, len(foreign))
+	for reason := range foreign {
+		require.Contains(t, strings.Join(done.Unrecoverable, "\n"), reason)
+	}
+	require.Len(t, laketest.OnDisk(t, l.Directory().Quarantine(), ".parquet"), len(foreign))
 }

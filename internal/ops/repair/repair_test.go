@@ -1,6 +1,7 @@
 package repair_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"os"
@@ -10,9 +11,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/ops/repair"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -109,4 +113,20 @@ func TestCatalogThatDisagreesWithAFileIsFound(t *testing.T) {
 		require.NoError(t, errors.Join(err, db.Close()))
 		require.Contains(t, problems(t, l.Lake.Lake), "catalog ducklake.sqlite", statement)
 	}
+}
+
+// unreachable is a lake whose catalog stops answering once a snapshot is pinned.
+type unreachable struct{ *lake.Lake }
+
+func (unreachable) Layout(context.Context, catalog.File) (datafile.Layout, error) {
+	return datafile.Layout{}, errs.TryAgain.Errorf("the catalog is unavailable")
+}
+
+func TestAnOutageIsNotReportedAsDamage(t *testing.T) {
+	t.Parallel()
+	l := laketest.New(t)
+	l.Add(named("a", 30, 0))
+	found, err := repair.Verify(t.Context(), unreachable{l.Lake})
+	require.Equal(t, errs.TryAgain, errs.KindOf(err))
+	require.Empty(t, found.Problems)
 }

@@ -2,13 +2,12 @@ package repair
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/wal"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -21,39 +20,18 @@ type unwritten struct {
 }
 
 // salvageCatalog takes the inlined rows and the settings of the old catalog, as far as it can be read.
-func (r *rebuilder) salvageCatalog(ctx context.Context) error {
-	if info, err := os.Stat(r.lake.Directory().Catalog()); !r.lake.IsShared() && (err != nil || info.Size() == 0) {
-		return errors.New("it is missing")
-	}
-	old, err := r.lake.ConnectCatalog(ctx, "")
+func (r *rebuilder) salvageCatalog(ctx context.Context, rebuild *lake.CatalogRebuild) {
+	old, err := rebuild.Salvage(ctx)
 	if err != nil {
-		return err
+		r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("rows that were only inlined in the old catalog (%v) and have left the write-ahead log. "+
+			"These are from small flushes since the last merge, which runs every 10 s by default", err))
 	}
-	defer old.Close()
-	if exists, err := old.Exists(ctx); !exists {
-		return errors.Join(errors.New("it is missing"), err)
+	r.recovered.Metadata = old.Metadata
+	r.listed = old.Files
+	for _, slice := range old.Slices {
+		at := partition{slice.Table.Tenant, slice.Table.Schema, slice.Day()}
+		r.claims[at] = append(r.claims[at], claim{Extent: slice.Extent, rows: int64(slice.Rows.Len), inline: slice.Rows})
 	}
-	if r.inherited, err = old.Inheritance(ctx); err != nil {
-		return err
-	}
-	tables, err := old.Tables(ctx)
-	for _, table := range tables {
-		slices, listErr := old.Slices(ctx, table, catalog.AllTime.To)
-		err = errors.Join(err, listErr)
-		files, _, _ := old.DataFiles(ctx, table, catalog.AllTime.To, catalog.AllTime) // they serve only as a check
-		for _, file := range files {
-			r.listed[file.Key] = file
-		}
-		for _, slice := range slices {
-			batch, at := rows.NewBatch(table.Schema), partition{table.Tenant, table.Schema, slice.Day()}
-			if readErr := old.ReadSlice(ctx, table, slice, batch); readErr != nil {
-				err = readErr
-				continue
-			}
-			r.claims[at] = append(r.claims[at], claim{Extent: slice.Extent, rows: slice.Rows, inline: batch})
-		}
-	}
-	return err
 }
 
 // salvageLog takes from the write-ahead log the rows that nothing else has spoken for. One request
@@ -63,7 +41,9 @@ func (r *rebuilder) salvageLog() error {
 	if err != nil {
 		return err
 	}
-	batches, found := map[partition]*rows.Batch{}, map[partition]*unwritten{}
+	logged := r.recovered.Logged
+	batches := map[partition]*rows.Batch{} // one for all the days of a table
+	found := map[partition]*unwritten{}
 	for _, log := range logs {
 		contents, err := log.ReadAll()
 		if err != nil {
@@ -71,14 +51,14 @@ func (r *rebuilder) salvageLog() error {
 		}
 		for _, damage := range contents.Damage {
 			r.Unrecoverable = append(r.Unrecoverable, damage.Error()+"; their rows are lost unless they had reached Parquet")
-			r.logged[log.Writer] = max(r.logged[log.Writer], damage.Last)
+			logged[log.Writer] = max(logged[log.Writer], damage.Last)
 		}
 		for _, record := range contents.Records {
 			request, err := writer.ParseLogged(record.Payload)
 			if err != nil {
-				return fmt.Errorf("request %d in the write-ahead log of writer %s cannot be read: %w", record.Sequence, log.Writer, err)
+				return errs.Damaged.Errorf("request %d in the write-ahead log of writer %s cannot be read: %w", record.Sequence, log.Writer, err)
 			}
-			r.logged[log.Writer] = max(r.logged[log.Writer], record.Sequence)
+			logged[log.Writer] = max(logged[log.Writer], record.Sequence)
 			table := partition{tenant: request.Tenant, table: request.Table}
 			if batches[table] == nil {
 				batches[table] = rows.NewBatch(request.Table)
@@ -90,13 +70,15 @@ func (r *rebuilder) salvageLog() error {
 	}
 	for _, day := range found {
 		times := day.rows.Times().Hull()
-		day.extent.MinTime, day.extent.MaxTime, day.extent.Ranges = times.From, times.To, datafile.CoverOf(day.extent.Ranges).Ranges()
+		day.extent.MinTime, day.extent.MaxTime = times.From, times.To
+		day.extent.Ranges = datafile.CoverOf(day.extent.Ranges).Ranges()
 		r.unwritten = append(r.unwritten, *day)
 		r.RowsFromLog += int64(len(day.rows.Rows))
 	}
 	return nil
 }
 
+// takeUncovered adds a request to the batch, and to found those of its rows whose day no chosen claim has for it.
 func (r *rebuilder) takeUncovered(request writer.Logged, sequence datafile.Range, batch *rows.Batch, found map[partition]*unwritten) error {
 	first := batch.Len
 	if err := request.AddTo(batch); err != nil {
@@ -109,10 +91,12 @@ func (r *rebuilder) takeUncovered(request writer.Logged, sequence datafile.Range
 			covered[at] = r.taken[at].Contains([]datafile.Range{sequence})
 			if !covered[at] {
 				if found[at] == nil {
-					found[at] = &unwritten{at, datafile.Extent{FirstArrival: request.Arrival}, rows.Selection{Batch: batch}}
+					found[at] = &unwritten{at: at, extent: datafile.Extent{FirstArrival: request.Arrival}, rows: rows.Selection{Batch: batch}}
 				}
-				e := &found[at].extent
-				e.FirstArrival, e.LastArrival, e.Ranges = min(e.FirstArrival, request.Arrival), max(e.LastArrival, request.Arrival), append(e.Ranges, sequence)
+				extent := &found[at].extent
+				extent.FirstArrival = min(extent.FirstArrival, request.Arrival)
+				extent.LastArrival = max(extent.LastArrival, request.Arrival)
+				extent.Ranges = append(extent.Ranges, sequence)
 			}
 		}
 		if !covered[at] {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -53,19 +54,22 @@ type claim struct {
 	inline *rows.Batch
 }
 
+// surveyStore makes a claim of each Parquet file and each mark of retention.
 func (r *rebuilder) surveyStore(ctx context.Context) error {
 	for object, err := range r.lake.Store().List(ctx) {
 		if err != nil {
 			return err
 		}
-		switch at, isOurs := partitionOf(object.Key); {
+		at, isOurs := partitionOf(object.Key)
+		switch {
 		case !isOurs:
 		case strings.HasSuffix(object.Key, retention.MarkSuffix):
 			mark, err := retention.ReadMark(ctx, r.lake.Store(), object.Key)
 			if mayPass(err) {
 				return err
-			} else if err != nil {
-				return fmt.Errorf("%s%s records rows that retention removed, and cannot be read: %w. "+
+			}
+			if err != nil {
+				return errs.Damaged.Errorf("%s%s records rows that retention removed, and cannot be read: %w. "+
 					"Delete it to go on; some of those rows may then come back", r.lake.Store().Root(), object.Key, err)
 			}
 			r.claims[at] = append(r.claims[at], claim{Extent: datafile.Extent{MergedAt: mark.MarkedAt, Ranges: mark.Ranges}})
@@ -100,7 +104,8 @@ func (r *rebuilder) surveyFile(ctx context.Context, at partition, key string) er
 // A merge's output is newer than its inputs, and a mark than the files that it removed, so this
 // finds what was live. Where a merge's output is damaged and its inputs remain, it falls back on them.
 func (r *rebuilder) choose(ctx context.Context, at partition) error {
-	claims, taken := r.claims[at], datafile.Cover{}
+	claims := r.claims[at]
+	taken := datafile.Cover{}
 	slices.SortFunc(claims, func(a, b claim) int {
 		return cmp.Or(cmp.Compare(b.Born(), a.Born()), cmp.Compare(b.rows, a.rows), strings.Compare(b.key, a.key))
 	})
@@ -143,7 +148,8 @@ func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
 	}
 	stored, _ := blob.Get(ctx, r.lake.Store(), sidecar.KeyFor(key)) // it may have none
 	indexed, hasSidecar := sidecar.FileChecksum(stored)
-	if old, listed := r.listed[key]; listed && old.Checksum != catalog.FormatChecksum(checksum) || !listed && hasSidecar && indexed != checksum {
+	old, listed := r.listed[key]
+	if listed && old.Checksum != catalog.FormatChecksum(checksum) || !listed && hasSidecar && indexed != checksum {
 		return errors.New("its content does not match its checksum")
 	}
 	return lake.ReadObject(ctx, r.lake.Store(), key, func(file *pages.File) error {
@@ -162,12 +168,13 @@ func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
 		if !slices.Equal(stored, index) && index != nil {
 			r.sidecars[key] = index
 		}
-		r.files = append(r.files, catalog.NewFile{
+		r.recovered.Files = append(r.recovered.Files, catalog.NewFile{
 			Table: at.asTable(), Path: strings.TrimPrefix(key, at.asTable().Prefix()),
 			Summary: datafile.Summary{Rows: file.Rows(), Size: size, FooterSize: footer.Size, Checksum: checksum, Stats: stats},
 			Extent:  footer.Description.Extent, Layout: footer.Description.Layout, SidecarSize: int64(len(index)),
 		})
-		r.Files, r.Rows = r.Files+1, r.Rows+file.Rows()
+		r.Files++
+		r.Rows += file.Rows()
 		return nil
 	})
 }

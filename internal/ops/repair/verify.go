@@ -3,13 +3,16 @@ package repair
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"reflect"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/base/panics"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -18,6 +21,21 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
+
+// Lake is what checking and mending files need of a *lake.Lake.
+type Lake interface {
+	Store() blob.Store
+	CatalogLocation() string
+	CheckCatalog(ctx context.Context) error
+	Pin(ctx context.Context, id int64) (*lake.Snapshot, error)
+	Layout(ctx context.Context, file catalog.File) (datafile.Layout, error)
+	ReadSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error
+	CheckFile(ctx context.Context, file catalog.File) error
+
+	WriteSidecar(ctx context.Context, fileKey string, content []byte) error
+	SetAside(ctx context.Context, key string) (string, error)
+	Commit(ctx context.Context, caller lake.Caller, commitID string, change func(*catalog.Change) error) (int64, error)
+}
 
 // Problem is one fault.
 type Problem struct {
@@ -37,11 +55,11 @@ type Verification struct {
 }
 
 // Verify reads everything that the newest snapshot holds. An error means that it could not finish.
-func Verify(ctx context.Context, l *lake.Lake) (Verification, error) {
+func Verify(ctx context.Context, l Lake) (Verification, error) {
 	v := verifier{lake: l, Verification: Verification{Problems: []Problem{}}}
 	if err := l.CheckCatalog(ctx); err != nil {
-		v.blameCatalog(err)
-		return v.Verification, ctx.Err()
+		outage := v.catalogFailed(err)
+		return v.Verification, cmp.Or(outage, ctx.Err())
 	}
 	snapshot, err := l.Pin(ctx, lake.Newest)
 	if err != nil {
@@ -50,8 +68,8 @@ func Verify(ctx context.Context, l *lake.Lake) (Verification, error) {
 	defer snapshot.Release()
 	v.Snapshot = snapshot.ID
 	tables, err := snapshot.AllParts(ctx)
-	if err != nil {
-		v.blameCatalog(err)
+	if outage := v.catalogFailed(err); outage != nil {
+		return v.Verification, outage
 	}
 	for _, table := range tables {
 		if err := v.verifyTable(ctx, table); err != nil {
@@ -62,8 +80,18 @@ func Verify(ctx context.Context, l *lake.Lake) (Verification, error) {
 }
 
 type verifier struct {
-	lake *lake.Lake
+	lake Lake
 	Verification
+}
+
+// catalogFailed takes the result of reading the catalog. It returns an outage, which no repair would mend,
+// and notes any other failure as a problem.
+func (v *verifier) catalogFailed(err error) (outage error) {
+	if err == nil || errs.KindOf(err) == errs.TryAgain {
+		return err
+	}
+	v.blameCatalog(err)
+	return nil
 }
 
 func (v *verifier) blameCatalog(cause error) {
@@ -72,7 +100,9 @@ func (v *verifier) blameCatalog(cause error) {
 
 func (v *verifier) verifyTable(ctx context.Context, table catalog.Parts) error {
 	rowCount, size := table.Totals()
-	v.Files, v.Rows, v.Bytes = v.Files+int64(len(table.Files)), v.Rows+rowCount, v.Bytes+size
+	v.Files += int64(len(table.Files))
+	v.Rows += rowCount
+	v.Bytes += size
 	for day, parts := range table.ByDay() {
 		held := datafile.Cover{}
 		for _, extent := range parts.Extents() {
@@ -84,8 +114,9 @@ func (v *verifier) verifyTable(ctx context.Context, table catalog.Parts) error {
 		}
 	}
 	for _, slice := range table.Slices {
-		if err := v.lake.ReadSlice(ctx, table.Table, slice, rows.NewBatch(table.Table.Schema)); err != nil {
-			v.blameCatalog(err)
+		err := v.lake.ReadSlice(ctx, table.Table, slice, rows.NewBatch(table.Table.Schema))
+		if outage := v.catalogFailed(err); outage != nil {
+			return outage
 		}
 	}
 	for _, file := range table.Files {
@@ -105,6 +136,9 @@ func (v *verifier) verifyFile(ctx context.Context, table catalog.Table, file cat
 		return err
 	}
 	layout, err := v.lake.Layout(ctx, file)
+	if errs.KindOf(err) == errs.TryAgain {
+		return err
+	}
 	if err != nil || found.rows != file.Rows || found.description.Tenant != table.Tenant ||
 		!reflect.DeepEqual(found.description.Extent, file.Extent) || !sameLayout(found.description.Layout, layout) {
 		v.blameCatalog(fmt.Errorf("its entry for %s differs from that file's footer", file.Key))
@@ -127,7 +161,7 @@ type inspection struct {
 	sidecarFault string
 }
 
-func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspection, err error) {
+func inspect(ctx context.Context, l Lake, file catalog.File) (found inspection, err error) {
 	checksum, err := catalog.ParseChecksum(file.Checksum)
 	if err != nil {
 		return found, err
@@ -148,7 +182,10 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 	if err != nil || found.sidecar == nil {
 		return found, err
 	}
-	switch stored, err := blob.Get(ctx, l.Store(), sidecar.KeyFor(file.Key)); {
+	stored, err := blob.Get(ctx, l.Store(), sidecar.KeyFor(file.Key))
+	switch {
+	case errs.KindOf(err) == errs.TryAgain:
+		return found, err
 	case errors.Is(err, fs.ErrNotExist):
 		found.sidecarFault = "it is missing"
 	case err != nil:
@@ -159,8 +196,11 @@ func inspect(ctx context.Context, l *lake.Lake, file catalog.File) (found inspec
 	return found, nil
 }
 
+var errMalformedRows = errs.Damaged.Errorf("its rows are not as Tarn stores them")
+
 // readThrough decodes every row, and returns the sidecar that they give, if the file has one.
-func readThrough(ctx context.Context, file *pages.File, footer *datafile.Footer, checksum uint64) ([]byte, error) {
+func readThrough(ctx context.Context, file *pages.File, footer *datafile.Footer, checksum uint64) (_ []byte, err error) {
+	defer panics.Contain(&err, errMalformedRows) // another program's may have a time before 1970, or attributes that are not JSON
 	builder := sidecar.NewBuilder(footer.Table, footer.Description.Arranged)
 	batch := rows.NewBatch(footer.Table)
 	var times intervals.Set
@@ -178,7 +218,7 @@ func readThrough(ctx context.Context, file *pages.File, footer *datafile.Footer,
 		}
 	}
 	if len(times) == 0 || times.Hull() != footer.Description.Times() {
-		return nil, errors.New("the times in its footer are not those of its rows")
+		return nil, errs.Damaged.Errorf("the times in its footer are not those of its rows")
 	}
 	if builder == nil {
 		return nil, nil
