@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -167,7 +165,7 @@ func (p *promoted) add(value string) int32 {
 	var err error
 	switch p.column.Type {
 	case schema.Text:
-		return p.vector.AddView(unescape(value[1 : len(value)-1]))
+		return p.vector.AddView(rows.UnescapeJSON(value[1 : len(value)-1]))
 	case schema.Boolean:
 		word = rows.BoolWord(value == "true")
 	case schema.Float64:
@@ -181,13 +179,6 @@ func (p *promoted) add(value string) int32 {
 	return p.vector.AddWord(word)
 }
 
-func unescape(text string) string {
-	if strings.IndexByte(text, '\\') < 0 {
-		return text
-	}
-	return gjson.Parse(`"` + text + `"`).Str
-}
-
 func (p *promoter) describe() (layout datafile.Layout) {
 	layout.Arranged, layout.Keys = true, map[string][]string{}
 	for _, s := range p.sources {
@@ -199,7 +190,7 @@ func (p *promoter) describe() (layout datafile.Layout) {
 		if !s.unlisted {
 			layout.Keys[s.column.Name] = []string{}
 			for _, key := range slices.Sorted(maps.Keys(s.keys)) {
-				layout.Keys[s.column.Name] = append(layout.Keys[s.column.Name], unescape(key))
+				layout.Keys[s.column.Name] = append(layout.Keys[s.column.Name], rows.UnescapeJSON(key))
 			}
 		}
 	}
@@ -207,5 +198,5 @@ func (p *promoter) describe() (layout datafile.Layout) {
 }
 
 func (k key) describe(column string) datafile.Promoted {
-	return datafile.Promoted{Column: column, Source: k.source.Name, Key: unescape(k.name), Type: k.typ.SQL()}
+	return datafile.Promoted{Column: column, Source: k.source.Name, Key: rows.UnescapeJSON(k.name), Type: k.typ.SQL()}
 }

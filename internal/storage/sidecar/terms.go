@@ -27,16 +27,19 @@ func TraceTerm(traceID string) Term { return Term(xxhash.Sum64String(traceID)) }
 // ValueTerm is held by a row whose attributes or resource give the key that text as a
 // string, or as the digits of a whole number.
 func ValueTerm(key, text string) Term {
-	return memberTerm(rows.EscapeJSON(key), string(rows.AppendJSONString(nil, text)))
+	return pairTerm(rows.EscapeJSON(key), rows.EscapeJSON(text))
 }
 
+// memberTerm takes a member as rows.Members yields it. A string counts without its quotes, and a whole double as its digits.
 func memberTerm(key, value string) Term {
 	if len(value) >= 2 && value[0] == '"' {
-		value = value[1 : len(value)-1]
-	} else {
-		value = strings.TrimSuffix(value, ".0")
+		return pairTerm(key, value[1:len(value)-1])
 	}
-	return Term(mix(xxhash.Sum64String(key)) ^ xxhash.Sum64String(value))
+	return pairTerm(key, strings.TrimSuffix(value, ".0"))
+}
+
+func pairTerm(escapedKey, escapedText string) Term {
+	return Term(mix(xxhash.Sum64String(escapedKey)) ^ xxhash.Sum64String(escapedText))
 }
 
 // gramBytes is long enough that a piece of a random id is rare in a row group.
@@ -54,15 +57,18 @@ func TextTerms(text string) iter.Seq[Term] {
 			if c >= utf8.RuneSelf {
 				// A few letters, such as the Kelvin sign, fold to ASCII.
 				r, size := utf8.DecodeRuneInString(text[at:])
-				c, at = byte(min(unicode.ToLower(unicode.ToUpper(r)), utf8.RuneSelf)), at+size-1
+				c = byte(min(unicode.ToLower(unicode.ToUpper(r)), utf8.RuneSelf))
+				at += size - 1
 			}
 			c = folded[c]
 			if c == 0 {
 				run = 0
 				continue
 			}
-			gram, run = gram<<8|uint64(c), run+1
-			if run >= gramBytes && gram*0x9e3779b97f4a7c15>>61 == 0 && !yield(Term(mix(gram))) {
+			gram = gram<<8 | uint64(c)
+			run++
+			isSampled := gram*0x9e3779b97f4a7c15>>61 == 0
+			if run >= gramBytes && isSampled && !yield(Term(mix(gram))) {
 				return
 			}
 		}

@@ -3,6 +3,8 @@ package rows
 import (
 	"iter"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Members yields the keys and values of a stored JSON object, as they are written there, but
@@ -22,6 +24,14 @@ func Members(object string) iter.Seq2[string, string] {
 			at = end + 1
 		}
 	}
+}
+
+// UnescapeJSON is the inverse of EscapeJSON. Text without an escape is returned as it is, without a copy.
+func UnescapeJSON(stored string) string {
+	if strings.IndexByte(stored, '\\') < 0 {
+		return stored
+	}
+	return gjson.Parse(`"` + stored + `"`).Str
 }
 
 // skipString returns the position after the string that starts at start.
