@@ -31,7 +31,7 @@ func (w *Writer) beginChunk(c *schema.Column, compressed *[]byte) *chunkWriter {
 	if c.Is(schema.Nullable) {
 		meta.Encoding = append(meta.Encoding, format.RLE)
 	}
-	return &chunkWriter{Chunk: Chunk{Metadata: meta}, out: w.out, level: levelOf(w.table, c, w.lasting), compressed: compressed}
+	return &chunkWriter{Chunk: Chunk{Metadata: meta}, out: w.out, level: levelOf(w.table, c, w.smaller), compressed: compressed}
 }
 
 func (w *chunkWriter) writeDictionary(page []byte, values int) error {

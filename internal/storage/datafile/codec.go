@@ -12,11 +12,11 @@ import (
 
 // levelOf is zstd's level for a column. Ids, in their own columns or in attributes, are smallest at the
 // fastest level: the others find matches in them that cost more than they save.
-func levelOf(table *schema.Table, c *schema.Column, lasting bool) int {
+func levelOf(table *schema.Table, c *schema.Column, smaller bool) int {
 	switch {
-	case lasting && c == schema.Logs.Body:
+	case smaller && c == schema.Logs.Body:
 		return 7
-	case lasting && table == schema.Metrics.Table:
+	case smaller && table == schema.Metrics.Table:
 		return 3
 	default:
 		return 1

@@ -11,30 +11,6 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// pageLimits say how much of a column is compressed at once.
-type pageLimits struct{ rows, bytes int }
-
-// dictionaryBytes is how large a dictionary may be, however small the pages are. Whoever reads one row must read
-// all of it. That is worth more for bodies, which recur further apart than a page, and are searched once each.
-func dictionaryBytes(c *schema.Column) int {
-	if c == schema.Logs.Body {
-		return 2 << 20
-	}
-	return 256 << 10
-}
-
-// limitsOf keeps pages small, since a trace is a few rows of one page of each column, and a metric a run of them.
-// Ids compress no better in large pages, but attributes take a quarter more room at 128 KiB.
-func limitsOf(table *schema.Table, c *schema.Column) pageLimits {
-	switch {
-	case table == schema.Metrics.Table:
-		return pageLimits{rows: 16 << 10, bytes: 1 << 20}
-	case c.Is(schema.Random):
-		return pageLimits{rows: 8 << 10, bytes: 32 << 10}
-	}
-	return pageLimits{rows: 8 << 10, bytes: 256 << 10}
-}
-
 // encoder turns a vector into pages, in encodings that DuckDB, Spark and Arrow all read.
 //
 // It gives the library's encoders whole arrays. The library's own writer takes a value at a
@@ -48,10 +24,15 @@ type encoder struct {
 	isSeries bool
 
 	// refs has each row's reference, or its index in the dictionary.
-	refs, present, dictionary, indexOf, int32s []int32
-	words                                      []int64
-	repetitions, definitions                   []byte
-	page, encoded, compressed                  []byte
+	refs []int32
+	// dictionary has the reference of each of its entries, and indexOf each reference's entry.
+	dictionary, indexOf []int32
+	// page is the one being built. The rest are buffers, kept for their memory.
+	page                     []byte
+	present, int32s          []int32
+	words                    []int64
+	repetitions, definitions []byte
+	encoded, compressed      []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -102,7 +83,8 @@ func (e *encoder) chooseDictionary() bool {
 	e.indexOf = rows.Nulls(e.indexOf, v.Values())
 	for _, ref := range e.refs {
 		if ref != rows.Null && e.indexOf[ref] == rows.Null {
-			e.indexOf[ref], e.dictionary = int32(len(e.dictionary)), append(e.dictionary, ref)
+			e.indexOf[ref] = int32(len(e.dictionary))
+			e.dictionary = append(e.dictionary, ref)
 		}
 	}
 	if c.Type == schema.Int16 {
@@ -115,7 +97,7 @@ func (e *encoder) chooseDictionary() bool {
 	for i := 0; c.HoldsBytes() && i < len(e.dictionary); i++ {
 		size += len(v.Bytes(e.dictionary[i]))
 	}
-	return size <= max(e.limits.bytes, dictionaryBytes(c)) && 0 < len(e.dictionary) && len(e.dictionary) <= len(e.refs)/2
+	return size <= e.limits.dictionaryBytes && 0 < len(e.dictionary) && len(e.dictionary) <= len(e.refs)/2
 }
 
 // putCommonFirst is for the nanoseconds of times. Many clocks tick in hundreds, and their pages then need four bits a row.
@@ -208,7 +190,8 @@ func (e *encoder) writePages(fill func(refs []int32) (encoding format.Encoding, 
 func (e *encoder) rowsInPage(refs []int32) int {
 	refs = refs[:min(len(refs), e.limits.rows)]
 	if e.column.HoldsBytes() && e.to.Metadata.DictionaryPageOffset == 0 {
-		size, texts := 0, e.vector.Texts()
+		texts := e.vector.Texts()
+		size := 0
 		for i, ref := range refs {
 			if ref == rows.Null {
 				continue

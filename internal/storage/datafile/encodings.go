@@ -26,11 +26,13 @@ func (e *encoder) appendNulls(refs []int32) ([]int32, error) {
 	if !e.column.Is(schema.Nullable) {
 		return refs, nil
 	}
-	e.definitions, e.present = slices.Grow(e.definitions[:0], len(refs))[:len(refs)], slices.Grow(e.present[:0], len(refs))[:len(refs)]
+	e.definitions = slices.Grow(e.definitions[:0], len(refs))[:len(refs)]
+	e.present = slices.Grow(e.present[:0], len(refs))[:len(refs)]
 	kept := 0
 	for i, ref := range refs {
 		defined := ^uint32(ref) >> 31 // without a branch, which scattered NULLs would mispredict
-		e.definitions[i], e.present[kept] = byte(defined), ref
+		e.definitions[i] = byte(defined)
+		e.present[kept] = ref
 		kept += int(defined)
 	}
 	e.to.Metadata.Statistics.NullCount += int64(len(refs) - kept)
@@ -68,7 +70,8 @@ func (e *encoder) appendValues(refs []int32) (encoding format.Encoding, values i
 	}
 	switch c := e.column; {
 	case c.HoldsBytes():
-		encoding, err = format.DeltaLengthByteArray, e.appendTexts(present)
+		encoding = format.DeltaLengthByteArray
+		err = e.appendTexts(present)
 	case c.Type == schema.Boolean:
 		e.appendBooleans(present)
 	case c.Type == schema.Float64:
@@ -76,7 +79,8 @@ func (e *encoder) appendValues(refs []int32) (encoding format.Encoding, values i
 			e.page = rows.AppendElement(e.page, e.vector.Word(ref))
 		}
 	default:
-		encoding, err = format.DeltaBinaryPacked, e.appendDeltas(present)
+		encoding = format.DeltaBinaryPacked
+		err = e.appendDeltas(present)
 	}
 	return encoding, len(refs), err
 }

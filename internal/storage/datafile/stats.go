@@ -30,7 +30,9 @@ func columnStats(table *schema.Table, metadata *format.FileMetaData) []ColumnSta
 		if !keepsBounds(c) {
 			continue
 		}
-		stats, leaf, known := ColumnStats{Column: c}, leafOf(c.Type).Type(), true
+		stats := ColumnStats{Column: c}
+		leaf := leafOf(c.Type).Type()
+		known := true
 		var lowest, highest parquet.Value
 		for g := range metadata.RowGroups {
 			chunk := &metadata.RowGroups[g].Columns[i].MetaData
@@ -77,7 +79,8 @@ const maxBoundBytes = 256
 
 // setBounds puts the least and greatest of some values in the chunk's statistics. No bounded column is unsigned.
 func (e *encoder) setBounds(refs []int32) {
-	v, lowest, highest := e.vector, rows.Null, rows.Null
+	v := e.vector
+	lowest, highest := rows.Null, rows.Null
 	less := func(a, b int32) bool { return v.Word(a) < v.Word(b) }
 	if e.column.HoldsBytes() {
 		less = func(a, b int32) bool { return v.Texts()[a] < v.Texts()[b] }
@@ -97,7 +100,8 @@ func (e *encoder) setBounds(refs []int32) {
 		return
 	}
 	// An empty bound cannot be told from an absent one.
-	if low, high := e.appendRaw(nil, lowest), e.appendRaw(nil, highest); len(low) > 0 && max(len(low), len(high)) <= maxBoundBytes {
+	low, high := e.appendRaw(nil, lowest), e.appendRaw(nil, highest)
+	if len(low) > 0 && max(len(low), len(high)) <= maxBoundBytes {
 		e.to.Metadata.Statistics.MinValue, e.to.Metadata.Statistics.MaxValue = low, high
 	}
 }

@@ -22,8 +22,8 @@ const Magic = "PAR1"
 
 // Options say how to write a file.
 type Options struct {
-	// Lasting trades time for size.
-	Lasting bool
+	// Smaller trades time for size, in a file whose row groups are likely to be kept.
+	Smaller bool
 	// Extra are columns after the table's own.
 	Extra []*schema.Column
 }
@@ -43,7 +43,7 @@ type Summary struct {
 type Writer struct {
 	table   *schema.Table
 	columns []*schema.Column
-	lasting bool
+	smaller bool
 	out     *output
 	groups  []rowGroup
 }
@@ -59,7 +59,7 @@ func NewWriter(to io.Writer, table *schema.Table, with Options) *Writer {
 	out.buffer = bufio.NewWriterSize(io.MultiWriter(to, out.digest), 128<<10)
 	out.thrift = thrift.NewEncoder(new(thrift.CompactProtocol).NewWriter(&out.encoded))
 	_, _ = out.Write([]byte(Magic)) // it only reaches the buffer
-	return &Writer{table: table, columns: slices.Concat(table.Columns, with.Extra), lasting: with.Lasting, out: out}
+	return &Writer{table: table, columns: slices.Concat(table.Columns, with.Extra), smaller: with.Smaller, out: out}
 }
 
 // WriteRowGroup adds rows, and may intern their vectors. The extra columns' vectors have the same row numbers as the batch.

@@ -44,8 +44,9 @@ func (l *Lake) writeFile(ctx context.Context, file *catalog.NewFile, write func(
 		return err
 	}
 	defer upload.Abort()
-	habit, _ := l.habits.LoadOrStore(file.Table.ID, new(layout.Habit))
-	writer := layout.NewWriter(upload, datafile.Description{Tenant: file.Table.Tenant, Table: file.Table.Schema.Name, Extent: file.Extent}, habit.(*layout.Habit))
+	chooser, _ := l.keyChoosers.LoadOrStore(file.Table.ID, new(layout.KeyChooser))
+	described := datafile.Description{Tenant: file.Table.Tenant, Table: file.Table.Schema.Name, Extent: file.Extent}
+	writer := layout.NewWriter(upload, described, chooser.(*layout.KeyChooser))
 	if err := write(writer); err != nil {
 		return err
 	}
@@ -53,9 +54,14 @@ func (l *Lake) writeFile(ctx context.Context, file *catalog.NewFile, write func(
 	if err != nil {
 		return err
 	}
-	file.Summary, file.Layout, file.SidecarSize = summary, description.Layout, int64(len(index))
-	if err := upload.Publish(); err != nil || index == nil {
+	file.Summary = summary
+	file.Layout = description.Layout
+	file.SidecarSize = int64(len(index))
+	if err := upload.Publish(); err != nil {
 		return err
+	}
+	if index == nil {
+		return nil
 	}
 	return l.WriteSidecar(ctx, file.Key(), index)
 }

@@ -53,12 +53,12 @@ type Lake struct {
 	fs        vfs.FS
 	store     blob.Store
 	// catalog is changed only through the gate, by Commit and Update.
-	catalog *catalog.Catalog
-	lock    *flock.Flock
-	gate    *gate
-	pins    pins
-	uploads uploads
-	habits  sync.Map // a *layout.Habit by table id
+	catalog     *catalog.Catalog
+	lock        *flock.Flock
+	gate        *gate
+	pins        pins
+	uploads     uploads
+	keyChoosers sync.Map // a *layout.KeyChooser by table id
 	// node is nil unless the catalog is shared.
 	node       *node
 	catalogURL string

@@ -30,7 +30,7 @@ func BenchmarkWrite(b *testing.B) {
 				for _, record := range records {
 					require.NoError(b, batch.ReadBinary(record))
 				}
-				writer := layout.NewWriter(io.Discard, datafile.Description{Table: batch.Table.Name, Extent: datafile.Extent{MergedAt: 1}}, new(layout.Habit))
+				writer := layout.NewWriter(io.Discard, datafile.Description{Table: batch.Table.Name, Extent: datafile.Extent{MergedAt: 1}}, new(layout.KeyChooser))
 				require.NoError(b, writer.Write(batch.All()))
 				summary, _, index, err := writer.Finish()
 				require.NoError(b, err)

@@ -19,7 +19,7 @@ const (
 	minUsesPerValue = 4
 	fewValues       = 16
 	// A promoted key may have this many times the values, so that one near the limit does not come and go.
-	incumbentSlack = 2
+	promotedKeySlack = 2
 	// maxKeyBytes and maxValueBytes keep stack traces and the like out of footers and dictionaries.
 	maxKeyBytes   = 128
 	maxValueBytes = 128
@@ -52,7 +52,8 @@ type key struct {
 func keysOf(table *schema.Table, layout datafile.Layout) (keys []key) {
 	for _, p := range layout.Promoted {
 		for _, typ := range []schema.Type{schema.Text, schema.Boolean, schema.Float64, schema.Int64} {
-			if source := table.Column(p.Source); source != nil && typ.SQL() == p.Type {
+			source := table.Column(p.Source)
+			if source != nil && typ.SQL() == p.Type {
 				keys = append(keys, key{source, rows.EscapeJSON(p.Key), typ})
 			}
 		}
@@ -60,40 +61,45 @@ func keysOf(table *schema.Table, layout datafile.Layout) (keys []key) {
 	return keys
 }
 
-// Habit is the keys that a table's files have been promoting. Files that agree on them can be merged by copying, and
-// a query reads them all in one way, so a key loses its column only when others would serve much better. The zero value is ready.
-type Habit struct {
+// KeyChooser picks the keys that a table's files promote, and remembers its last choice. Files that agree on their keys can
+// be merged by copying, and a query reads them all in one way, so a key loses its column only when others would serve much better.
+//
+// The zero value is ready. Flushes and merges share one: its mutex covers the choice, and not the sampling before it.
+type KeyChooser struct {
 	mu   sync.Mutex
 	keys []key
 }
 
-func (h *Habit) choose(window rows.Selection) []key {
+func (k *KeyChooser) choose(window rows.Selection) []key {
 	if window.Table == schema.Metrics.Table { // their attributes are read once a series, not once a row
 		return nil
 	}
-	attributes, resource := sample(window, window.Table.Attributes), sample(window, window.Table.Resource)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.keys = append(attributes.choose(h.keys, maxPromotedAttributes), resource.choose(h.keys, maxPromotedResource)...)
-	return h.keys
+	attributes := sample(window, window.Table.Attributes)
+	resource := sample(window, window.Table.Resource)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.keys = append(attributes.choose(k.keys, maxPromotedAttributes), resource.choose(k.keys, maxPromotedResource)...)
+	return k.keys
 }
 
+// candidate is a key in a sample. Its type is JSON once it has had two.
 type candidate struct {
 	key
+	// uses counts rows, and bytes is the size of their values. weight is uses, with more for a key that Tarn itself reads.
 	uses, weight, bytes int
 	values              map[string]bool
 }
 
-// survey is the keys of a JSON column in some of a window's rows.
-type survey struct {
+// keySample is the keys of a JSON column in some of a window's rows.
+type keySample struct {
 	source     *schema.Column
 	isResource bool
 	rows       int
 	seen       map[string]*candidate
 }
 
-func sample(window rows.Selection, source *schema.Column) survey {
-	s := survey{source: source, isResource: source == window.Table.Resource, seen: map[string]*candidate{}}
+func sample(window rows.Selection, source *schema.Column) keySample {
+	s := keySample{source: source, isResource: source == window.Table.Resource, seen: map[string]*candidate{}}
 	objects := window.Vector(source)
 	objects.Intern()
 	uses := make([]int32, objects.Values())
@@ -109,7 +115,7 @@ func sample(window rows.Selection, source *schema.Column) survey {
 	return s
 }
 
-func (s survey) add(object string, uses int) {
+func (s keySample) add(object string, uses int) {
 	for name, value := range rows.Members(object) {
 		c := s.seen[name]
 		if c == nil {
@@ -122,31 +128,34 @@ func (s survey) add(object string, uses int) {
 		if c.typ != typeOf(value) {
 			c.typ = schema.JSON
 		}
-		c.uses, c.bytes, c.values[value] = c.uses+uses, c.bytes+uses*len(value), true
+		c.uses += uses
+		c.bytes += uses * len(value)
+		c.values[value] = true
 	}
 }
 
 // choose picks the most used keys that have one type and repeating values, or those from before if they are nearly as good.
-func (s survey) choose(before []key, limit int) (best []key) {
+func (s keySample) choose(before []key, limit int) (best []key) {
 	for _, c := range s.seen {
 		c.weight = c.uses
 		if schema.IsPeerKey(c.name) && !s.isResource { // the rollups read them in every span
 			c.weight += 2 * s.rows
 		}
 	}
-	worthy := slices.DeleteFunc(slices.Collect(maps.Values(s.seen)), func(c *candidate) bool {
-		return c.weight*100 < s.rows || !c.suits(1) || s.isResource && isSeldomAsked(c.name)
+	eligible := slices.DeleteFunc(slices.Collect(maps.Values(s.seen)), func(c *candidate) bool {
+		return c.weight*100 < s.rows || !c.isPromotable(1) || s.isResource && isRarelyQueried(c.name)
 	})
-	slices.SortFunc(worthy, func(a, b *candidate) int { return cmp.Or(b.weight-a.weight, strings.Compare(a.name, b.name)) })
+	slices.SortFunc(eligible, func(a, b *candidate) int { return cmp.Or(b.weight-a.weight, strings.Compare(a.name, b.name)) })
 	bestWeight, weightBefore := 0, 0
-	for _, c := range worthy[:min(limit, len(worthy))] {
-		best, bestWeight = append(best, c.key), bestWeight+c.weight
+	for _, c := range eligible[:min(limit, len(eligible))] {
+		best = append(best, c.key)
+		bestWeight += c.weight
 	}
 	before = slices.DeleteFunc(slices.Clone(before), func(k key) bool { return k.source != s.source })
 	for _, k := range before {
 		if c := s.seen[k.name]; c != nil {
 			weightBefore += c.weight
-			if c.key != k || !c.suits(incumbentSlack) {
+			if c.key != k || !c.isPromotable(promotedKeySlack) {
 				return best
 			}
 		}
@@ -163,13 +172,14 @@ func (s survey) choose(before []key, limit int) (best []key) {
 	return before
 }
 
-func (c *candidate) suits(slack int) bool {
+// isPromotable reports that the values have one type, are short, and repeat. slack multiplies how many there may be.
+func (c *candidate) isPromotable(slack int) bool {
 	return c.typ != schema.JSON && c.bytes <= c.uses*maxValueBytes && len(c.values) <= slack*max(fewValues, c.uses/minUsesPerValue)
 }
 
-// isSeldomAsked keeps what SDKs put in every resource from crowding out versions, hosts and pods.
+// isRarelyQueried keeps what SDKs put in every resource from crowding out versions, hosts and pods.
 // The service's name has a column already.
-func isSeldomAsked(resourceKey string) bool {
+func isRarelyQueried(resourceKey string) bool {
 	return resourceKey == "service.name" || slices.ContainsFunc([]string{"telemetry.", "process.", "os."}, func(prefix string) bool {
 		return strings.HasPrefix(resourceKey, prefix)
 	})

@@ -12,15 +12,15 @@ import (
 
 const (
 	// An arranged row group with this many rows, or bytes before compression, gains too little from being encoded again.
-	keptGroupRows  = rowGroupRows / 4
-	keptGroupBytes = 16 << 20
+	copyableRows  = rowGroupRows / 4
+	copyableBytes = 16 << 20
 )
 
-func isKept(table *schema.Table, rowCount, bytes int64) bool {
+func isCopyable(table *schema.Table, rowCount, bytes int64) bool {
 	if table == schema.Metrics.Table {
-		return rowCount >= 3*keptGroupRows || bytes >= keptGroupBytes
+		return rowCount >= 3*copyableRows || bytes >= copyableBytes
 	}
-	return rowCount >= keptGroupRows || bytes >= keptGroupBytes
+	return rowCount >= copyableRows || bytes >= copyableBytes
 }
 
 // Input is what the catalog knows of a file that a merge will read.
@@ -39,7 +39,7 @@ func (w *Writer) Expect(inputs []Input) {
 	for _, model := range inputs {
 		var agreeing int64
 		for _, other := range inputs {
-			if other.Layout.Arranged && other.Rows >= keptGroupRows && slices.Equal(model.Layout.Promoted, other.Layout.Promoted) {
+			if other.Layout.Arranged && other.Rows >= copyableRows && slices.Equal(model.Layout.Promoted, other.Layout.Promoted) {
 				agreeing += other.Rows
 			}
 		}
@@ -58,7 +58,7 @@ func (w *Writer) Copy(from *pages.File, index int, filters []sidecar.Filter) (co
 		return false, err
 	}
 	group := from.Group(index)
-	if w.promoter == nil || !footer.Description.Arranged || !isKept(w.table, int64(group.Rows), footer.UncompressedSize(index)) {
+	if w.promoter == nil || !footer.Description.Arranged || !isCopyable(w.table, int64(group.Rows), footer.UncompressedSize(index)) {
 		return false, nil
 	}
 	if w.sidecar != nil && len(filters) != len(from.Groups()) {

@@ -22,7 +22,7 @@ import (
 // merged writes each request as a window.
 func merged(t *testing.T, requests ...otlpdata.Request) (*pages.File, datafile.Description) {
 	var file bytes.Buffer
-	writer := layout.NewWriter(&file, datafile.Description{Table: telemetrytest.TableOf(requests[0].Signal).Name, Extent: datafile.Extent{MergedAt: 1}}, new(layout.Habit))
+	writer := layout.NewWriter(&file, datafile.Description{Table: telemetrytest.TableOf(requests[0].Signal).Name, Extent: datafile.Extent{MergedAt: 1}}, new(layout.KeyChooser))
 	for _, request := range requests {
 		require.NoError(t, writer.Write(telemetrytest.BatchOf(request).All()))
 	}
@@ -98,11 +98,11 @@ func TestEachWindowIsSorted(t *testing.T) {
 	}
 }
 
-// filesWithOneHabit returns a function that writes a file of logs, and lists its promoted keys.
-func filesWithOneHabit(t *testing.T) func(attributes func(i int) map[string]any) []string {
-	var habit layout.Habit
+// filesOfOneTable returns a function that writes a file of logs, and lists its promoted keys.
+func filesOfOneTable(t *testing.T) func(attributes func(i int) map[string]any) []string {
+	var chooser layout.KeyChooser
 	return func(attributes func(i int) map[string]any) (keys []string) {
-		writer := layout.NewWriter(io.Discard, datafile.Description{Table: "logs", Extent: datafile.Extent{MergedAt: 1}}, &habit)
+		writer := layout.NewWriter(io.Discard, datafile.Description{Table: "logs", Extent: datafile.Extent{MergedAt: 1}}, &chooser)
 		require.NoError(t, writer.Write(telemetrytest.BatchOf(logsWith(t, attributes)).All()))
 		_, described, _, err := writer.Finish()
 		require.NoError(t, err)
@@ -114,7 +114,7 @@ func filesWithOneHabit(t *testing.T) func(attributes func(i int) map[string]any)
 }
 
 func TestPromotedKeysChangeOnlyForMuchBetterOnes(t *testing.T) {
-	promotedOf := filesWithOneHabit(t)
+	promotedOf := filesOfOneTable(t)
 	keysFrom := func(first int) map[string]any {
 		attributes := map[string]any{}
 		for i := range 16 {
@@ -130,7 +130,7 @@ func TestPromotedKeysChangeOnlyForMuchBetterOnes(t *testing.T) {
 }
 
 func TestAKeyThatTheFirstFileMissedTakesAFreeColumnAndKeepsIt(t *testing.T) {
-	promotedOf := filesWithOneHabit(t)
+	promotedOf := filesOfOneTable(t)
 	lateWithValues := func(values int) func(int) map[string]any {
 		return func(i int) map[string]any {
 			if i < values {

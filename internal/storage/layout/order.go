@@ -34,7 +34,8 @@ func sorted(window rows.Selection) rows.Selection {
 // byTime is a radix sort, eleven bits at a time. It is stable.
 func byTime(window rows.Selection) []int32 {
 	const digitBits = 11
-	column, times := window.Vector(window.Table.Time), make([]int64, len(window.Rows))
+	column := window.Vector(window.Table.Time)
+	times := make([]int64, len(window.Rows))
 	for i, row := range window.Rows {
 		times[i] = column.Word(column.Ref(row))
 	}
@@ -42,7 +43,8 @@ func byTime(window rows.Selection) []int32 {
 		return window.Rows
 	}
 	first, last := slices.Min(times), slices.Max(times)
-	order, digits := window.Rows, make([]int32, len(times))
+	order := window.Rows
+	digits := make([]int32, len(times))
 	for shift := 0; shift < bits.Len64(uint64(last-first)); shift += digitBits {
 		for i, t := range times {
 			digits[i] = int32((t - first) >> shift & (1<<digitBits - 1))
@@ -73,12 +75,14 @@ func regroup[T any](items []T, groups []int32) []T {
 func tracesByMinute(batch *rows.Batch, order []int32) []int32 {
 	traces, times := batch.Vector(schema.Spans.TraceID), batch.Vector(schema.Spans.Time)
 	traces.Intern()
-	groups, groupOf := make([]int32, len(order)), make([]int32, traces.Values()+1) // the first is for NULL
+	groups := make([]int32, len(order))
+	groupOf := make([]int32, traces.Values()+1) // the first is for NULL
 	var last, lastBeforeMinute int32
 	var minute int64
 	for i, row := range order {
 		if m := times.Word(times.Ref(row)) / rows.MicrosPerMinute; m != minute {
-			minute, lastBeforeMinute = m, last
+			minute = m
+			lastBeforeMinute = last
 		}
 		group := &groupOf[traces.Ref(row)+1]
 		if *group <= lastBeforeMinute {
@@ -94,11 +98,13 @@ func tracesByMinute(batch *rows.Batch, order []int32) []int32 {
 func ranks(batch *rows.Batch, order []int32, column *schema.Column, compare func(a, b rows.Row) int) []int32 {
 	v := batch.Vector(column)
 	v.Intern()
-	groups, rankOf := v.Refs(nil, order), make([]int32, v.Values())
+	groups := v.Refs(nil, order)
+	rankOf := make([]int32, v.Values())
 	var examples []rows.Row
 	for i, ref := range groups {
 		if rankOf[ref] == 0 {
-			rankOf[ref], examples = 1, append(examples, rows.Row{Batch: batch, Index: order[i]})
+			rankOf[ref] = 1 // for now, only that it was seen
+			examples = append(examples, rows.Row{Batch: batch, Index: order[i]})
 		}
 	}
 	slices.SortFunc(examples, compare)

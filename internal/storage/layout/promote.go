@@ -30,6 +30,7 @@ type promoter struct {
 	columns []*schema.Column
 }
 
+// source is a JSON column, and the keys that are promoted from it.
 type source struct {
 	column   *schema.Column
 	promoted []*promoted
@@ -38,10 +39,12 @@ type source struct {
 	unlisted bool
 }
 
+// promoted is a key and its column.
 type promoted struct {
 	key
-	column  *schema.Column
-	spoiled bool
+	column *schema.Column
+	// inexact says that a value did not convert. The column is still written, but the footer does not map it.
+	inexact bool
 	*extracted
 }
 
@@ -74,7 +77,8 @@ func (p *promoter) addSource(column *schema.Column, keys []key) {
 			typed.Traits |= schema.Repetitive
 		}
 		s.keys[k.name] = &promoted{key: k, column: typed}
-		s.promoted, p.columns = append(s.promoted, s.keys[k.name]), append(p.columns, typed)
+		s.promoted = append(s.promoted, s.keys[k.name])
+		p.columns = append(p.columns, typed)
 	}
 	p.sources = append(p.sources, s)
 }
@@ -114,13 +118,15 @@ func (p *promoter) release() {
 
 func (s *source) extractObject(ref int, object string) {
 	for key, value := range rows.Members(object) {
-		if p, known := s.keys[key]; p != nil {
-			p.spoiled = p.spoiled || typeOf(value) != p.column.Type
-			if !p.spoiled {
-				p.refs[ref] = p.add(value)
-			}
-		} else if !known {
+		p, known := s.keys[key]
+		switch {
+		case !known:
 			s.list(key)
+		case p == nil || p.inexact:
+		case typeOf(value) != p.column.Type:
+			p.inexact = true
+		default:
+			p.refs[ref] = p.add(value)
 		}
 	}
 }
@@ -153,13 +159,15 @@ func (p *promoter) noteKeys(other datafile.Layout) {
 		keys, listed := other.Keys[s.column.Name]
 		s.unlisted = s.unlisted || !listed
 		for _, key := range keys {
-			if _, known := s.keys[rows.EscapeJSON(key)]; !known {
-				s.list(rows.EscapeJSON(key))
+			escaped := rows.EscapeJSON(key)
+			if _, known := s.keys[escaped]; !known {
+				s.list(escaped)
 			}
 		}
 	}
 }
 
+// add converts a stored value of the column's type, and returns its reference.
 func (p *promoted) add(value string) int32 {
 	var word int64
 	var err error
@@ -175,15 +183,16 @@ func (p *promoted) add(value string) int32 {
 	default:
 		word, err = strconv.ParseInt(value, 10, 64)
 	}
-	p.spoiled = err != nil
+	p.inexact = err != nil
 	return p.vector.AddWord(word)
 }
 
 func (p *promoter) describe() (layout datafile.Layout) {
-	layout.Arranged, layout.Keys = true, map[string][]string{}
+	layout.Arranged = true
+	layout.Keys = map[string][]string{}
 	for _, s := range p.sources {
 		for _, key := range s.promoted {
-			if !key.spoiled {
+			if !key.inexact {
 				layout.Promoted = append(layout.Promoted, key.describe(key.column.Name))
 			}
 		}

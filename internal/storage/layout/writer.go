@@ -23,15 +23,15 @@ type Writer struct {
 	to          io.Writer
 	table       *schema.Table
 	description datafile.Description
-	habit       *Habit
+	chooser     *KeyChooser
 	file        *datafile.Writer
 	promoter    *promoter
 	sidecar     *sidecar.Builder
 }
 
-// NewWriter begins a file, which is a merge's if the description says when it was merged. The habit is its table's.
-func NewWriter(to io.Writer, description datafile.Description, habit *Habit) *Writer {
-	return &Writer{to: to, table: schema.TableNamed(description.Table), description: description, habit: habit}
+// NewWriter begins a file, which is a merge's if the description says when it was merged. The chooser is its table's.
+func NewWriter(to io.Writer, description datafile.Description, chooser *KeyChooser) *Writer {
+	return &Writer{to: to, table: schema.TableNamed(description.Table), description: description, chooser: chooser}
 }
 
 // Write adds a window of rows, which is not empty. It may intern the window's vectors.
@@ -39,7 +39,7 @@ func (w *Writer) Write(window rows.Selection) error {
 	if w.file == nil {
 		var p *promoter
 		if w.description.IsMerged() || isWorthArranging(window) {
-			p = newPromoter(w.table, w.habit.choose(window))
+			p = newPromoter(w.table, w.chooser.choose(window))
 		}
 		w.begin(p)
 	}
@@ -68,16 +68,18 @@ func (w *Writer) Write(window rows.Selection) error {
 // isWorthArranging says that a flush's rows make a row group that merges will keep, so that they are encoded
 // only once. Metrics never do: a series needs the points of many flushes to compress.
 func isWorthArranging(flushed rows.Selection) bool {
-	return flushed.Table != schema.Metrics.Table && len(flushed.Rows) >= keptGroupRows
+	return flushed.Table != schema.Metrics.Table && len(flushed.Rows) >= copyableRows
 }
 
 // begin starts an arranged file if it has a promoter.
 func (w *Writer) begin(p *promoter) {
-	options := datafile.Options{Lasting: p != nil}
+	options := datafile.Options{Smaller: p != nil}
 	if p != nil {
 		options.Extra = p.columns
 	}
-	w.promoter, w.file, w.sidecar = p, datafile.NewWriter(w.to, w.table, options), sidecar.NewBuilder(w.table, p != nil)
+	w.promoter = p
+	w.file = datafile.NewWriter(w.to, w.table, options)
+	w.sidecar = sidecar.NewBuilder(w.table, p != nil)
 }
 
 // Finish writes the footer, after at least one row. The sidecar is nil if the file has none.

@@ -19,8 +19,9 @@ type Builder struct {
 	// traces are a trace's hash above the number of a block that holds it.
 	traces  []uint64
 	filters []Filter
-	terms   []Term
-	recent  *[1 << 12]Term
+	// terms are those of the row group being added, and recent is a hash table of the last ones.
+	terms  []Term
+	recent *[1 << 12]Term
 }
 
 // Filter says which terms a row group may have.
@@ -54,14 +55,17 @@ func (b *Builder) AddCopied(group rows.Selection, filter Filter) {
 	if b.hasTraces {
 		b.addTraces(group)
 	}
-	b.filters, b.rows = append(b.filters, filter), b.rows+filter.rows
+	b.filters = append(b.filters, filter)
+	b.rows += filter.rows
 }
 
 func (b *Builder) addTraces(group rows.Selection) {
-	ids, hash, hashed := group.Vector(schema.Spans.TraceID), traceHash(""), rows.Null
+	ids := group.Vector(schema.Spans.TraceID)
+	hashedRef, hash := rows.Null, traceHash("")
 	for i, index := range group.Rows {
-		if ref := ids.Ref(index); ref != hashed {
-			hash, hashed = traceHash(rows.Row{Batch: group.Batch, Index: index}.View(schema.Spans.TraceID)), ref
+		if ref := ids.Ref(index); ref != hashedRef {
+			hashedRef = ref
+			hash = traceHash(rows.Row{Batch: group.Batch, Index: index}.View(schema.Spans.TraceID))
 		}
 		entry := hash<<32 | uint64((b.rows+i)/blockRows)
 		if len(b.traces) == 0 || b.traces[len(b.traces)-1] != entry {
@@ -71,7 +75,8 @@ func (b *Builder) addTraces(group rows.Selection) {
 }
 
 func (b *Builder) addFilter(group rows.Selection) {
-	b.terms, b.recent = b.terms[:0], new([1 << 12]Term)
+	b.terms = b.terms[:0]
+	b.recent = new([1 << 12]Term)
 	for _, c := range []*schema.Column{group.Table.Attributes, group.Table.Resource} {
 		for object := range group.Texts(c) {
 			for key, value := range rows.Members(object) {
@@ -131,7 +136,8 @@ func countBits(words []uint64) (count int) {
 
 // addTerm drops most repeats at once.
 func (b *Builder) addTerm(term Term) {
-	if slot := &b.recent[term%Term(len(b.recent))]; *slot != term || term == 0 {
+	slot := &b.recent[term%Term(len(b.recent))]
+	if *slot != term || term == 0 {
 		*slot = term
 		b.terms = append(b.terms, term)
 	}

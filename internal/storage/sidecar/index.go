@@ -10,15 +10,17 @@ import (
 
 	"github.com/parquet-go/parquet-go/bloom"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 )
 
 var (
-	errMismatch = errors.New("the sidecar is of another version or another file")
-	errDamaged  = errors.New("the sidecar is damaged")
+	errMismatch = errs.Damaged.Errorf("the sidecar is of another version or another file")
+	errDamaged  = errs.Damaged.Errorf("the sidecar is damaged")
 )
 
-// Index is an open sidecar.
+// Index is an open sidecar. It checks each chunk as it reads it, and keeps none. An error is of the kind
+// errs.Damaged, unless the source failed to give the bytes.
 type Index struct {
 	from io.ReaderAt
 	*Directory
@@ -47,8 +49,11 @@ type filter struct {
 // Open reads the directory of the sidecar of the file with that checksum.
 func Open(from io.ReaderAt, size int64, fileChecksum uint64) (*Index, error) {
 	header := make([]byte, headerSize)
+	if size < headerSize {
+		return nil, errDamaged
+	}
 	if _, err := from.ReadAt(header, 0); err != nil {
-		return nil, errors.Join(errDamaged, err)
+		return nil, err
 	}
 	directorySize, matches := bytes.CutPrefix(header, appendHeader(nil, fileChecksum))
 	if !matches {
@@ -71,19 +76,32 @@ func (d *Directory) Bytes() int {
 }
 
 func (x *Index) parseDirectory(directory []byte) error {
-	in, offset := numbers{rest: directory}, int64(headerSize+len(directory)+crcSize)
+	in := numbers{rest: directory}
+	offset := int64(headerSize + len(directory) + crcSize) // of the next chunk
 	x.rows = in.next()
-	n := in.next()
-	for x.traces = make([]traceChunk, 0, min(n, int64(len(directory)))); n > 0 && !in.failed; n-- {
-		chunk := traceChunk{uint64(in.next()), offset, in.next()}
-		x.traces, offset = append(x.traces, chunk), offset+chunk.size+crcSize
+
+	traceChunks := in.next()
+	x.traces = make([]traceChunk, 0, min(traceChunks, int64(len(directory))))
+	for ; traceChunks > 0 && !in.failed; traceChunks-- {
+		chunk := traceChunk{offset: offset}
+		chunk.firstHash = uint64(in.next())
+		chunk.size = in.next()
+		x.traces = append(x.traces, chunk)
+		offset += chunk.size + crcSize
 	}
-	for n, first := in.next(), int64(0); n > 0 && !in.failed; n-- {
-		f := filter{intervals.Span{From: first, To: first + in.next() - 1}, offset, in.next(), in.next()}
+
+	var firstRow int64
+	for filters := in.next(); filters > 0 && !in.failed; filters-- {
+		f := filter{offset: offset}
+		f.rows = intervals.Span{From: firstRow, To: firstRow + in.next() - 1}
+		f.chunks = in.next()
+		f.chunkSize = in.next()
 		if f.rows.Len() == 0 || f.chunks == 0 || f.chunkSize == 0 || f.chunkSize > filterChunkBytes || f.chunkSize%bloom.BlockSize != 0 {
 			return errDamaged
 		}
-		x.filters, offset, first = append(x.filters, f), offset+f.chunks*(f.chunkSize+crcSize), f.rows.To+1
+		x.filters = append(x.filters, f)
+		offset += f.chunks * (f.chunkSize + crcSize)
+		firstRow = f.rows.To + 1
 	}
 	if in.failed || x.rows == 0 || offset != x.size {
 		return errDamaged
@@ -133,9 +151,14 @@ func rowsOfBlock(block, fileRows int64) intervals.Span {
 // eachTrace visits the entries of a chunk whose hashes are from least to most.
 func (x *Index) eachTrace(chunk traceChunk, least, most uint64, visit func(hash uint64, block int64)) error {
 	entries, err := x.readChunk(chunk.offset, chunk.size)
-	for in, hash := (numbers{rest: entries}), chunk.firstHash; len(in.rest) > 0 && hash <= most; {
-		rise, block := in.pair()
-		hash += uint64(rise)
+	if err != nil {
+		return err
+	}
+	in := numbers{rest: entries}
+	hash := chunk.firstHash
+	for len(in.rest) > 0 && hash <= most {
+		delta, block := in.pair()
+		hash += uint64(delta)
 		if in.failed || block*blockRows >= x.rows {
 			return errDamaged
 		}
@@ -143,7 +166,7 @@ func (x *Index) eachTrace(chunk traceChunk, least, most uint64, visit func(hash 
 			visit(hash, block)
 		}
 	}
-	return err
+	return nil
 }
 
 // RowsWhere returns the row groups for which mayMatch holds, given which terms each may have.

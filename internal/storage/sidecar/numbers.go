@@ -15,7 +15,8 @@ type numbers struct {
 func (in *numbers) next() int64 {
 	n, size := binary.Uvarint(in.rest)
 	if size <= 0 || n > math.MaxUint32 {
-		in.rest, in.failed = nil, true
+		in.rest = nil
+		in.failed = true
 		return 0
 	}
 	in.rest = in.rest[size:]
@@ -31,13 +32,13 @@ func (in *numbers) pair() (first, second int64) {
 		firstBits, bothBits := bits.TrailingZeros64(ends)+1, bits.TrailingZeros64(ends&(ends-1))+1
 		if firstBits <= 32 && bothBits-firstBits <= 32 {
 			in.rest = in.rest[bothBits/8:]
-			return joinSevens(word & (1<<firstBits - 1)), joinSevens(word & (1<<bothBits - 1) >> firstBits)
+			return varintValue(word & (1<<firstBits - 1)), varintValue(word & (1<<bothBits - 1) >> firstBits)
 		}
 	}
 	return in.next(), in.next()
 }
 
-// joinSevens is the value of a varint of up to four bytes.
-func joinSevens(word uint64) int64 {
+// varintValue is the value of a varint of up to four bytes.
+func varintValue(word uint64) int64 {
 	return int64(word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21))
 }
