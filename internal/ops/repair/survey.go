@@ -157,11 +157,11 @@ func (r *rebuilder) adopt(ctx context.Context, at partition, key string) error {
 		if err != nil {
 			return err
 		}
-		stats, err := footer.Stats()
+		index, err := readThrough(ctx, file, footer, checksum)
 		if err != nil {
 			return err
 		}
-		index, err := readThrough(ctx, file, footer, checksum)
+		stats, err := footer.Stats()
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ type vectorSink struct {
 	next    int
 	sawNull bool
 	// vectorRefs has the vector's reference for each entry of the dictionary, or rows.Null until a row has used it.
-	// So an entry is copied once, and a merge's window holds as many rows as it would have in their flushes.
+	// So an entry is copied once, and rows that shared a value in the file share it in the vector.
 	vectorRefs []int32
 }
 
@@ -75,6 +75,18 @@ func (s *vectorSink) add(page *Page, part []int32) {
 	if page.IsDictionary && len(s.vectorRefs) == 0 {
 		s.vectorRefs = rows.Nulls(s.vectorRefs, page.Len())
 	}
+	if page.Refs == nil { // all the rows share one value, so only the first needs a look
+		s.addRows(first, page, part[:1])
+		shared := s.vector.Ref(int32(first))
+		for row := first + 1; row < s.next; row++ {
+			s.vector.SetRef(row, shared)
+		}
+		return
+	}
+	s.addRows(first, page, part)
+}
+
+func (s *vectorSink) addRows(first int, page *Page, part []int32) {
 	for i, row := range part {
 		switch ref := page.Ref(row); {
 		case ref == rows.Null:

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
@@ -138,8 +139,8 @@ func TestAnyDamageIsNoticed(t *testing.T) {
 	for at := range content {
 		damaged := bytes.Clone(content)
 		damaged[at] ^= 1
-		require.Error(t, lookUp(damaged, traceID), "byte %d", at)
-		require.Error(t, lookUp(content[:at], traceID), "cut at %d", at)
+		require.Equal(t, errs.Damaged, errs.KindOf(lookUp(damaged, traceID)), "byte %d", at)
+		require.Equal(t, errs.Damaged, errs.KindOf(lookUp(content[:at], traceID)), "cut at %d", at)
 	}
 	_, err := sidecar.Open(bytes.NewReader(content), int64(len(content)), checksum+1)
 	require.ErrorContains(t, err, "another file")
