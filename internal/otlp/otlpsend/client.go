@@ -15,14 +15,15 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/dustin/go-humanize"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
 const (
 	// maxBodyBytes is the largest body that Tarn's built-in configuration accepts.
 	maxBodyBytes = 64 << 20
-	// patience bounds the retries of one request. It outlasts a slow flush, but not a disk that stays full.
-	patience = 5 * time.Minute
+	// retryLimit bounds the retries of one request. It outlasts a slow flush, but not a disk that stays full.
+	retryLimit = 5 * time.Minute
 	// attemptTimeout is reached only by a server that has stopped answering.
 	attemptTimeout = 2 * time.Minute
 
@@ -38,7 +39,7 @@ type Client struct {
 	token        string
 	http         *http.Client
 	maxBodyBytes int
-	patience     time.Duration
+	retryLimit   time.Duration
 }
 
 // New makes a client for host:port, or for the URL under which /v1/traces and its siblings lie.
@@ -58,7 +59,7 @@ func New(endpoint, token string) *Client {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 		maxBodyBytes: maxBodyBytes,
-		patience:     patience,
+		retryLimit:   retryLimit,
 	}
 }
 
@@ -96,7 +97,7 @@ func (c *Client) Send(ctx context.Context, request otlpdata.Request) error {
 		if divisible {
 			return c.sendHalves(ctx, request)
 		}
-		return fmt.Errorf("a single record of %s is too large: %w", humanize.IBytes(uint64(len(body))), err)
+		return errs.TooLarge.Errorf("a single record of %s is too large: %w", humanize.IBytes(uint64(len(body))), err)
 	}
 	return err
 }
@@ -131,7 +132,7 @@ func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, 
 			return struct{}{}, &backoff.RetryAfterError{Duration: refusal.RetryAfter}
 		}
 		return struct{}{}, last
-	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(c.patience), backoff.WithNotify(func(_ error, wait time.Duration) {
+	}, backoff.WithBackOff(delays), backoff.WithMaxElapsedTime(c.retryLimit), backoff.WithNotify(func(_ error, wait time.Duration) {
 		if c.OnRetry != nil {
 			c.OnRetry(last, wait)
 		}
@@ -140,7 +141,7 @@ func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, 
 		return context.Cause(ctx)
 	}
 	if refusal, ok := errors.AsType[*StatusError](last); ok && refusal.retryable() {
-		return fmt.Errorf("not accepted within %s: %w", c.patience, last)
+		return fmt.Errorf("not accepted within %s: %w", c.retryLimit, last)
 	}
 	return last
 }
@@ -160,10 +161,10 @@ func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte
 	}
 	response, err := c.http.Do(post)
 	if errors.Is(err, syscall.ECONNREFUSED) {
-		return fmt.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
+		return errs.TryAgain.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
 	}
 	if err != nil {
-		return fmt.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
+		return errs.TryAgain.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	return checkResponse(response, request)
@@ -176,7 +177,7 @@ func signalURL(endpoint string, signal otlpdata.Signal) (*url.URL, error) {
 	}
 	base, err := url.Parse(withScheme)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("the endpoint %q is neither host:port nor an http or https URL", endpoint)
+		return nil, errs.BadInput.Errorf("the endpoint %q is neither host:port nor an http or https URL", endpoint)
 	}
 	return base.JoinPath("v1", signal.String()), nil
 }

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
@@ -47,6 +48,25 @@ func (e *StatusError) Error() string {
 	return text
 }
 
+func (e *StatusError) kind() errs.Kind {
+	switch {
+	case e.tooLarge():
+		return errs.TooLarge
+	case e.Code == http.StatusTooManyRequests:
+		return errs.Throttled
+	case e.retryable():
+		return errs.TryAgain
+	case e.Code == http.StatusUnauthorized:
+		return errs.Unauthenticated
+	case e.Code == http.StatusForbidden:
+		return errs.Forbidden
+	case e.Code < http.StatusInternalServerError:
+		return errs.BadInput
+	default:
+		return errs.Internal
+	}
+}
+
 func (e *StatusError) retryable() bool {
 	switch e.Code {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
@@ -68,14 +88,15 @@ func checkResponse(response *http.Response, request otlpdata.Request) error {
 	host := response.Request.URL.Host
 	switch {
 	case response.StatusCode/100 != 2:
-		return &StatusError{
+		refusal := &StatusError{
 			Host:       host,
 			Code:       response.StatusCode,
 			Message:    printable.Excerpt(explanation(mediaType, body), maxMessageBytes),
 			RetryAfter: retryAfter(response.Header.Get("Retry-After")),
 		}
+		return &errs.Error{Kind: refusal.kind(), Cause: refusal, RetryAfter: refusal.RetryAfter}
 	case mediaType == "text/html":
-		return fmt.Errorf("%s answered with a web page; is this the OTLP/HTTP port?", host)
+		return errs.BadInput.Errorf("%s answered with a web page; is this the OTLP/HTTP port?", host)
 	case mediaType == protobufType:
 		return partialSuccess(host, body, request.Records())
 	}
@@ -118,6 +139,6 @@ func partialSuccess(host string, body []byte, records int) error {
 	reason := printable.Excerpt(response.PartialSuccess().ErrorMessage(), maxMessageBytes)
 	return &PartialError{
 		Accepted: records - rejected,
-		Err:      fmt.Errorf("%s rejected %d of %d records: %s", host, rejected, records, reason),
+		Err:      errs.BadInput.Errorf("%s rejected %d of %d records: %s", host, rejected, records, reason),
 	}
 }
