@@ -10,14 +10,16 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
 	bufferBytes = 64 << 10
-	// magicBytes is enough to recognise compression, a text encoding or a frame.
+	// magicBytes is enough to recognise compression or a frame.
 	magicBytes = 6
+	// hintBytes is enough to see that every other byte is zero.
+	hintBytes = 16
 	// sniffBytes is enough to tell protobuf from JSON that starts with a blank line.
 	sniffBytes = 4096
 	// maxLayers allows for a compressed file that was compressed again, and stops one that contains itself.
@@ -47,23 +49,37 @@ func (r *reader) read(input io.Reader) error {
 			defer decoder.Close()
 			input = decompressor{"zstd", decoder}
 		default:
-			return r.readPlain(in, head)
+			return r.readPlain(in)
 		}
 	}
 	return &Error{Err: fmt.Errorf("compressed more than %d times over", maxLayers)}
 }
 
-func (r *reader) readPlain(in *bufio.Reader, head []byte) error {
-	if utf16 := utf16Encoding(head); utf16 != nil {
-		return r.readJSON(bufio.NewReaderSize(utf16.NewDecoder().Reader(in), bufferBytes))
-	}
+func (r *reader) readPlain(in *bufio.Reader) error {
+	head, _ := in.Peek(hintBytes) // a failed read is met again by the format's reader, which knows the position
+	wideText := looksLikeWideText(head)
+
+	var err error
 	switch {
-	case isFramed(head):
-		return r.readFrames(in)
+	case isFramed(head[:min(len(head), magicBytes)]):
+		err = r.readFrames(in)
 	case isBareProto(in):
-		return r.readBareProto(in)
+		err = r.readBareProto(in)
+	default:
+		text := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+		err = r.readJSON(bufio.NewReaderSize(text, bufferBytes))
 	}
-	return r.readJSON(in)
+	if failure, failed := errors.AsType[*Error](err); failed && wideText {
+		return &Error{failure.Position, fmt.Errorf("%s (%w)", wideTextHint, failure.Err)}
+	}
+	return err
+}
+
+const wideTextHint = "the file looks like UTF-16 with no byte-order mark, or UTF-32; save it as UTF-8"
+
+// looksLikeWideText only words the message for a file that has failed. It never decides how one is read.
+func looksLikeWideText(start []byte) bool {
+	return len(start) == hintBytes && 2*bytes.Count(start, []byte{0}) >= hintBytes && bytes.ContainsAny(start, "{[")
 }
 
 // isZstd also knows the skippable frame with which parallel compressors begin.
@@ -74,21 +90,6 @@ func isZstd(head []byte) bool {
 
 func newZstdDecoder(in io.Reader) (*zstd.Decoder, error) {
 	return zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxRequestBytes))
-}
-
-// utf16Encoding recognises a byte-order mark, or else ASCII with a zero byte beside each character.
-func utf16Encoding(head []byte) encoding.Encoding {
-	ascii := func(text, zeros int) bool {
-		return len(head) == magicBytes && bytes.IndexByte([]byte("{[ \t\r\n"), head[text]) >= 0 &&
-			head[text+2] != 0 && head[zeros] == 0 && head[zeros+2] == 0 && head[zeros+4] == 0
-	}
-	switch {
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}), ascii(0, 1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(head, []byte{0xfe, 0xff}), ascii(1, 0):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	}
-	return nil
 }
 
 // isFramed looks for the high byte of a length. Under 144 MiB that starts neither text nor an OTLP
@@ -110,7 +111,8 @@ var jsonOpening = regexp.MustCompile(`^[\s\[]*\{\s*"\w+"\s*:`)
 // a brace. Its further tags, though, include control characters that JSON cannot hold.
 func isBareProto(in *bufio.Reader) bool {
 	// A failed read is met again by the format's reader, which knows the position.
-	if first, _ := in.Peek(1); len(first) == 0 || first[0] != resourceTag {
+	first, _ := in.Peek(1)
+	if len(first) == 0 || first[0] != resourceTag {
 		return false
 	}
 	head, _ := in.Peek(sniffBytes)

@@ -1,5 +1,5 @@
-// Package otlpfile reads OTLP export requests from files. Compression, text encoding, framing and
-// signal are all detected from the content.
+// Package otlpfile reads OTLP export requests from files. Compression, framing and signal
+// are detected from the content. Text is UTF-8, unless a byte-order mark says that it is UTF-16.
 package otlpfile
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
@@ -64,7 +65,7 @@ func TrackPosition(position *Position) Option {
 	return func(r *reader) { r.position = position }
 }
 
-// Requests yields the requests in input, holding one at a time. A failure is an *Error and ends the
+// Requests yields the requests in input, holding one at a time. A failure holds an *Error, and ends the
 // sequence. Requests so empty that they show no signal are skipped.
 func Requests(input io.Reader, options ...Option) iter.Seq2[otlpdata.Request, error] {
 	return func(yield func(otlpdata.Request, error) bool) {
@@ -72,9 +73,16 @@ func Requests(input io.Reader, options ...Option) iter.Seq2[otlpdata.Request, er
 		for _, option := range options {
 			option(&r)
 		}
-		if err := r.read(input); err != nil && !errors.Is(err, errStopped) {
-			yield(otlpdata.Request{}, err)
+		source := &stickyReader{source: input}
+		err := r.read(source)
+		if err == nil || errors.Is(err, errStopped) {
+			return
 		}
+		// Whatever is neither a limit nor a failure to read the source is the content's fault.
+		if errs.KindOf(err) == errs.Internal && !errors.Is(err, source.err) {
+			err = errs.BadInput.Wrap(err)
+		}
+		yield(otlpdata.Request{}, err)
 	}
 }
 
@@ -117,5 +125,5 @@ func (r *reader) emit(request otlpdata.Request, at Position) error {
 }
 
 func errTooLarge(limit int) error {
-	return fmt.Errorf("the request is larger than the limit of %s", humanize.IBytes(uint64(limit)))
+	return errs.TooLarge.Errorf("the request is larger than the limit of %s", humanize.IBytes(uint64(limit)))
 }

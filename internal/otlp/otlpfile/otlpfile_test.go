@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,8 +13,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
@@ -27,8 +31,8 @@ func encodings(t testing.TB) map[string][]byte {
 		require.NoError(t, json.Indent(&out, []byte(text), "", "\t"))
 		return out.String()
 	}
-	utf16 := func(order unicode.Endianness, bom unicode.BOMPolicy) []byte {
-		text, err := unicode.UTF16(order, bom).NewEncoder().Bytes(jsonl)
+	utf16 := func(order unicode.Endianness) []byte {
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes(jsonl)
 		require.NoError(t, err)
 		return text
 	}
@@ -41,13 +45,11 @@ func encodings(t testing.TB) map[string][]byte {
 		"array":               []byte(indent("[" + strings.Join(lines, ",") + "]")),
 		"empty requests":      []byte("{}\n" + strings.Join(lines, "\n{}\n")),
 		"byte-order marks":    []byte("\ufeff" + strings.Join(lines, "\n\ufeff")),
-		"UTF-16LE":            utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":            utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE unmarked":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE unmarked":   utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-16LE":            utf16(unicode.LittleEndian),
+		"UTF-16BE":            utf16(unicode.BigEndian),
 		"gzip":                gzipped(jsonl),
 		"gzip members":        slices.Concat(gzipped(jsonl[:99]), gzipped(jsonl[99:])),
-		"gzip of UTF-16":      gzipped(utf16(unicode.LittleEndian, unicode.UseBOM)),
+		"gzip of UTF-16":      gzipped(utf16(unicode.LittleEndian)),
 		"zstd":                zstandard(jsonl),
 		"zstd skippable":      slices.Concat([]byte("\x50\x2a\x4d\x18\x00\x00\x00\x00"), zstandard(jsonl)),
 		"frames":              framed(messages...),
@@ -89,6 +91,8 @@ func TestBrokenInput(t *testing.T) {
 		t.Helper()
 		requests, err := read(strings.NewReader(input), withLimit(2000))
 		assert.Len(t, requests, readable)
+		assert.Contains(t, []errs.Kind{errs.BadInput, errs.TooLarge}, errs.KindOf(err))
+		assert.NotContains(t, fmt.Sprint(err), wideTextHint)
 		for _, part := range want {
 			assert.ErrorContains(t, err, part)
 		}
@@ -132,6 +136,29 @@ func TestBrokenInput(t *testing.T) {
 	check(string(gzipped(gzipped(gzipped(gzipped([]byte(good)))))), 0, "compressed more than 3 times")
 }
 
+func TestTextInAnEncodingThatItDoesNotNameIsExplained(t *testing.T) {
+	lines, _ := sample(t)
+	for name, wide := range map[string]encoding.Encoding{
+		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-32LE": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-32BE": utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		for _, text := range []string{lines[0], "\n" + lines[0], "[" + lines[0] + "]"} {
+			file, err := wide.NewEncoder().String(text)
+			require.NoError(t, err)
+			requests, err := read(strings.NewReader(file))
+			assert.Empty(t, requests, name)
+			assert.ErrorContains(t, err, "save it as UTF-8", name)
+		}
+	}
+
+	marked, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(lines[0][:60])
+	require.NoError(t, err)
+	_, err = read(strings.NewReader(marked))
+	require.EqualError(t, err, "line 1: the file ends inside the request that starts here")
+}
+
 func TestNoTruncationPassesForAWholeFile(t *testing.T) {
 	lines, messages := sample(t)
 	line := []byte(lines[0])
@@ -149,6 +176,7 @@ func TestReadFailureIsReported(t *testing.T) {
 	for name, file := range encodings(t) {
 		_, err := read(io.MultiReader(bytes.NewReader(file[:len(file)/2]), iotest.ErrReader(failure)))
 		assert.ErrorIs(t, err, failure, name)
+		assert.Equal(t, errs.Internal, errs.KindOf(err), name)
 	}
 }
 
