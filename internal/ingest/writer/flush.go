@@ -64,7 +64,7 @@ func newFlush(requests []*request, inlineRows int) *flush {
 // acknowledged reports that the senders have been told, so the flush can never be given up.
 func (f *flush) acknowledged() bool { return f.requests[0].done == nil }
 
-func (f *flush) attempt(ctx context.Context, l *lake.Lake) error {
+func (f *flush) attempt(ctx context.Context, l flushTarget) error {
 	if f.encoded == nil {
 		if err := f.encode(ctx, l); err != nil {
 			return err
@@ -104,14 +104,14 @@ func (f *flush) attempt(ctx context.Context, l *lake.Lake) error {
 	return err
 }
 
-func (f *flush) discard(ctx context.Context, l *lake.Lake) {
+func (f *flush) discard(ctx context.Context, l flushTarget) {
 	for _, p := range f.encoded {
 		l.Discard(ctx, p.files...)
 	}
 	f.encoded = nil
 }
 
-func (f *flush) encode(ctx context.Context, l *lake.Lake) error {
+func (f *flush) encode(ctx context.Context, l flushTarget) error {
 	parts := f.split()
 	var encoders errgroup.Group
 	encoders.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
@@ -159,7 +159,7 @@ func (f *flush) split() []*part {
 	return parts
 }
 
-func (p *part) encode(ctx context.Context, l *lake.Lake, inlineRows int) error {
+func (p *part) encode(ctx context.Context, l flushTarget, inlineRows int) error {
 	table, err := l.EnsureTable(ctx, lake.Flush, p.requests[0].tenant, p.requests[0].table)
 	if err != nil {
 		return err

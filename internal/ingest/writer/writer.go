@@ -15,7 +15,6 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/wal"
 )
 
@@ -32,7 +31,7 @@ import (
 //
 // mu guards the fields that follow it, and is never held for I/O. flusher.running is held for a whole flush, and is taken before mu.
 type Writer struct {
-	lake    *lake.Lake
+	lake    Lake
 	id      string
 	log     *wal.Log
 	logger  *zap.Logger
@@ -72,7 +71,7 @@ type Options struct {
 
 // Open replays what earlier writers left in the log, and starts the write path. If the lake
 // cannot take the replay now, as on a full disk, it stays in the buffer and is tried again.
-func Open(ctx context.Context, l *lake.Lake, options Options) (*Writer, error) {
+func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 	w := &Writer{
 		lake: l, id: uuid.Must(uuid.NewV7()).String(), logger: options.Logger, settings: DefaultSettings,
 		wakeSequencer: make(chan struct{}, 1), wakeFlusher: make(chan struct{}, 1),
