@@ -38,6 +38,7 @@ func storedLogs(l *laketest.Lake) map[string]int {
 }
 
 func TestGeneratedTelemetryComesBackFromFilesAndInlinedRows(t *testing.T) {
+	t.Parallel()
 	l, g := laketest.New(t), telemetrytest.NewGenerator(1)
 	sent := map[otlpdata.Signal][]otlpdata.Request{}
 	for round := range 10 {
@@ -61,6 +62,7 @@ func TestGeneratedTelemetryComesBackFromFilesAndInlinedRows(t *testing.T) {
 }
 
 func TestFlushComesByIntervalOrBySize(t *testing.T) {
+	t.Parallel()
 	for _, change := range []func(*writer.Settings){
 		func(s *writer.Settings) { s.FlushInterval = 5 * time.Millisecond },
 		func(s *writer.Settings) { s.FlushRows = 3 },
@@ -75,6 +77,7 @@ func TestFlushComesByIntervalOrBySize(t *testing.T) {
 }
 
 func TestConcurrentSendersAreStoredOnceWithUniqueIngestIDs(t *testing.T) {
+	t.Parallel()
 	for _, ack := range []writer.Ack{writer.AckWAL, writer.AckCommit} {
 		options, want := laketest.In(t.TempDir()), map[string]int{}
 		options.Settings.Ack, options.Settings.FlushInterval = ack, time.Millisecond
@@ -109,6 +112,7 @@ func TestConcurrentSendersAreStoredOnceWithUniqueIngestIDs(t *testing.T) {
 }
 
 func TestTenantsAreKeptApart(t *testing.T) {
+	t.Parallel()
 	l := laketest.New(t)
 	require.NoError(t, l.Write(named("ours", 30)))
 	l.AddTo("team", named("theirs", 30))
@@ -122,6 +126,7 @@ func TestTenantsAreKeptApart(t *testing.T) {
 }
 
 func TestLargeFlushIsSplitIntoFilesThatCoverItsRequests(t *testing.T) {
+	t.Parallel()
 	l := laketest.New(t)
 	l.Add(named("a", 250_000), named("b", 30), named("c", 30))
 	files, _ := l.Live(schema.Logs.Table)
@@ -131,6 +136,7 @@ func TestLargeFlushIsSplitIntoFilesThatCoverItsRequests(t *testing.T) {
 }
 
 func TestBufferIsBoundedWhileFlushesFail(t *testing.T) {
+	t.Parallel()
 	disk, err := faultfs.New(t.TempDir())
 	require.NoError(t, err)
 	options := laketest.In(disk.Root())
@@ -177,6 +183,7 @@ func crashedCopy(t *testing.T) (options laketest.Options, segment string) {
 }
 
 func TestLeftoverLogReplaysInEitherMode(t *testing.T) {
+	t.Parallel()
 	for _, ack := range []writer.Ack{writer.AckWAL, writer.AckCommit} {
 		options, segment := crashedCopy(t)
 		options.Settings.Ack = ack
@@ -186,6 +193,7 @@ func TestLeftoverLogReplaysInEitherMode(t *testing.T) {
 }
 
 func TestDamagedLogStopsTheStartUntilTheLossIsAccepted(t *testing.T) {
+	t.Parallel()
 	options, segment := crashedCopy(t)
 	content, err := os.ReadFile(segment)
 	require.NoError(t, err)
@@ -203,6 +211,7 @@ func TestDamagedLogStopsTheStartUntilTheLossIsAccepted(t *testing.T) {
 }
 
 func TestRowsAndRepairsAreCounted(t *testing.T) {
+	t.Parallel()
 	options, registry := laketest.In(t.TempDir()), meter.NewRegistry(nil)
 	options.Ingest.Metrics = registry
 	laketest.Open(t, options).Add(named("a", 3), named("", 2))

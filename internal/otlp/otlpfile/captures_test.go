@@ -19,6 +19,7 @@ import (
 func TestRealCaptures(t *testing.T) {
 	check := func(name string, signal otlpdata.Signal, wantRequests, wantRecords int) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
+			t.Parallel()
 			file, err := os.Open(shareddata.Path(t, "data/"+name))
 			require.NoError(t, err)
 			defer file.Close()

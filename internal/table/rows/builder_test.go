@@ -3,7 +3,9 @@ package rows
 import (
 	"encoding/hex"
 	"math/rand/v2"
+	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -171,6 +173,15 @@ func TestIDsAreLowercaseHex(t *testing.T) {
 		var id TraceID
 		_, _ = random.Read(id[:])
 		require.Equal(t, hex.EncodeToString(id[:]), string(appendHex(nil, id[:])))
+	}
+}
+
+func TestEveryRepairHasANameAndIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/schema.md")
+	require.NoError(t, err)
+	for repair := range repairKinds {
+		require.NotEmpty(t, repair.String(), "repair %d", repair)
+		require.True(t, strings.Contains(string(page), "\n| `"+repair.String()+"` |"), "docs/schema.md has no row for %s", repair)
 	}
 }
 
