@@ -91,7 +91,11 @@ func addLog(b *rows.Builder, from plog.LogRecord) {
 	log.SeverityNumber = int32(from.SeverityNumber())
 	log.SeverityText = from.SeverityText()
 	log.EventName = from.EventName()
-	copyValue(&log.Body, "", from.Body())
+	if text := from.Body().Str(); text != "" { // as in copyMap
+		log.Body.AddString("", text)
+	} else {
+		copyValue(&log.Body, "", from.Body())
+	}
 	copyMap(&log.Attributes, from.Attributes())
 	log.TraceID = rows.TraceID(from.TraceID())
 	log.SpanID = rows.SpanID(from.SpanID())

@@ -69,6 +69,24 @@ func TestValuesAreStoredAsSortedJSON(t *testing.T) {
 	}
 }
 
+func TestTheSameKeysAtOtherDepthsAreAnotherShape(t *testing.T) {
+	var b Builder
+	batch := build(&b, schema.Logs.Table, func() {
+		for _, nest := range []bool{false, true, false} {
+			log := b.NewLog()
+			outer := log.Attributes.BeginMap("a")
+			log.Attributes.AddInt("b", 1)
+			if nest {
+				log.Attributes.End(outer)
+			}
+			b.AddLog(log)
+		}
+	})
+	for index, want := range []string{`{"a":{},"b":1}`, `{"a":{"b":1}}`, `{"a":{},"b":1}`} {
+		require.Equal(t, want, Row{batch, int32(index)}.View(schema.Logs.Attributes))
+	}
+}
+
 func TestADecoderMayReuseItsBuffer(t *testing.T) {
 	var b Builder
 	buffer := make([]byte, 2)

@@ -62,6 +62,10 @@ func (b *Builder) setText(c *schema.Column, s string) {
 }
 
 func (b *Builder) setMap(c *schema.Column, attributes Values) {
+	if len(attributes.list) == 0 {
+		b.setConstant(c, "{}")
+		return
+	}
 	b.at.field = c.Name
 	b.scratch = b.appendMap(b.scratch[:0], attributes.list, 0)
 	b.setBytes(c, b.scratch)

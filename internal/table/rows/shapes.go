@@ -31,10 +31,25 @@ type shapeTable struct {
 	slots [shapeSlots]*shape
 	// positions says where the value of each key is, in the map that find saw last.
 	positions [maxShapeKeys]int32
+	// last is the shape of that map, if it had one and nothing was nested in it.
+	last *shape
 }
 
 // find returns nil for a map whose keys are too many, repeat, or need a repair or escaping.
 func (t *shapeTable) find(entries []value) *shape {
+	// Neighbouring records mostly have the same keys.
+	if t.last != nil && t.last.matchesFlat(entries) {
+		return t.last
+	}
+	found := t.lookUp(entries)
+	t.last = nil
+	if found != nil && len(found.keys) == len(entries) {
+		t.last = found
+	}
+	return found
+}
+
+func (t *shapeTable) lookUp(entries []value) *shape {
 	var digest uint32
 	count := 0
 	for at := 0; at < len(entries); at = next(entries, at) {
@@ -65,6 +80,19 @@ func (s *shape) matches(entries []value, positions []int32) bool {
 	}
 	for i, at := range positions {
 		if entries[at].key != s.keys[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// matchesFlat is matches for a map with nothing nested in it, and false for any other.
+func (s *shape) matchesFlat(entries []value) bool {
+	if len(s.keys) != len(entries) {
+		return false
+	}
+	for i, key := range s.keys {
+		if entries[i].key != key || entries[i].nested != 0 {
 			return false
 		}
 	}
