@@ -37,5 +37,6 @@ type flushTarget interface {
 	Commit(ctx context.Context, caller lake.Caller, commitID string, change func(*catalog.Change) error) (snapshot int64, err error)
 	Discard(ctx context.Context, files ...catalog.NewFile)
 	Settle(files ...catalog.NewFile)
+	MayInline(ctx context.Context, table catalog.Table) bool
 	IsShared() bool
 }
