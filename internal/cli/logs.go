@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -54,8 +55,9 @@ func newLogsCommand() *cobra.Command {
 }
 
 func (c *logsCommand) run(ctx context.Context, text string, notes io.Writer) error {
-	if _, err := filter.Parse(text); err != nil {
-		return pointAt(text, err.(*filter.Error)) //nolint:errorlint // Parse returns no other kind
+	_, parseErr := filter.Parse(text)
+	if mistake, found := errors.AsType[*filter.Error](parseErr); found {
+		return pointAt(text, mistake)
 	}
 	if c.limit < 0 {
 		return fmt.Errorf("--limit is %d and must not be negative", c.limit)

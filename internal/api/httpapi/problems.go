@@ -74,8 +74,6 @@ func (s *server) problem(err error) error {
 		return huma.ErrorWithHeaders(huma.NewError(statuses[refused.Kind], detail), http.Header{"Retry-After": {strconv.Itoa(int(refused.RetryAfter.Seconds()) + 1)}})
 	case isRefusal:
 		status = statuses[refused.Kind]
-	case errors.Is(err, explore.ErrNotFound):
-		status = http.StatusNotFound
 	case errors.Is(err, backend.ErrNoMaintenance):
 		status = http.StatusConflict
 	case errors.Is(err, context.DeadlineExceeded):

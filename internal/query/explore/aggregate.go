@@ -72,7 +72,7 @@ func parseMeasure(text string) (m measure, err error) {
 		return measure{function: match[1], sql: "count(%s)"}, nil
 	}
 	if m.key, err = filter.ParseKey(match[4]); err != nil {
-		return m, &ParamError{"measure", err}
+		return m, paramError("measure", err)
 	}
 	// Compensated sums keep the order of the rows out of all but the last digit.
 	m.function = match[2]
@@ -158,7 +158,7 @@ func (a *aggregator) parse(q AggregateRequest) (err error) {
 	}
 	for i, text := range a.GroupBy {
 		if a.keys[i], err = filter.ParseKey(text); err != nil {
-			return &ParamError{"group_by", err}
+			return paramError("group_by", err)
 		}
 	}
 	if q.Step != "" {

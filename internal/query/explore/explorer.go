@@ -63,7 +63,7 @@ func (e *Explorer) read(ctx context.Context, cost *Cost, work func(reader) error
 	}
 	cost.Stats = r.Stats()
 	if mistake, inFilter := errors.AsType[*filter.Error](err); inFilter {
-		return &ParamError{"filter", mistake}
+		return paramError("filter", mistake)
 	}
 	return session.Explain(ctx, err)
 }

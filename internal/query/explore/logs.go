@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -264,7 +265,7 @@ func (e *Explorer) SurroundingLogs(ctx context.Context, q Surroundings) (around 
 		scan := plan.Scan{Table: t.Table, Times: catalog.TimeRange{From: at.micros, To: at.micros}, Where: plan.Raw(fmt.Sprint("ingest_id = ", at.id))}
 		itself, _, err := r.firstLogs(ctx, scan, true, 1)
 		if err != nil || len(itself) == 0 {
-			return cmp.Or(err, fmt.Errorf("the log %s was %w; retention may have removed it", q.Cursor, ErrNotFound))
+			return cmp.Or(err, errs.NotFound.Errorf("the log %s was not found; retention may have removed it", q.Cursor))
 		}
 		around.Log, scan.Times = itself[0], catalog.TimeRange{From: at.micros - day, To: at.micros + day}
 		scan.Where = plan.OneOf(t.Service, around.Log.Service)

@@ -2,18 +2,18 @@ package explore
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// ParamError is a parameter that cannot be used.
+// ParamError names a parameter that cannot be used. It is the detail of an error of the kind errs.BadInput.
 type ParamError struct {
 	Name  string
 	Cause error
@@ -23,12 +23,13 @@ func (e *ParamError) Error() string { return e.Name + ": " + e.Cause.Error() }
 
 func (e *ParamError) Unwrap() error { return e.Cause }
 
-func badParam(name, format string, args ...any) error {
-	return &ParamError{name, fmt.Errorf(format, args...)}
+func paramError(name string, cause error) error {
+	return errs.BadInput.Wrap(&ParamError{Name: name, Cause: cause})
 }
 
-// ErrNotFound means that a trace or a log line is not in the lake.
-var ErrNotFound = errors.New("not found")
+func badParam(name, format string, args ...any) error {
+	return paramError(name, fmt.Errorf(format, args...))
+}
 
 // Window is a range of time.
 type Window struct {
@@ -54,7 +55,7 @@ func (w Window) resolve(prefix string) (p Period, err error) {
 	parse := func(name, text string) (time.Time, error) {
 		at, err := timeparse.ParseMoment(text, now)
 		if err != nil {
-			return at, &ParamError{prefix + name, err}
+			return at, paramError(prefix+name, err)
 		}
 		if at.Year() > lastYear {
 			return at, badParam(prefix+name, "%s is after the year %d", text, lastYear)
@@ -89,7 +90,7 @@ func (s Selection) scan(table *schema.Table) (plan.Scan, Period, error) {
 func compile(table *schema.Table, name, text string) (plan.Condition, error) {
 	where, err := plan.Compile(table, text)
 	if err != nil {
-		return where, &ParamError{name, err}
+		return where, paramError(name, err)
 	}
 	return where, nil
 }
@@ -148,7 +149,7 @@ func (p Period) steps(text string, unit time.Duration) (Steps, error) {
 	if text != "" && text != "auto" {
 		var err error
 		if step, err = timeparse.Parse(text); err != nil {
-			return Steps{}, &ParamError{"step", err}
+			return Steps{}, paramError("step", err)
 		}
 		if step <= 0 || step%unit != 0 {
 			return Steps{}, badParam("step", "%s is not a multiple of %s", text, unit)

@@ -99,7 +99,7 @@ func (e *Explorer) SuggestValues(ctx context.Context, q ValuesRequest) (Suggesti
 	}
 	key, err := filter.ParseKey(q.Key)
 	if err != nil {
-		return s, &ParamError{"key", err}
+		return s, paramError("key", err)
 	}
 	scan.Columns = func(source plan.Source) string { return source.Field(key).Text + " AS value" }
 	query := fmt.Sprintf("SELECT value, count(*) FROM scanned GROUP BY 1 HAVING strlen(value) <= %d AND contains(lower(value), lower(%s)) ORDER BY 2 DESC, 1 LIMIT %d",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -85,7 +86,7 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 			return err
 		}
 		if len(found.Rows) == 0 {
-			return fmt.Errorf("the trace %s was %w. It may not have been sampled or flushed yet, or retention may have removed it", id, ErrNotFound)
+			return errs.NotFound.Errorf("the trace %s was not found. It may not have been sampled or flushed yet, or retention may have removed it", id)
 		}
 		t.fill(arrange(byTrace(found)[id]))
 		around := Period{t.Start.Add(-time.Hour), t.Start.Add(time.Duration(t.DurationNs)).Add(time.Hour)}

@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/explore"
@@ -65,9 +66,9 @@ func TestAwkwardTracesAreListedAndOpen(t *testing.T) {
 		l.Run(schedule.Cycle)
 	}
 	_, err := e.Trace(t.Context(), "c")
-	require.ErrorIs(t, err, explore.ErrNotFound)
+	require.Equal(t, errs.NotFound, errs.KindOf(err))
 	_, err = e.For("team").Trace(t.Context(), "a")
-	require.ErrorIs(t, err, explore.ErrNotFound)
+	require.Equal(t, errs.NotFound, errs.KindOf(err))
 }
 
 func TestChainOf50000SpansWithItsLogs(t *testing.T) {
@@ -100,6 +101,7 @@ func TestTraceTooLargeIsRefusedInEveryLayoutAndStillListed(t *testing.T) {
 	for range 2 {
 		_, err := l.Explorer().Trace(t.Context(), "1")
 		require.ErrorContains(t, err, "over 200,000 spans")
+		require.Equal(t, errs.TooLarge, errs.KindOf(err))
 		list := must(l.Explorer().SearchTraces(t.Context(), explore.TraceSearch{Selection: explore.Selection{Window: epochDays}}))
 		require.Equal(t, []any{true, 2, 0, 1}, []any{list.Truncated, len(list.Traces), list.Traces[0].SpanCount, list.Traces[1].SpanCount})
 		l.Run(schedule.Cycle)

@@ -28,9 +28,9 @@ type parser struct {
 func Parse(text string) (Expr, error) {
 	switch {
 	case !utf8.ValidString(text):
-		return nil, &Error{1, "the filter is not valid UTF-8", "check how it was encoded"}
+		return nil, Mistake(1, "the filter is not valid UTF-8", "check how it was encoded")
 	case len(text) > maxLength:
-		return nil, &Error{1, fmt.Sprintf("the filter is longer than %d bytes", maxLength), "shorten it, or use SQL"}
+		return nil, Mistake(1, fmt.Sprintf("the filter is longer than %d bytes", maxLength), "shorten it, or use SQL")
 	}
 	p := &parser{scanner: scanner{text: []rune(text)}}
 	if p.peek() == end {
@@ -46,7 +46,7 @@ func Parse(text string) (Expr, error) {
 // ParseKey reads one key, as for grouping.
 func ParseKey(text string) (Key, error) {
 	if !utf8.ValidString(text) {
-		return Key{}, &Error{1, "the key is not valid UTF-8", "check how it was encoded"}
+		return Key{}, Mistake(1, "the key is not valid UTF-8", "check how it was encoded")
 	}
 	s := scanner{text: []rune(strings.TrimSpace(text))}
 	name, quoted, err := s.literal(func(r rune) bool { return r == ',' })
@@ -137,11 +137,11 @@ func (p *parser) textOrComparison() (Expr, error) {
 		return nil, err
 	case quoted:
 	case name == "" || isKeyword(name):
-		return nil, &Error{start, "a key or some text is missing", `write key=value, or put text that has ( ) , = ! < > ~ in quotes`}
+		return nil, Mistake(start, "a key or some text is missing", `write key=value, or put text that has ( ) , = ! < > ~ in quotes`)
 	case habit.MatchString(name):
-		return nil, &Error{start, "a colon does not compare", "write " + strings.Replace(name, ":", "=", 1) + ", or put the text in quotes"}
+		return nil, Mistake(start, "a colon does not compare", "write "+strings.Replace(name, ":", "=", 1)+", or put the text in quotes")
 	case isKeyword(strings.ToUpper(name)) && p.comparisonFollows():
-		return nil, &Error{start, fmt.Sprintf("%q would be searched for as text", name), "write " + strings.ToUpper(name) + ", or put it in quotes"}
+		return nil, Mistake(start, fmt.Sprintf("%q would be searched for as text", name), "write "+strings.ToUpper(name)+", or put it in quotes")
 	}
 	op, negated := p.operator()
 	if op == "" {
@@ -201,10 +201,10 @@ func (p *parser) operand(c Comparison) (Comparison, error) {
 	case c.Op == Equal && !quoted && value.Text == "*":
 		c.Op, c.Values = Exists, nil
 	case c.Op == Equal && !quoted && (strings.HasPrefix(value.Text, "*") || strings.HasSuffix(value.Text, "*")):
-		err = &Error{value.Position, "there are no wildcards", "use a regular expression, as in " + c.Key.String() + `~"^start", or put the value in quotes`}
+		err = Mistake(value.Position, "there are no wildcards", "use a regular expression, as in "+c.Key.String()+`~"^start", or put the value in quotes`)
 	case c.Op == Matches:
 		if _, bad := regexp.Compile(value.Text); bad != nil {
-			err = &Error{value.Position, strings.TrimPrefix(bad.Error(), "error parsing regexp: "), "write an RE2 regular expression, in quotes"}
+			err = Mistake(value.Position, strings.TrimPrefix(bad.Error(), "error parsing regexp: "), "write an RE2 regular expression, in quotes")
 		}
 	}
 	return c, err
@@ -217,7 +217,7 @@ func (p *parser) value(ends func(rune) bool) (value Value, quoted bool, err erro
 	value.Text, quoted, err = p.literal(ends)
 	// In "service= level=error", the second comparison is not the first one's value.
 	if err == nil && !quoted && (value.Text == "" || spaced && (isKeyword(value.Text) || strings.Contains(value.Text, "="))) {
-		err = &Error{value.Position, "a value is missing", `write one, "" for empty text, or * for any`}
+		err = Mistake(value.Position, "a value is missing", `write one, "" for empty text, or * for any`)
 	}
 	return value, quoted, err
 }

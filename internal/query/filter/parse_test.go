@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 var meanings = map[string]string{
@@ -41,6 +43,7 @@ func TestMistakesHaveAPositionAndAHint(t *testing.T) {
 		require.ErrorAs(t, err, &mistake, marked)
 		require.Equal(t, utf8.RuneCountInString(before)+1, mistake.Position, marked)
 		require.Contains(t, mistake.Hint, hint, marked)
+		require.Equal(t, errs.BadInput, errs.KindOf(err), marked)
 	}
 }
 

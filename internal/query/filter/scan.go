@@ -74,10 +74,10 @@ func (s *scanner) literal(ends func(rune) bool) (text string, quoted bool, err e
 		}
 		out.WriteRune(r)
 	}
-	return "", true, &Error{start + 1, "a quote is not closed", "end the text with " + string(closer)}
+	return "", true, Mistake(start+1, "a quote is not closed", "end the text with "+string(closer))
 }
 
 func (s *scanner) fail(problem, hint string) error {
 	s.peek()
-	return &Error{s.at + 1, problem, hint}
+	return Mistake(s.at+1, problem, hint)
 }

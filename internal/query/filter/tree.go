@@ -4,6 +4,8 @@ package filter
 import (
 	"fmt"
 	"strings"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Expr is And, Or, Not, Text or Comparison. Its String parses back to the same meaning.
@@ -54,12 +56,17 @@ type Comparison struct {
 	Values []Value
 }
 
-// Error is a mistake in a filter.
+// Error is the detail of a mistake in a filter.
 type Error struct {
 	// Position counts characters from 1.
 	Position int    `json:"position"`
 	Problem  string `json:"problem"`
 	Hint     string `json:"hint"`
+}
+
+// Mistake returns bad input whose detail is an *Error.
+func Mistake(position int, problem, hint string) error {
+	return errs.BadInput.Wrap(&Error{Position: position, Problem: problem, Hint: hint})
 }
 
 func (e *Error) Error() string {

@@ -51,7 +51,7 @@ func compare(table *schema.Table, c filter.Comparison) (Condition, error) {
 	}
 	literal := c.Values[0]
 	if _, isNumber := parseNumber(literal.Text); !isNumber {
-		return Condition{}, &filter.Error{Position: literal.Position, Problem: fmt.Sprintf("%q is not a number", literal.Text), Hint: "< and > compare numbers, durations and levels; for text, use = or ~"}
+		return Condition{}, filter.Mistake(literal.Position, fmt.Sprintf("%q is not a number", literal.Text), "< and > compare numbers, durations and levels; for text, use = or ~")
 	}
 	return compareNumber(table, c.Key, c.Op, literal.Text), nil
 }
@@ -203,10 +203,8 @@ func compareTextColumn(column *schema.Column, c filter.Comparison) (Condition, e
 		case known == nil:
 			texts = append(texts, text)
 		case rank < 0 || c.Op != filter.Equal && column != logs.Level:
-			return Condition{}, &filter.Error{
-				Position: value.Position, Problem: fmt.Sprintf("%s is never %s %q", column.Name, c.Op, value.Text),
-				Hint: fmt.Sprintf("it is one of %s. For an attribute of that name, put the key in quotes", strings.Join(known, ", ")),
-			}
+			return Condition{}, filter.Mistake(value.Position, fmt.Sprintf("%s is never %s %q", column.Name, c.Op, value.Text),
+				fmt.Sprintf("it is one of %s. For an attribute of that name, put the key in quotes", strings.Join(known, ", ")))
 		default:
 			for other, choice := range known {
 				if holds(c.Op, cmp.Compare(other, rank)) {
@@ -260,7 +258,7 @@ func compareIntegerColumn(column *schema.Column, c filter.Comparison) (Condition
 			n, err, what, hint = int64(length), durationErr, "a duration", "give it a unit, as in 500ms or 1.5s"
 		}
 		if err != nil {
-			return Condition{}, &filter.Error{Position: value.Position, Problem: fmt.Sprintf("%q is not %s", value.Text, what), Hint: hint}
+			return Condition{}, filter.Mistake(value.Position, fmt.Sprintf("%q is not %s", value.Text, what), hint)
 		}
 		tests = append(tests, compareWords(column, c.Op, n))
 	}

@@ -54,7 +54,7 @@ func (r *Reader) findFor(ctx context.Context, scan Scan) (catalog.Parts, error) 
 	}
 	for _, pattern := range scan.Where.patterns {
 		if _, err := r.Session.Conn.ExecContext(ctx, "SELECT regexp_matches('', "+Literal(pattern.Text)+")"); err != nil {
-			return catalog.Parts{}, cmp.Or(ctx.Err(), error(&filter.Error{Position: pattern.Position, Problem: err.Error(), Hint: "use RE2's syntax"}))
+			return catalog.Parts{}, cmp.Or(ctx.Err(), filter.Mistake(pattern.Position, err.Error(), "use RE2's syntax"))
 		}
 	}
 	return r.find(ctx, scan.Table, scan.Times)
