@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // AggregateRequest asks for figures over a selection.
@@ -52,7 +52,7 @@ const (
 // measure is an aggregate of one input, or of the rows themselves.
 type measure struct {
 	function string
-	key      filter.Key
+	value    plan.Value
 	// sql has %s for the input.
 	sql string
 	// share is that of the values which are at or below a percentile, a min or a max, out of wholeShare.
@@ -63,7 +63,7 @@ const wholeShare = 1_000_000_000_000
 
 var measurePattern = regexp.MustCompile(`(?s)^(?:(count|rate)(?:\(\))?|(sum|avg|min|max|distinct|p(100|\d{1,2}(?:\.\d+)?))\((.+)\))$`)
 
-func parseMeasure(text string) (m measure, err error) {
+func parseMeasure(table *schema.Table, text string) (m measure, err error) {
 	match := measurePattern.FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return m, badParam("measure", "%q is none of count, rate, sum(KEY), avg(KEY), min(KEY), max(KEY), distinct(KEY) and percentiles such as p99(KEY)", text)
@@ -71,8 +71,8 @@ func parseMeasure(text string) (m measure, err error) {
 	if match[1] != "" {
 		return measure{function: match[1], sql: "count(%s)"}, nil
 	}
-	if m.key, err = filter.ParseKey(match[4]); err != nil {
-		return m, paramError("measure", err)
+	if m.value, err = parseKey(table, "measure", match[4]); err != nil {
+		return m, err
 	}
 	// Compensated sums keep the order of the rows out of all but the last digit.
 	m.function = match[2]
@@ -95,9 +95,9 @@ func (m measure) input(s plan.Source) string {
 	case "count", "rate":
 		return "true"
 	case "distinct":
-		return s.Field(m.key).Text
+		return s.Field(m.value).Text
 	}
-	return s.Field(m.key).Number
+	return s.Field(m.value).Number
 }
 
 func (m measure) finish(value *float64, seconds float64) *float64 {
@@ -114,7 +114,7 @@ func (m measure) finish(value *float64, seconds float64) *float64 {
 
 type aggregator struct {
 	*Aggregation
-	keys     []filter.Key
+	keys     []plan.Value
 	measures []measure
 	limit    int
 }
@@ -127,12 +127,12 @@ func (e *Explorer) Aggregate(ctx context.Context, q AggregateRequest) (result Ag
 	}
 	result = Aggregation{Period: period, Steps: Steps{Times: []time.Time{}}, Measures: q.Measures, GroupBy: append([]string{}, q.GroupBy...), Groups: []Group{}}
 	a := aggregator{Aggregation: &result}
-	if err := a.parse(q); err != nil {
+	if err := a.parse(scan.Table, q); err != nil {
 		return result, err
 	}
 	scan.Columns = a.columns
 	err = e.read(ctx, &result.Cost, func(r reader) error {
-		if err := a.count(ctx, r, scan); !errors.Is(err, plan.ErrNeedsSQL) {
+		if err := a.count(ctx, r, scan); !errors.Is(err, plan.ErrDeclined) {
 			return err
 		}
 		return a.run(ctx, r, scan)
@@ -140,7 +140,7 @@ func (e *Explorer) Aggregate(ctx context.Context, q AggregateRequest) (result Ag
 	return result, err
 }
 
-func (a *aggregator) parse(q AggregateRequest) (err error) {
+func (a *aggregator) parse(table *schema.Table, q AggregateRequest) (err error) {
 	if len(a.Measures) == 0 {
 		a.Measures = []string{"count"}
 	}
@@ -150,15 +150,15 @@ func (a *aggregator) parse(q AggregateRequest) (err error) {
 	if cmp.Or(err, measuresErr, keysErr) != nil {
 		return cmp.Or(err, measuresErr, keysErr)
 	}
-	a.measures, a.keys = make([]measure, len(a.Measures)), make([]filter.Key, len(a.GroupBy))
+	a.measures, a.keys = make([]measure, len(a.Measures)), make([]plan.Value, len(a.GroupBy))
 	for i, text := range a.Measures {
-		if a.measures[i], err = parseMeasure(text); err != nil {
+		if a.measures[i], err = parseMeasure(table, text); err != nil {
 			return err
 		}
 	}
 	for i, text := range a.GroupBy {
-		if a.keys[i], err = filter.ParseKey(text); err != nil {
-			return paramError("group_by", err)
+		if a.keys[i], err = parseKey(table, "group_by", text); err != nil {
+			return err
 		}
 	}
 	if q.Step != "" {

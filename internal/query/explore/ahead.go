@@ -17,9 +17,9 @@ func (w Window) Divide(least time.Duration) (Period, Steps, error) {
 
 // Validate finds the mistakes of a request that is saved for later, without reading the lake.
 func (q AggregateRequest) Validate() error {
-	_, period, err := q.scan()
+	scan, period, err := q.scan()
 	if err != nil {
 		return err
 	}
-	return (&aggregator{Aggregation: &Aggregation{Period: period, Measures: q.Measures, GroupBy: q.GroupBy}}).parse(q)
+	return (&aggregator{Aggregation: &Aggregation{Period: period, Measures: q.Measures, GroupBy: q.GroupBy}}).parse(scan.Table, q)
 }

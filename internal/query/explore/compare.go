@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // CompareRequest asks what sets some rows apart from the rest of a selection.
@@ -80,17 +81,17 @@ func (e *Explorer) Compare(ctx context.Context, q CompareRequest) (c Comparison,
 	if err != nil {
 		return c, err
 	}
-	chosen, chosenErr := q.chosen(scan, period)
-	narrowed, baselineErr := compile(scan.Table, "baseline", q.Baseline)
+	chosen, chosenKeys, chosenErr := q.chosen(scan.Table, period)
+	narrowed, baselineKeys, baselineErr := compileWithKeys(scan.Table, "baseline", q.Baseline)
 	limit, limitErr := bounded("limit", q.Limit, 20, 200)
 	if err := cmp.Or(chosenErr, baselineErr, limitErr); err != nil {
 		return c, err
 	}
 	var sides [2]side
 	err = e.read(ctx, &c.Cost, func(r reader) (err error) {
-		for i, where := range []plan.Condition{chosen, plan.All(plan.Not(chosen), narrowed)} {
+		for i, where := range []plan.Condition{chosen, plan.And{plan.Not{Part: chosen}, narrowed}} {
 			part := scan
-			part.Where = plan.All(scan.Where, where)
+			part.Where = plan.And{scan.Where, where}
 			if q.Across == "traces" {
 				sides[i], err = r.traitsOfTraces(ctx, part)
 			} else {
@@ -105,21 +106,36 @@ func (e *Explorer) Compare(ctx context.Context, q CompareRequest) (c Comparison,
 	c.Period, c.SelectionCount, c.BaselineCount = period, sides[0].total, sides[1].total
 	c.Sampled = sides[0].isSample() || sides[1].isSample()
 	// What the two sides were told apart by is no finding.
-	c.Differences = rank(sides[0], sides[1], slices.Concat(chosen.Keys, narrowed.Keys))
+	c.Differences = rank(sides[0], sides[1], slices.Concat(chosenKeys, baselineKeys))
 	c.Differences = c.Differences[:min(limit, len(c.Differences))]
 	return c, err
 }
 
-func (q CompareRequest) chosen(scan plan.Scan, period Period) (plan.Condition, error) {
+func (q CompareRequest) chosen(table *schema.Table, period Period) (plan.Condition, []filter.Key, error) {
 	if strings.TrimSpace(q.Chosen)+q.ChosenFrom+q.ChosenTo == "" {
-		return plan.Condition{}, badParam("selection", "it is missing; pick the odd rows with a filter such as duration>1s or status=error, or with selection_from")
+		return nil, nil, badParam("selection", "it is missing; pick the odd rows with a filter such as duration>1s or status=error, or with selection_from")
 	}
-	where, err := compile(scan.Table, "selection", q.Chosen)
+	where, keys, err := compileWithKeys(table, "selection", q.Chosen)
 	if err != nil {
-		return where, err
+		return nil, nil, err
 	}
-	own, err := Window{cmp.Or(q.ChosenFrom, period.From.Format(time.RFC3339Nano)), cmp.Or(q.ChosenTo, period.To.Format(time.RFC3339Nano))}.resolve("selection_")
-	return plan.All(where, plan.Raw(fmt.Sprintf("epoch_us(time) BETWEEN %d AND %d", own.micros().From, own.micros().To))), err
+	window := Window{From: cmp.Or(q.ChosenFrom, period.From.Format(time.RFC3339Nano)), To: cmp.Or(q.ChosenTo, period.To.Format(time.RFC3339Nano))}
+	own, err := window.resolve("selection_")
+	inWindow := plan.RawSQL(fmt.Sprintf("epoch_us(time) BETWEEN %d AND %d", own.micros().From, own.micros().To))
+	return plan.And{where, inWindow}, keys, err
+}
+
+// compileWithKeys is compile that also lists the keys which the filter compares.
+func compileWithKeys(table *schema.Table, name, text string) (plan.Condition, []filter.Key, error) {
+	expr, err := filter.Parse(text)
+	if err != nil {
+		return nil, nil, paramError(name, err)
+	}
+	where, err := plan.Bind(table, expr)
+	if err != nil {
+		return nil, nil, paramError(name, err)
+	}
+	return where, filter.Keys(expr), nil
 }
 
 func (r reader) traitsOfRows(ctx context.Context, scan plan.Scan) (s side, err error) {
@@ -142,7 +158,7 @@ func (r reader) traitsOfTraces(ctx context.Context, scan plan.Scan) (s side, err
 		return s, err
 	}
 	const margin = 5 * rows.MicrosPerMinute
-	related := plan.Scan{Table: spans.Table, Times: scan.Times, Where: plan.OneOf(spans.TraceID, ids...), Columns: plan.Fixed("time, span_id, " + sampledColumns(spans.Table))}
+	related := plan.Scan{Table: spans.Table, Times: scan.Times, Where: plan.OneOf{Column: spans.TraceID, Texts: ids}, Columns: plan.Fixed("time, span_id, " + sampledColumns(spans.Table))}
 	related.Times.From, related.Times.To = related.Times.From-margin, related.Times.To+margin
 	row, targets := newSampled(spans.Table)
 	lastTrace := map[trait]string{}

@@ -12,19 +12,19 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// count is run without DuckDB, for measures of the rows themselves or of their durations. It may fail with plan.ErrNeedsSQL.
+// count is run without DuckDB, for measures of the rows themselves or of their durations. It may fail with plan.ErrDeclined.
 func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error {
 	var gathered *schema.Column
 	for _, m := range a.measures {
 		if m.function == "count" || m.function == "rate" {
 			continue
 		}
-		gathered = plan.ColumnOf(scan.Table, m.key)
-		if gathered != spans.Duration || m.function == "distinct" {
-			return plan.ErrNeedsSQL
+		gathered = spans.Duration
+		if m.value != (plan.Column{Column: gathered}) || m.function == "distinct" {
+			return plan.ErrDeclined
 		}
 	}
-	cells, err := r.Count(ctx, scan, a.keys, a.length, gathered)
+	cells, err := plan.Count(ctx, r.Reader, scan, a.keys, a.length, gathered)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 		for _, m := range a.measures {
 			totals[k] = append(totals[k], m.of(tally))
 			if !m.isExactFor(tally) {
-				return plan.ErrNeedsSQL
+				return plan.ErrDeclined
 			}
 		}
 	}

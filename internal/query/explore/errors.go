@@ -61,11 +61,11 @@ type errorSource struct {
 
 var errorSources = []errorSource{
 	{
-		spans.Table, plan.Raw(`contains(events::VARCHAR, '"name":"exception"')`), "time, service, trace_id, events",
+		spans.Table, plan.RawSQL(`contains(events::VARCHAR, '"name":"exception"')`), "time, service, trace_id, events",
 		`SELECT time, service, trace_id, event->'attributes' AS attributes, NULL AS fallback
 		FROM (SELECT *, unnest(json_extract(events, '$[*]')) AS event FROM scanned) WHERE (event->>'name') = 'exception'`,
 	},
-	{schema.Logs.Table, plan.OneOf(schema.Logs.Level, "error", "fatal"), "time, service, trace_id, attributes, body AS fallback", "FROM scanned"},
+	{schema.Logs.Table, plan.OneOf{Column: schema.Logs.Level, Texts: []string{"error", "fatal"}}, "time, service, trace_id, attributes, body AS fallback", "FROM scanned"},
 }
 
 // Errors groups exceptions and error logs.
@@ -86,7 +86,7 @@ func (e *Explorer) Errors(ctx context.Context, q ErrorsRequest) (list ErrorList,
 		where, err := compile(source.table, "filter", q.Filter)
 		mistake = cmp.Or(mistake, err)
 		if err == nil {
-			scans[i] = plan.Scan{Table: source.table, Times: list.micros(), Where: plan.All(where, source.where), Columns: plan.Fixed(source.columns)}
+			scans[i] = plan.Scan{Table: source.table, Times: list.micros(), Where: plan.And{where, source.where}, Columns: plan.Fixed(source.columns)}
 		}
 	}
 	if len(scans) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/rollup"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Explorer is safe for concurrent use.
@@ -95,6 +96,11 @@ func (r reader) over(ctx context.Context, scan plan.Scan, query string, targets 
 
 func (r reader) overSelect(ctx context.Context, scanned, query string, targets []any, visit func()) error {
 	return each(ctx, r.Session.Conn, "WITH scanned AS NOT MATERIALIZED ("+scanned+") FROM ("+query+")", targets, visit)
+}
+
+// equals is the condition that a text column has one value.
+func equals(column *schema.Column, text string) plan.Condition {
+	return plan.OneOf{Column: column, Texts: []string{text}}
 }
 
 func timeOf(micros, nanos int64) time.Time {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -135,14 +136,14 @@ func (p place) beyond(scan plan.Scan, newestFirst bool) plan.Scan {
 	} else {
 		scan.Times.From = max(scan.Times.From, p.micros)
 	}
-	scan.Where = plan.All(scan.Where, plan.Raw(fmt.Sprintf("(epoch_us(time), time_nanos::BIGINT, ingest_id) %s (%d::BIGINT, %d::BIGINT, %d::BIGINT)", op, p.micros, p.nanos, p.id)))
+	scan.Where = plan.And{scan.Where, plan.RawSQL(fmt.Sprintf("(epoch_us(time), time_nanos::BIGINT, ingest_id) %s (%d::BIGINT, %d::BIGINT, %d::BIGINT)", op, p.micros, p.nanos, p.id))}
 	return scan
 }
 
 // firstLogs reads files until it has the first limit logs in the order, and reports whether there are more.
 func (r reader) firstLogs(ctx context.Context, scan plan.Scan, newestFirst bool, limit int) (found []Log, more bool, err error) {
-	first, err := r.FirstLogs(ctx, scan, newestFirst, limit+1, storedLogColumns)
-	if errors.Is(err, plan.ErrNeedsSQL) {
+	first, err := plan.FirstLogs(ctx, r.Reader, scan, newestFirst, limit+1, storedLogColumns)
+	if errors.Is(err, plan.ErrDeclined) {
 		return r.firstLogsBySQL(ctx, scan, newestFirst, limit)
 	} else if err != nil {
 		return nil, false, err
@@ -223,7 +224,8 @@ func (e *Explorer) SearchLogs(ctx context.Context, q LogSearch) (page LogPage, e
 	}
 	err = e.read(ctx, &page.Cost, func(r reader) (err error) {
 		if !e.lake.IsShared() {
-			scan.Where = plan.All(scan.Where, plan.Not(plan.Above(schema.Logs.IngestID, lastID)))
+			late := plan.CompareInteger{Column: logs.IngestID, Op: filter.Greater, Integer: lastID}
+			scan.Where = plan.And{scan.Where, plan.Not{Part: late}}
 		} else if lastID, err = e.lake.LastArrival(ctx, r.Session.Snapshot.ID); err != nil {
 			return err
 		}
@@ -262,18 +264,18 @@ func (e *Explorer) SurroundingLogs(ctx context.Context, q Surroundings) (around 
 	}
 	t, day := schema.Logs, (24 * time.Hour).Microseconds()
 	err = e.read(ctx, &around.Cost, func(r reader) error {
-		scan := plan.Scan{Table: t.Table, Times: catalog.TimeRange{From: at.micros, To: at.micros}, Where: plan.Raw(fmt.Sprint("ingest_id = ", at.id))}
+		scan := plan.Scan{Table: t.Table, Times: catalog.TimeRange{From: at.micros, To: at.micros}, Where: plan.RawSQL(fmt.Sprint("ingest_id = ", at.id))}
 		itself, _, err := r.firstLogs(ctx, scan, true, 1)
 		if err != nil || len(itself) == 0 {
 			return cmp.Or(err, errs.NotFound.Errorf("the log %s was not found; retention may have removed it", q.Cursor))
 		}
 		around.Log, scan.Times = itself[0], catalog.TimeRange{From: at.micros - day, To: at.micros + day}
-		scan.Where = plan.OneOf(t.Service, around.Log.Service)
+		scan.Where = equals(t.Service, around.Log.Service)
 		switch q.Scope {
 		case "all":
-			scan.Where = plan.All()
+			scan.Where = plan.And{}
 		case "", "resource":
-			scan.Where = plan.All(scan.Where, plan.Raw("resource::VARCHAR = "+plan.Literal(string(around.Log.Resource))))
+			scan.Where = plan.And{scan.Where, plan.RawSQL("resource::VARCHAR = " + plan.Literal(string(around.Log.Resource)))}
 		}
 		var afterErr error
 		around.Before, _, err = r.firstLogs(ctx, at.beyond(scan, true), true, lines)

@@ -2,10 +2,10 @@ package explore
 
 // Mistake says what is wrong with a request, as a ParamError, without reading anything.
 func (q AggregateRequest) Mistake() error {
-	_, period, err := q.scan()
+	scan, period, err := q.scan()
 	if err != nil {
 		return err
 	}
 	a := aggregator{Aggregation: &Aggregation{Period: period, Measures: q.Measures, GroupBy: q.GroupBy}}
-	return a.parse(q)
+	return a.parse(scan.Table, q)
 }

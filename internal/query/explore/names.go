@@ -29,7 +29,7 @@ type OperationName struct{ Name, Kind string }
 
 // ServiceNames lists, in order, the services that have had a span at any time.
 func (e *Explorer) ServiceNames(ctx context.Context) (names []string, truncated bool, err error) {
-	found, truncated, err := e.distinctNames(ctx, "service, '' AS kind", "true", plan.All())
+	found, truncated, err := e.distinctNames(ctx, "service, '' AS kind", "true", plan.And{})
 	for _, service := range found {
 		names = append(names, service.Name)
 	}
@@ -41,7 +41,7 @@ func (e *Explorer) OperationNames(ctx context.Context, service string) (names []
 	if service == "" || !utf8.ValidString(service) {
 		return nil, false, badParam("service", "it must be a service's name")
 	}
-	return e.distinctNames(ctx, "name, kind", "service = "+plan.Literal(service), plan.OneOf(spans.Service, service))
+	return e.distinctNames(ctx, "name, kind", "service = "+plan.Literal(service), equals(spans.Service, service))
 }
 
 // distinctNames reads two columns from the rollup, and from the spans that it does not vouch for.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -87,12 +88,22 @@ func (s Selection) scan(table *schema.Table) (plan.Scan, Period, error) {
 	return plan.Scan{Table: table, Times: period.micros(), Where: where}, period, err
 }
 
+// compile reads the filter that a parameter holds.
 func compile(table *schema.Table, name, text string) (plan.Condition, error) {
 	where, err := plan.Compile(table, text)
 	if err != nil {
-		return where, paramError(name, err)
+		return nil, paramError(name, err)
 	}
 	return where, nil
+}
+
+// parseKey reads the key that a parameter names.
+func parseKey(table *schema.Table, name, text string) (plan.Value, error) {
+	key, err := filter.ParseKey(text)
+	if err != nil {
+		return nil, paramError(name, err)
+	}
+	return plan.Resolve(table, key), nil
 }
 
 // OfSignal is a selection of spans or of logs.

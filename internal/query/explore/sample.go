@@ -63,7 +63,7 @@ func (r reader) thin(ctx context.Context, scan plan.Scan, size int) (_ plan.Scan
 	scan.Columns = plan.Fixed("1")
 	err = r.over(ctx, scan, "SELECT count(*) FROM scanned", []any{&total}, func() {})
 	if total > int64(size) {
-		scan.Where = plan.All(plan.Raw(fmt.Sprintf("%s < %d", lotSQL(scan.Table), math.MaxUint64/uint64(total)*uint64(size))), scan.Where)
+		scan.Where = plan.And{plan.RawSQL(fmt.Sprintf("%s < %d", lotSQL(scan.Table), math.MaxUint64/uint64(total)*uint64(size))), scan.Where}
 	}
 	return scan, total, err
 }

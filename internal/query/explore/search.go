@@ -54,7 +54,7 @@ func (e *Explorer) SearchTraces(ctx context.Context, q TraceSearch) (list TraceL
 
 // describe halves the traces until they can be held together.
 func (l *TraceList) describe(ctx context.Context, r reader, ids []string, around catalog.TimeRange) error {
-	found, err := r.ReadTraces(ctx, ids, around, summaryColumns)
+	found, err := plan.ReadTraces(ctx, r.Reader, ids, around, summaryColumns)
 	switch tooLarge := errors.Is(err, plan.ErrTraceTooLarge); {
 	case tooLarge && len(ids) == 1:
 		l.Truncated, l.Traces = true, append(l.Traces, TraceSummary{TraceID: ids[0], Services: map[string]int{}, Incomplete: true})
@@ -96,8 +96,8 @@ func (r reader) firstTraces(ctx context.Context, scan plan.Scan, slowest bool, l
 		by, score = spans.Duration, "duration_ns"
 	}
 	ranking := &plan.TraceRanking{Limit: limit}
-	err := r.RankTraces(ctx, scan, by, ranking)
-	if errors.Is(err, plan.ErrNeedsSQL) {
+	err := plan.RankTraces(ctx, r.Reader, scan, by, ranking)
+	if errors.Is(err, plan.ErrDeclined) {
 		// A trace that ranks overall also ranks in the wave that has its best span.
 		ranking, scan.Columns = &plan.TraceRanking{Limit: limit}, plan.Fixed("trace_id, "+score+" AS score")
 		err = r.InWaves(ctx, scan, true, func(wave string) (catalog.TimeRange, error) {

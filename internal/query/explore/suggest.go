@@ -97,9 +97,9 @@ func (e *Explorer) SuggestValues(ctx context.Context, q ValuesRequest) (Suggesti
 	if err != nil {
 		return s, err
 	}
-	key, err := filter.ParseKey(q.Key)
+	key, err := parseKey(scan.Table, "key", q.Key)
 	if err != nil {
-		return s, paramError("key", err)
+		return s, err
 	}
 	scan.Columns = func(source plan.Source) string { return source.Field(key).Text + " AS value" }
 	query := fmt.Sprintf("SELECT value, count(*) FROM scanned GROUP BY 1 HAVING strlen(value) <= %d AND contains(lower(value), lower(%s)) ORDER BY 2 DESC, 1 LIMIT %d",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -48,12 +49,15 @@ func (t *Tail) Next(ctx context.Context) (found []Log, more bool, err error) {
 		return nil, false, err
 	}
 	ids, order := schema.Logs.IngestID, "CASE"
-	var arrived []plan.Condition
+	var arrived plan.Or
 	for i, span := range arrivals {
-		arrived = append(arrived, plan.All(plan.Above(ids, span.From-1), plan.Not(plan.Above(ids, span.To))))
+		arrived = append(arrived, plan.And{
+			plan.CompareInteger{Column: ids, Op: filter.AtLeast, Integer: span.From},
+			plan.CompareInteger{Column: ids, Op: filter.AtMost, Integer: span.To},
+		})
 		order += fmt.Sprintf(" WHEN ingest_id BETWEEN %d AND %d THEN %d", span.From, span.To, i)
 	}
-	scan := plan.Scan{Table: schema.Logs.Table, Times: catalog.AllTime, Columns: plan.Fixed(logColumns), Where: plan.All(plan.Any(arrived...), t.where)}
+	scan := plan.Scan{Table: schema.Logs.Table, Times: catalog.AllTime, Columns: plan.Fixed(logColumns), Where: plan.And{arrived, t.where}}
 	err = t.explorer.read(ctx, &Cost{}, func(r reader) error {
 		var l Log
 		return r.over(ctx, scan, pageSQL(order+" END, ingest_id", maxLogs), l.targets(), func() { found = append(found, l.finished()) })

@@ -81,7 +81,7 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 	}
 	columns := append([]*schema.Column{spans.StatusMessage, spans.ScopeName, spans.Resource, spans.Attributes, spans.Events, spans.Links, spans.Repairs}, summaryColumns...)
 	err = e.read(ctx, &t.Cost, func(r reader) error {
-		found, err := r.ReadTraces(ctx, []string{id}, catalog.AllTime, columns)
+		found, err := plan.ReadTraces(ctx, r.Reader, []string{id}, catalog.AllTime, columns)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 		t.fill(arrange(byTrace(found)[id]))
 		around := Period{t.Start.Add(-time.Hour), t.Start.Add(time.Duration(t.DurationNs)).Add(time.Hour)}
 		t.Logs, t.LogsTruncated, err = r.firstLogs(ctx,
-			plan.Scan{Table: schema.Logs.Table, Times: around.micros(), Where: plan.OneOf(schema.Logs.TraceID, id)}, false, maxLogs)
+			plan.Scan{Table: schema.Logs.Table, Times: around.micros(), Where: equals(schema.Logs.TraceID, id)}, false, maxLogs)
 		return err
 	})
 	return t, err
@@ -129,7 +129,7 @@ func (t *Trace) fill(nodes []node) {
 func (e *Explorer) TraceRows(ctx context.Context, ids []string) (traces map[string]rows.Selection, err error) {
 	traces = map[string]rows.Selection{}
 	err = e.read(ctx, &Cost{}, func(r reader) error {
-		found, err := r.ReadTraces(ctx, ids, catalog.AllTime, spans.Columns)
+		found, err := plan.ReadTraces(ctx, r.Reader, ids, catalog.AllTime, spans.Columns)
 		if err != nil {
 			return err
 		}

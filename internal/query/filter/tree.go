@@ -37,6 +37,17 @@ const (
 	Exists  Op = "=*"
 )
 
+// Holds reports whether an equality or an ordering is true of two things that cmp.Compare puts in this order.
+func (op Op) Holds(order int) bool {
+	switch {
+	case order < 0:
+		return op[0] == '<'
+	case order > 0:
+		return op[0] == '>'
+	}
+	return op[len(op)-1] == '='
+}
+
 // Key names a field. A quoted one is always an attribute.
 type Key struct {
 	Name   string
@@ -54,6 +65,25 @@ type Comparison struct {
 	Key    Key
 	Op     Op
 	Values []Value
+}
+
+// Keys lists the keys that a filter compares.
+func Keys(expr Expr) (keys []Key) {
+	var parts []Expr
+	switch expr := expr.(type) {
+	case And:
+		parts = expr
+	case Or:
+		parts = expr
+	case Not:
+		parts = []Expr{expr.Expr}
+	case Comparison:
+		return []Key{expr.Key}
+	}
+	for _, part := range parts {
+		keys = append(keys, Keys(part)...)
+	}
+	return keys
 }
 
 // Error is the detail of a mistake in a filter.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/pages"
@@ -13,19 +12,18 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// ErrNeedsSQL means that a scan cannot be answered from pages, or not for certain as DuckDB would. Select and InWaves can answer it.
-var ErrNeedsSQL = errs.BadInput.Errorf("the scan needs SQL")
-
-// block is a row group or an inlined slice that one goroutine is reading. A selection is some of its rows in
-// ascending order, and is never changed. After a failure the block's results mean nothing, and err has the cause.
+// block is a row group or an inlined slice that one goroutine is reading, so nothing in it is locked.
+//
+// Its methods take and return selections: some of its rows in ascending order, which are never changed.
+// What they return is valid from begin to end. They return no errors: after a failure their results
+// mean nothing, and err has the cause.
 type block struct {
 	pages.Group
 	table  *schema.Table
 	layout func() datafile.Layout
-	// part and group lead back to it.
-	part  part
-	group int
-	err   error
+	// address lets it be opened again.
+	address blockAddress
+	err     error
 	*scratch
 }
 
@@ -37,6 +35,7 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return &scratch{} }}
 
+// arena hands out slices of one allocation, which the next block uses again. They are not cleared.
 type arena[T any] struct{ free, all []T }
 
 func (a *arena[T]) take(n int) (taken []T) {
@@ -44,26 +43,30 @@ func (a *arena[T]) take(n int) (taken []T) {
 		a.all = make([]T, max(2*len(a.all), 2*n))
 		a.free = a.all
 	}
-	taken, a.free = a.free[:n:n], a.free[n:]
+	taken = a.free[:n:n]
+	a.free = a.free[n:]
 	return taken
 }
 
 func (b *block) begin() {
 	b.scratch = scratches.Get().(*scratch)
-	b.numbers.free, b.words.free = b.numbers.all, b.words.all
+	b.numbers.free = b.numbers.all
+	b.words.free = b.words.all
 }
 
 func (b *block) end() { scratches.Put(b.scratch) }
 
 func (b *block) fail(err error) { b.err = cmp.Or(b.err, err) }
 
+// each visits the pages of a column that hold selected rows, each with its part of the selection.
 func (b *block) each(column string, selected []int32, visit func(*pages.Page, []int32)) {
 	if b.err == nil {
 		b.fail(b.Each(column, selected, visit))
 	}
 }
 
-// classifier gives a row the class of its value in one column, or else null.
+// classifier gives a row a small number, its class, by its value in one column. A NULL has the class null.
+// Where a dictionary has fewer entries than there are rows to classify, each entry is classified once.
 type classifier struct {
 	null  int32
 	class func(*pages.Values, int32) int32
@@ -96,8 +99,10 @@ func (c *classifier) table(page *pages.Page) []int32 {
 
 func (c *classifier) fill(classes []int32, page *pages.Page, part []int32) {
 	classes = classes[:len(part)]
-	switch known, refs, first := c.table(page), page.Refs, page.First; {
-	case refs == nil:
+	known := c.table(page)
+	refs, first := page.Refs, page.First
+	switch {
+	case refs == nil: // all its rows have one value
 		only := c.of(page, page.Only)
 		for i := range classes {
 			classes[i] = only
@@ -129,10 +134,12 @@ func (b *block) keep(column string, selected []int32, test func(*pages.Values, i
 	c := classifier{selected: len(selected), class: func(v *pages.Values, ref int32) int32 { return int32(rows.BoolWord(test(v, ref))) }}
 	kept := b.numbers.take(len(selected))[:0]
 	b.each(column, selected, func(page *pages.Page, part []int32) {
-		switch known := c.table(page); {
+		known := c.table(page)
+		switch {
 		case page.Refs == nil && c.of(page, page.Only) == 1:
 			kept = append(kept, part...)
 		case page.Refs == nil || known != nil && len(known) < len(part) && !slices.Contains(known, 1):
+			// No value of the page passes.
 		case known != nil:
 			kept = appendPassing(kept, part, page, known)
 		default:
@@ -148,7 +155,8 @@ func (b *block) keep(column string, selected []int32, test func(*pages.Values, i
 
 // appendPassing has no branch for the processor to guess wrong.
 func appendPassing(kept, part []int32, page *pages.Page, passes []int32) []int32 {
-	room, n, refs, first := kept[:cap(kept)], len(kept), page.Refs, page.First
+	room, n := kept[:cap(kept)], len(kept)
+	refs, first := page.Refs, page.First
 	for _, row := range part {
 		room[n] = row
 		n += int(passes[refs[row-first]+1])
@@ -167,7 +175,8 @@ func (b *block) wordsOf(column *schema.Column, selected []int32) []int64 {
 
 // within selects the rows whose word in a column that is never NULL lies in a span.
 func (b *block) within(column *schema.Column, span intervals.Span, selected []int32) []int32 {
-	switch bounds, known := b.Bounds(column); {
+	bounds, known := b.Bounds(column)
+	switch {
 	case known && !bounds.Overlaps(span):
 		return nil
 	case known && encloses(span, bounds):
@@ -178,6 +187,7 @@ func (b *block) within(column *schema.Column, span intervals.Span, selected []in
 	b.each(column.Name, selected, func(page *pages.Page, part []int32) {
 		switch {
 		case page.IsBounded && !page.Hull.Overlaps(span):
+			// No row of the page is within it.
 		case page.IsBounded && encloses(span, page.Hull):
 			kept = append(kept, part...)
 		default:
@@ -228,7 +238,8 @@ func (b *block) union(one, other []int32) []int32 {
 		if other[0] < one[0] {
 			one, other = other, one
 		}
-		joined, one = append(joined, one[0]), one[1:]
+		joined = append(joined, one[0])
+		one = one[1:]
 	}
 	return append(append(joined, one...), other...)
 }

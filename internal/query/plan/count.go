@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -29,7 +28,7 @@ func (c *Cell) keyBytes() (bytes int) {
 	return bytes
 }
 
-// Text is a Field's Text.
+// Text is a key's value as text. It is not valid where SQL has NULL.
 type Text struct {
 	Value string
 	Valid bool
@@ -55,17 +54,13 @@ const (
 )
 
 // Count tallies the rows of a scan by some keys, and by a step in microseconds unless that is zero. It gathers the
-// words of a column that is never NULL, unless that is nil. It may fail with ErrNeedsSQL.
-func (r *Reader) Count(ctx context.Context, scan Scan, keys []filter.Key, step int64, gathered *schema.Column) (map[Cell]Tally, error) {
-	s, tallies, words, keyBytes := r.newBlockScan(scan, true), map[Cell]Tally{}, 0, 0
-	return tallies, s.run(ctx, func(b *block, selected []int32) {
-		var cells []Cell
-		var own []Tally
-		if len(keys) == 1 && step == 0 && gathered == nil && len(b.origins(keys[0])) == 1 {
-			cells, own = b.countBy(b.origins(keys[0])[0], selected)
-		} else {
-			cells, own = b.groupBy(keys, selected).tally(b, selected, step, gathered)
-		}
+// words of a column that is never NULL, unless that is nil. It may fail with ErrDeclined.
+func Count(ctx context.Context, r *Reader, scan Scan, keys []Value, step int64, gathered *schema.Column) (map[Cell]Tally, error) {
+	s := newBlockScan(r, scan, true)
+	tallies := map[Cell]Tally{}
+	var words, keyBytes int
+	err := s.run(ctx, func(b *block, selected []int32) {
+		cells, own := b.count(selected, keys, step, gathered)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for i, tally := range own {
@@ -79,25 +74,38 @@ func (r *Reader) Count(ctx context.Context, scan Scan, keys []filter.Key, step i
 			}
 		}
 		if len(tallies) > maxCells || words > maxWords || keyBytes > maxKeyBytes {
-			b.fail(ErrNeedsSQL)
+			b.fail(errTooManyGroups)
 		}
 	})
+	return tallies, err
 }
 
-// spelling numbers the distinct texts of a key in a block.
-type spelling struct {
+// count is Count for one block. A cell may be listed twice, or with no rows.
+func (b *block) count(selected []int32, keys []Value, step int64, gathered *schema.Column) ([]Cell, []Tally) {
+	if len(keys) == 1 && step == 0 && gathered == nil {
+		origins := b.origins(keys[0])
+		if len(origins) == 1 {
+			return b.countBy(origins[0], selected)
+		}
+	}
+	return b.groupBy(keys, selected).tally(b, selected, step, gathered)
+}
+
+// keyTexts numbers the distinct texts of a key in a block. A text's number is its class.
+type keyTexts struct {
 	block *block
 	texts []Text
 	known map[string]int32
 }
 
+// Neither has a text. They differ in that a JSON null on a record hides the resource's value.
 const absentClass, nullClass = 0, 1
 
-func (b *block) newSpelling() *spelling {
-	return &spelling{b, []Text{absentClass: {}, nullClass: {}}, map[string]int32{}}
+func (b *block) newKeyTexts() *keyTexts {
+	return &keyTexts{block: b, texts: []Text{absentClass: {}, nullClass: {}}, known: map[string]int32{}}
 }
 
-func (s *spelling) classifier(o origin, selected []int32) classifier {
+func (s *keyTexts) classifier(o origin, selected []int32) classifier {
 	return classifier{null: absentClass, selected: len(selected), class: func(values *pages.Values, ref int32) int32 {
 		v := o.valueAt(values, ref)
 		switch v.kind {
@@ -108,11 +116,12 @@ func (s *spelling) classifier(o origin, selected []int32) classifier {
 		case integerValue:
 			v.text = strconv.FormatInt(v.word, 10)
 		case doubleValue, compoundValue:
-			s.block.fail(ErrNeedsSQL) // DuckDB spells these anew
+			s.block.fail(errKeySpelling)
 		}
 		class, seen := s.known[v.text]
 		if !seen {
-			class, s.texts = int32(len(s.texts)), append(s.texts, Text{strings.Clone(v.text), true})
+			class = int32(len(s.texts))
+			s.texts = append(s.texts, Text{Value: strings.Clone(v.text), Valid: true})
 			s.known[s.texts[class].Value] = class
 		}
 		return class
@@ -121,12 +130,14 @@ func (s *spelling) classifier(o origin, selected []int32) classifier {
 
 // countBy is groupBy and tally for the commonest case, and takes a page whose rows agree at one step.
 func (b *block) countBy(o origin, selected []int32) (cells []Cell, tallies []Tally) {
-	s := b.newSpelling()
-	c, classes := s.classifier(o, selected), b.numbers.take(len(selected))
+	s := b.newKeyTexts()
+	c := s.classifier(o, selected)
+	classes := b.numbers.take(len(selected))
 	b.each(o.column, selected, func(page *pages.Page, part []int32) {
 		weight := 1
 		if page.Refs == nil {
-			weight, part = len(part), part[:1]
+			weight = len(part)
+			part = part[:1]
 		}
 		c.fill(classes, page, part)
 		tallies = append(tallies, make([]Tally, len(s.texts)-len(tallies))...)
@@ -148,10 +159,10 @@ type grouping struct {
 	of []int32
 }
 
-func (b *block) groupBy(keys []filter.Key, selected []int32) *grouping {
+func (b *block) groupBy(keys []Value, selected []int32) *grouping {
 	g := &grouping{cells: []Cell{{}}}
 	for place, key := range keys {
-		s := b.newSpelling()
+		s := b.newKeyTexts()
 		var classes []int32
 		for _, o := range b.origins(key) {
 			own := b.classify(o.column, selected, s.classifier(o, selected))
@@ -173,7 +184,7 @@ func (b *block) groupBy(keys []filter.Key, selected []int32) *grouping {
 func (g *grouping) canDivide(b *block, ways int) bool {
 	const mostPairs = 1 << 18
 	if len(g.cells)*ways > mostPairs {
-		b.fail(ErrNeedsSQL)
+		b.fail(errTooManyGroups)
 	}
 	return b.err == nil
 }
@@ -190,10 +201,11 @@ func (g *grouping) divide(b *block, classes []int32, place int, texts []Text) {
 		for class := range texts {
 			add(0, int32(class))
 		}
-		g.cells, g.of = cells, classes
+		g.cells = cells
+		g.of = classes
 		return
 	}
-	pairs := b.numbers.take(len(g.cells) * len(texts)) // one more than each pair's new cell
+	pairs := b.numbers.take(len(g.cells) * len(texts)) // for each old cell and class: one more than its new cell, or zero
 	clear(pairs)
 	for i, class := range classes {
 		pair := &pairs[int(g.of[i])*len(texts)+int(class)]
@@ -205,32 +217,35 @@ func (g *grouping) divide(b *block, classes []int32, place int, texts []Text) {
 	g.cells = cells
 }
 
-// stretch is selected rows that follow each other, and share a bucket.
-type stretch struct {
+// timeRun is selected rows that follow each other, and share a bucket of time.
+type timeRun struct {
 	bucket int64
 	rows   int
 }
 
-func (b *block) stretches(selected []int32, step int64) (found []stretch) {
+func (b *block) timeRuns(selected []int32, step int64) (found []timeRun) {
 	if step == 0 {
-		return []stretch{{0, len(selected)}}
+		return []timeRun{{0, len(selected)}}
 	}
-	if bounds, known := b.Bounds(b.table.Time); known && bounds.From/step == bounds.To/step {
-		return []stretch{{bounds.From / step, len(selected)}}
+	bounds, known := b.Bounds(b.table.Time)
+	if known && bounds.From/step == bounds.To/step {
+		return []timeRun{{bounds.From / step, len(selected)}}
 	}
 	times := b.words.take(len(selected))
 	b.each(b.table.Time.Name, selected, func(page *pages.Page, part []int32) {
 		if page.IsBounded && page.Hull.From/step == page.Hull.To/step {
-			found = append(found, stretch{page.Hull.From / step, len(part)})
+			found = append(found, timeRun{page.Hull.From / step, len(part)})
 			return
 		}
 		page.ReadWords(part, times, 0)
 		for rest := times[:len(part)]; len(rest) > 0; {
-			start, n := rest[0]-rest[0]%step, 1
+			start := rest[0] - rest[0]%step
+			n := 1
 			for n < len(rest) && start <= rest[n] && rest[n] < start+step {
 				n++
 			}
-			found, rest = append(found, stretch{start / step, n}), rest[n:]
+			found = append(found, timeRun{start / step, n})
+			rest = rest[n:]
 		}
 	})
 	return found
@@ -238,22 +253,23 @@ func (b *block) stretches(selected []int32, step int64) (found []stretch) {
 
 // tally divides the cells by time too. The words last as long as the block.
 func (g *grouping) tally(b *block, selected []int32, step int64, gathered *schema.Column) (cells []Cell, tallies []Tally) {
-	stretches := b.stretches(selected, step)
+	runs := b.timeRuns(selected, step)
 	if b.err != nil {
 		return nil, nil
 	}
-	byBucket := func(x, y stretch) int { return cmp.Compare(x.bucket, y.bucket) }
-	first, last := slices.MinFunc(stretches, byBucket).bucket, slices.MaxFunc(stretches, byBucket).bucket
+	byBucket := func(x, y timeRun) int { return cmp.Compare(x.bucket, y.bucket) }
+	first := slices.MinFunc(runs, byBucket).bucket
+	last := slices.MaxFunc(runs, byBucket).bucket
 	if !g.canDivide(b, int(last-first+1)) {
 		return nil, nil
 	}
 	all := make([]Tally, len(g.cells)*int(last-first+1))
-	// each visits the stretches with their buckets' tallies, and where they start.
+	// each visits the runs, each with its bucket's tallies and its place in the selection.
 	each := func(visit func(own []Tally, start, end int)) {
 		start := 0
-		for _, s := range stretches {
-			visit(all[int(s.bucket-first)*len(g.cells):], start, start+s.rows)
-			start += s.rows
+		for _, run := range runs {
+			visit(all[int(run.bucket-first)*len(g.cells):], start, start+run.rows)
+			start += run.rows
 		}
 	}
 	each(func(own []Tally, start, end int) {
@@ -282,7 +298,8 @@ func (g *grouping) tally(b *block, selected []int32, step int64, gathered *schem
 	}
 	for i, tally := range all {
 		if tally.Count > 0 {
-			cells, tallies = append(cells, Cell{g.cells[i%len(g.cells)].Keys, first + int64(i/len(g.cells))}), append(tallies, tally)
+			cells = append(cells, Cell{Keys: g.cells[i%len(g.cells)].Keys, Bucket: first + int64(i/len(g.cells))})
+			tallies = append(tallies, tally)
 		}
 	}
 	return cells, tallies

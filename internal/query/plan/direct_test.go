@@ -35,8 +35,13 @@ func counted(t *testing.T, l *laketest.Maintained, table *schema.Table, text str
 	session, err := l.Engine().Pin(t.Context(), lake.Newest)
 	require.NoError(t, err)
 	defer session.Close()
-	cells, err := plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant).Count(t.Context(), plan.Scan{Table: table, Times: catalog.AllTime, Where: where}, keys, 0, nil)
-	if errors.Is(err, plan.ErrNeedsSQL) {
+	var values []plan.Value
+	for _, key := range keys {
+		values = append(values, plan.Resolve(table, key))
+	}
+	reader := plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant)
+	cells, err := plan.Count(t.Context(), reader, plan.Scan{Table: table, Times: catalog.AllTime, Where: where}, values, 0, nil)
+	if errors.Is(err, plan.ErrDeclined) {
 		return 0, false
 	}
 	require.NoError(t, err, text)
@@ -140,7 +145,7 @@ func TestTracesAreReadWholeInEveryLayout(t *testing.T) {
 			}
 			session, err := l.Engine().Pin(t.Context(), lake.Newest)
 			require.NoError(t, err)
-			got, err := plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant).ReadTraces(t.Context(), ids, catalog.AllTime, schema.Spans.Columns)
+			got, err := plan.ReadTraces(t.Context(), plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant), ids, catalog.AllTime, schema.Spans.Columns)
 			session.Close()
 			require.NoError(t, err)
 			telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(want)), telemetrytest.RecordsIn(t, got.Batch))
@@ -161,7 +166,7 @@ func TestARunOfLookUpsLoadsTheMapsOfManyFiles(t *testing.T) {
 	all, reader := l.Read(schema.Spans.Table), plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant)
 	lookUp := func() []string {
 		id := all.Vector(schema.Spans.TraceID).Texts()[0]
-		found, err := reader.ReadTraces(t.Context(), []string{id}, catalog.AllTime, []*schema.Column{schema.Spans.Name})
+		found, err := plan.ReadTraces(t.Context(), reader, []string{id}, catalog.AllTime, []*schema.Column{schema.Spans.Name})
 		require.NoError(t, err)
 		return found.Vector(schema.Spans.Name).Texts()
 	}

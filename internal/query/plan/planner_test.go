@@ -51,6 +51,12 @@ func planned(t *testing.T, l *laketest.Maintained, table *schema.Table, text str
 	return times, reader.Stats()
 }
 
+// columnOf is nil for an attribute.
+func columnOf(table *schema.Table, key filter.Key) *schema.Column {
+	column, _ := plan.Resolve(table, key).(plan.Column)
+	return column.Column
+}
+
 // naive evaluates a filter on one row, as docs/filters.md describes it.
 type naive struct{ rows.Row }
 
@@ -76,7 +82,7 @@ func (n naive) holds(expr filter.Expr) bool {
 	if c.Op == filter.Exists || !hasText {
 		return c.Op == filter.Exists && exists
 	}
-	column := plan.ColumnOf(n.Batch.Table, c.Key)
+	column := columnOf(n.Batch.Table, c.Key)
 	return slices.ContainsFunc(c.Values, func(v filter.Value) bool {
 		if c.Op == filter.Equal && (column != nil && column.HoldsBytes() || column == nil && n.attribute(c.Key).Type == gjson.String) {
 			return text == v.Text
@@ -86,7 +92,7 @@ func (n naive) holds(expr filter.Expr) bool {
 }
 
 func (n naive) lookUp(key filter.Key) (text string, hasText, exists bool) {
-	switch c := plan.ColumnOf(n.Batch.Table, key); {
+	switch c := columnOf(n.Batch.Table, key); {
 	case c != nil && c.HoldsBytes():
 		return n.View(c), n.Has(c), n.Has(c) && (n.View(c) != "" || c.Is(schema.Nullable))
 	case c != nil:
@@ -108,7 +114,7 @@ func (n naive) attribute(key filter.Key) gjson.Result {
 
 var (
 	levels   = []string{"trace", "debug", "info", "warn", "error", "fatal"}
-	isNumber = regexp.MustCompile("^" + plan.NumberPattern + "$").MatchString
+	isNumber = plan.SpellsNumber
 )
 
 func passes(c filter.Comparison, text, literal string) bool {

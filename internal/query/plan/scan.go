@@ -1,175 +1,200 @@
-// Package plan turns a filter into SQL over only the files, row groups and columns that it needs.
 package plan
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/query/filter"
-	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/base/panics"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
-	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 )
 
-// Reader plans one tenant's queries in one session, and counts the files that they read.
-type Reader struct {
-	*Planner
-	Session *session.Session
-	Tenant  string
-
-	// read has the files that were read, and files how many each table has.
-	read  map[int64]bool
-	files map[*schema.Table]int
+// part is a file or an inlined slice.
+type part struct {
+	table *catalog.Table
+	file  *catalog.File
+	slice *catalog.Slice
 }
 
-// NewReader begins counting.
-func (p *Planner) NewReader(session *session.Session, tenant string) *Reader {
-	return &Reader{Planner: p, Session: session, Tenant: tenant, read: map[int64]bool{}, files: map[*schema.Table]int{}}
+// partsOf lists the files, in their order, and then the slices.
+func partsOf(parts *catalog.Parts) (all []part) {
+	for i := range parts.Files {
+		all = append(all, part{table: &parts.Table, file: &parts.Files[i]})
+	}
+	for i := range parts.Slices {
+		all = append(all, part{table: &parts.Table, slice: &parts.Slices[i]})
+	}
+	return all
 }
 
-// Stats counts each file of the tables scanned once.
-func (r *Reader) Stats() session.Stats {
-	stats := session.Stats{FilesRead: len(r.read), FilesSkipped: -len(r.read)}
-	for _, n := range r.files {
-		stats.FilesSkipped += n
+func (p part) times() catalog.TimeRange {
+	if p.file != nil {
+		return p.file.Times()
 	}
-	return stats
+	return p.slice.Times()
 }
 
-func (r *Reader) find(ctx context.Context, table *schema.Table, times catalog.TimeRange) (catalog.Parts, error) {
-	parts, skipped, err := r.Session.Find(ctx, r.Tenant, table, times)
-	r.files[table] = len(parts.Files) + skipped
-	return parts, err
-}
-
-// findFor first tries the scan's regular expressions, so that one which Go takes and DuckDB refuses fails whatever the files hold.
-func (r *Reader) findFor(ctx context.Context, scan Scan) (catalog.Parts, error) {
-	if err := r.Session.Connect(ctx); err != nil {
-		return catalog.Parts{}, err
+// open gives read the row groups of a part. A slice is one.
+func (p part) open(ctx context.Context, r *Reader, read func([]pages.Group) error) error {
+	if p.file != nil {
+		return r.Session.ReadPages(ctx, *p.file, lake.OnlyRanges, func(file *pages.File) error { return read(file.Groups()) })
 	}
-	for _, pattern := range scan.Where.patterns {
-		if _, err := r.Session.Conn.ExecContext(ctx, "SELECT regexp_matches('', "+Literal(pattern.Text)+")"); err != nil {
-			return catalog.Parts{}, cmp.Or(ctx.Err(), filter.Mistake(pattern.Position, err.Error(), "use RE2's syntax"))
-		}
-	}
-	return r.find(ctx, scan.Table, scan.Times)
-}
-
-// Scan is some rows of a table.
-type Scan struct {
-	Table *schema.Table
-	Times catalog.TimeRange
-	Where Condition
-	// Columns is the select list for the files of one layout.
-	Columns func(Source) string
-}
-
-// Fixed is a select list that names no attribute.
-func Fixed(list string) func(Source) string { return func(Source) string { return list } }
-
-// Select returns a SELECT of all the scan's rows, which can be run until the next scan.
-func (r *Reader) Select(ctx context.Context, scan Scan) (string, error) {
-	parts, err := r.findFor(ctx, scan)
-	if err != nil {
-		return "", err
-	}
-	query, _, err := r.selectParts(ctx, scan, parts)
-	return query, err
-}
-
-// selectParts has one branch for each set of files that need the same SQL.
-func (r *Reader) selectParts(ctx context.Context, scan Scan, parts catalog.Parts) (query string, hasRows bool, err error) {
-	branchFor := func(layout func() datafile.Layout, extra string) session.Branch {
-		s := Source{scan.Table, layout}
-		return session.Branch{Columns: scan.Columns(s), Where: between(scan.Times) + extra + " AND " + scan.Where.SQL(s)}
-	}
-	var branches []session.Branch
-	places := map[[2]string]int{}
-	for i, candidates := range r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.candidates(ctx, file, scan.Where) }) {
-		if len(candidates) == 0 {
-			continue
-		}
-		file := parts.Files[i]
-		r.read[file.ID] = true
-		b := branchFor(func() datafile.Layout { return r.factsOf(ctx, file).Layout }, onlyRows(candidates, file.Rows))
-		place, known := places[[2]string{b.Columns, b.Where}]
-		if !known {
-			place, places[[2]string{b.Columns, b.Where}], branches = len(branches), len(branches), append(branches, b)
-		}
-		branches[place].Files = append(branches[place].Files, file)
-	}
-	selects, err := r.Session.SelectFiles(ctx, branches...)
-	if err != nil {
-		return "", false, err
-	}
-	hasRows = len(branches)+len(parts.Slices) > 0
-	if len(parts.Slices) > 0 || !hasRows {
-		inlined, err := r.Session.SelectSlices(ctx, parts)
-		if err != nil {
-			return "", false, err
-		}
-		b := branchFor(func() datafile.Layout { return datafile.Layout{} }, "")
-		selects = append(selects, "SELECT "+b.Columns+" FROM ("+inlined+") WHERE "+b.Where)
-	}
-	return strings.Join(selects, " UNION ALL "), hasRows, ctx.Err()
-}
-
-// lastMicro is in the year 9999, after any stored time and within DuckDB's.
-const lastMicro = 253402300799_000000
-
-func between(times catalog.TimeRange) string {
-	return fmt.Sprintf("time BETWEEN make_timestamptz(%d) AND make_timestamptz(%d)", min(max(times.From, 0), lastMicro), max(min(times.To, lastMicro), -1))
-}
-
-// onlyRows lets DuckDB skip row groups. A branch of its own costs more than it saves if few are skipped.
-func onlyRows(candidates intervals.Set, rowCount int64) string {
-	if candidates.Len() > rowCount/2 {
-		return ""
-	}
-	spans := make([]string, len(candidates))
-	for i, span := range candidates {
-		spans[i] = fmt.Sprintf("file_row_number BETWEEN %d AND %d", span.From, span.To)
-	}
-	return " AND (" + strings.Join(spans, " OR ") + ")"
-}
-
-// firstWaveRows is about what DuckDB scans in the time that it takes to plan a query.
-const firstWaveRows = 100_000
-
-// InWaves offers a scan to visit in growing parts, the newest files first or else the oldest.
-// visit returns the times that can still matter, so that the scan stops when it has its limit.
-func (r *Reader) InWaves(ctx context.Context, scan Scan, newestFirst bool, visit func(query string) (catalog.TimeRange, error)) error {
-	rest, err := r.findFor(ctx, scan)
+	group, err := r.Session.ReadInlined(ctx, *p.table, *p.slice)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(rest.Files, func(a, b catalog.File) int {
-		if newestFirst {
-			return cmp.Compare(b.MaxTime, a.MaxTime)
-		}
-		return cmp.Compare(a.MinTime, b.MinTime)
-	})
-	for budget := int64(firstWaveRows); !rest.Empty(); budget *= 4 {
-		n := 0
-		for rowCount := int64(0); n < len(rest.Files) && (n == 0 || rowCount+rest.Files[n].Rows <= budget); n++ {
-			rowCount += rest.Files[n].Rows
-		}
-		query, hasRows, err := r.selectParts(ctx, scan, catalog.Parts{Table: rest.Table, Files: rest.Files[:n], Slices: rest.Slices})
-		rest.Files, rest.Slices = rest.Files[n:], nil
-		if err == nil && hasRows {
-			var still catalog.TimeRange
-			still, err = visit(query)
-			scan.Times = catalog.TimeRange{From: max(scan.Times.From, still.From), To: min(scan.Times.To, still.To)}
-			rest = rest.Within(scan.Times)
-		}
+	return read([]pages.Group{group})
+}
+
+// blockScan visits the rows of a scan one block at a time, in the order of the blocks' times, on several goroutines.
+// A visit may narrow the scan's times, and blocks outside them are then skipped. That is how a search stops early.
+type blockScan struct {
+	reader      *Reader
+	newestFirst bool
+
+	// run sets these before any visit.
+	pruner Pruner
+	where  predicate
+	// visit gets the rows of a block that the scan selects, which are at least one. Several may run at once.
+	visit func(*block, []int32)
+
+	// mu guards scan.Times, and whatever the visits share.
+	mu   sync.Mutex
+	scan Scan
+}
+
+func newBlockScan(r *Reader, scan Scan, newestFirst bool) *blockScan {
+	return &blockScan{reader: r, scan: scan, newestFirst: newestFirst}
+}
+
+// remainingTimes are those that can still matter.
+func (s *blockScan) remainingTimes() catalog.TimeRange {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.scan.Times
+}
+
+func (s *blockScan) compareTimes(a, b catalog.TimeRange) int {
+	if s.newestFirst {
+		return cmp.Compare(b.To, a.To)
+	}
+	return cmp.Compare(a.From, b.From)
+}
+
+// serialRows are read by one goroutine before others start, since a search often ends within them.
+const serialRows = 32 << 10
+
+func (s *blockScan) run(ctx context.Context, visit func(*block, []int32)) error {
+	where, err := compile(s.scan.Where)
+	if err != nil {
+		return err
+	}
+	s.where = where
+	s.pruner = NewPruner(s.scan)
+	s.visit = visit
+
+	found, err := s.reader.Find(ctx, s.scan.Table, s.scan.Times)
+	if err != nil {
+		return err
+	}
+	parts := partsOf(&found)
+	slices.SortStableFunc(parts, func(a, b part) int { return s.compareTimes(a.times(), b.times()) })
+
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(s.reader.Session.Threads())
+	err = s.dispatch(ctx, parts, workers)
+	// A worker's failure comes first, since it cancels the context and so causes any other.
+	return cmp.Or(workers.Wait(), err)
+}
+
+func (s *blockScan) dispatch(ctx context.Context, parts []part, workers *errgroup.Group) error {
+	rowCount := 0
+	for _, p := range parts {
+		tasks, err := s.tasksOf(ctx, p)
 		if err != nil {
 			return err
 		}
+		for _, t := range tasks {
+			if rowCount >= serialRows {
+				workers.Go(panics.Guard(func() error { return s.read(ctx, t) }))
+			} else if err := s.read(ctx, t); err != nil {
+				return err
+			}
+			rowCount += t.rows
+		}
 	}
 	return nil
+}
+
+// task is a row group that may have rows of the scan.
+type task struct {
+	part
+	group, rows int
+	times       catalog.TimeRange
+}
+
+func (s *blockScan) tasksOf(ctx context.Context, p part) (tasks []task, err error) {
+	switch {
+	case !p.times().Overlaps(s.remainingTimes()):
+		return nil, nil
+	case p.slice != nil:
+		return []task{{part: p, rows: int(p.slice.Rows), times: p.times()}}, nil
+	case !s.reader.IsLocal(*p.file):
+		return nil, errRemoteFile
+	}
+	candidates := s.reader.Candidates(ctx, *p.file, s.pruner)
+	if len(candidates) == 0 {
+		return nil, ctx.Err()
+	}
+	s.reader.CountAsRead(*p.file)
+	err = p.open(ctx, s.reader, func(groups []pages.Group) error {
+		for i, group := range groups {
+			times, known := group.Bounds(s.scan.Table.Time)
+			if !known {
+				times = p.times()
+			}
+			if times.Overlaps(s.remainingTimes()) && candidates.Overlaps(rowsOf(group)) {
+				tasks = append(tasks, task{part: p, group: i, rows: group.Rows, times: times})
+			}
+		}
+		return nil
+	})
+	slices.SortStableFunc(tasks, func(a, b task) int { return s.compareTimes(a.times, b.times) })
+	return tasks, err
+}
+
+// rowsOf is the numbers that a row group's rows have in their file.
+func rowsOf(group pages.Group) intervals.Span {
+	return intervals.Span{From: group.First, To: group.First + int64(group.Rows) - 1}
+}
+
+func (s *blockScan) read(ctx context.Context, t task) error {
+	times := s.remainingTimes()
+	if !t.times.Overlaps(times) {
+		return nil
+	}
+	return t.open(ctx, s.reader, func(groups []pages.Group) error {
+		layout := func() datafile.Layout {
+			if t.file == nil {
+				return datafile.Layout{}
+			}
+			return s.reader.Layout(ctx, *t.file)
+		}
+		b := &block{Group: groups[t.group], table: s.scan.Table, layout: layout, address: blockAddress{t.part, t.group}}
+		b.begin()
+		defer b.end()
+		selected := b.within(b.table.Time, times, pages.FirstRows(b.Rows))
+		selected = s.where.selectFrom(b, selected)
+		if len(selected) > 0 && b.err == nil {
+			s.visit(b, selected)
+		}
+		return b.err
+	})
 }

@@ -51,7 +51,8 @@ func (n needle) index(haystack string, c byte) int {
 			break
 		}
 		// EqualFold also knows two letters that are longer in bytes, and so cannot make texts of one length equal.
-		if found := haystack[start : start+len(n.text)]; found[0]|caseBit == n.text[0]|caseBit && (found == n.text || n.ignoresCase && strings.EqualFold(found, n.text)) {
+		found := haystack[start : start+len(n.text)]
+		if found[0]|caseBit == n.text[0]|caseBit && (found == n.text || n.ignoresCase && strings.EqualFold(found, n.text)) {
 			return start
 		}
 	}
@@ -72,7 +73,8 @@ func (b *block) containing(column string, n needle, selected []int32) []int32 {
 			return
 		}
 		if !page.IsDictionary || !searchedDictionary {
-			has, searchedDictionary = n.search(page.Values, has), page.IsDictionary
+			has = n.search(page.Values, has)
+			searchedDictionary = page.IsDictionary
 		}
 		for _, row := range part {
 			if ref := page.Ref(row); ref != rows.Null && has[ref] {
@@ -103,6 +105,7 @@ func (n needle) search(values *pages.Values, has []bool) []bool {
 	return has
 }
 
+// mark notes the values that have a match with c as its rare byte.
 func (n needle) mark(values *pages.Values, c byte, has []bool) {
 	haystack, offsets := values.All(), values.Offsets
 	for at, ref := 0, 0; ; at = int(offsets[ref+1]) {
@@ -114,7 +117,7 @@ func (n needle) mark(values *pages.Values, c byte, has []bool) {
 		for int(offsets[ref+1]) <= at {
 			ref++
 		}
-		// One that runs on into the next value is none, and neither is any later one in this value.
+		// A match that runs on into the next value does not count, and any later one in this value would run on too.
 		has[ref] = has[ref] || at+len(n.text) <= int(offsets[ref+1])
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/pages"
-	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -23,16 +22,20 @@ const (
 // ErrTraceTooLarge is a refusal, since which spans a cut kept would depend on the files.
 var ErrTraceTooLarge = errs.TooLarge.Errorf("that is over 200,000 spans or 64 MiB of them; ask for fewer traces, or read the spans with SQL")
 
-// ReadTraces fetches some columns of the spans of some traces. It reads only the pages that the sidecars name.
-func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {
-	t := traceReader{wanted: OneOf(spans.TraceID, ids...), columns: columns, times: times, found: rows.NewBatch(spans.Table)}
-	parts, err := r.find(ctx, spans.Table, times)
+// ReadTraces fetches some columns of the spans of some traces. It reads only the pages that the sidecars name,
+// even of a file in a bucket, and never declines.
+func ReadTraces(ctx context.Context, r *Reader, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {
+	t := traceReader{
+		wanted:  compiler{}.OneOf(OneOf{Column: schema.Spans.TraceID, Texts: ids}),
+		columns: columns,
+		times:   times,
+		found:   rows.NewBatch(schema.Spans.Table),
+	}
+	parts, err := r.Find(ctx, schema.Spans.Table, times)
 	if err != nil || len(ids) == 0 {
 		return t.found.All(), err
 	}
-	r.prepareTraceMaps(ctx, parts.Files, len(ids))
-	hashes := sidecar.HashTraces(ids...)
-	inFiles := r.rowsOfEach(parts.Files, func(file catalog.File) intervals.Set { return r.traceRows(ctx, file, ids, hashes) })
+	inFiles := r.TraceCandidates(ctx, parts.Files, ids)
 	for i, p := range partsOf(&parts) {
 		candidates := intervals.Set{{To: math.MaxInt64}}
 		if p.file != nil {
@@ -40,9 +43,9 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 			if len(candidates) == 0 {
 				continue
 			}
-			r.read[p.file.ID] = true
+			r.CountAsRead(*p.file)
 		}
-		err := r.open(ctx, p, func(groups []pages.Group) (err error) {
+		err := p.open(ctx, r, func(groups []pages.Group) (err error) {
 			for i := 0; i < len(groups) && err == nil; i++ {
 				err = cmp.Or(ctx.Err(), t.readGroup(groups[i], candidates))
 			}
@@ -56,7 +59,7 @@ func (r *Reader) ReadTraces(ctx context.Context, ids []string, times catalog.Tim
 }
 
 type traceReader struct {
-	wanted  Condition
+	wanted  predicate
 	columns []*schema.Column
 	times   catalog.TimeRange
 	found   *rows.Batch
@@ -65,7 +68,7 @@ type traceReader struct {
 
 // readGroup can pass the limits by no more than a row group, which is bounded in bytes.
 func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) error {
-	candidates = candidates.Within(intervals.Span{From: group.First, To: group.First + int64(group.Rows) - 1})
+	candidates = candidates.Within(rowsOf(group))
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -76,7 +79,7 @@ func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) err
 	for _, span := range candidates {
 		selected = append(selected, pages.FirstRows(group.Rows)[span.From-group.First:span.To-group.First+1]...)
 	}
-	selected = b.within(spans.Time, t.times, t.wanted.selectFrom(b, selected))
+	selected = b.within(schema.Spans.Time, t.times, t.wanted.selectFrom(b, selected))
 	if b.err != nil || len(selected) == 0 {
 		return b.err
 	}
@@ -89,7 +92,7 @@ func (t *traceReader) readGroup(group pages.Group, candidates intervals.Set) err
 	for index := t.found.Len - len(selected); index < t.found.Len; index++ {
 		for _, column := range t.columns {
 			t.bytes += 8
-			if column.HoldsBytes() && column != spans.Resource { // spans share their resources
+			if column.HoldsBytes() && column != schema.Spans.Resource { // spans share their resources
 				t.bytes += len(rows.Row{Batch: t.found, Index: int32(index)}.View(column))
 			}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -31,6 +30,7 @@ const (
 	compoundValue
 )
 
+// storedValue reads a member of a JSON column.
 func storedValue(stored string) value {
 	switch stored[0] {
 	case '"':
@@ -62,27 +62,29 @@ type asNumber struct {
 func (b *block) numberOf(v value) (n asNumber) {
 	switch v.kind {
 	case integerValue:
-		return asNumber{float64(v.word), v.word, true, true}
+		return asNumber{double: float64(v.word), integer: v.word, isNumber: true, isInteger: true}
 	case doubleValue:
 		return asNumber{double: rows.WordFloat(v.word), isNumber: true}
 	case textValue:
-		if v.text == "" || v.text[0] > '9' || !number.MatchString(v.text) {
+		if v.text == "" || v.text[0] > '9' || !SpellsNumber(v.text) {
 			return n
 		}
 		var err error
 		if n.double, err = strconv.ParseFloat(v.text, 64); err != nil {
-			b.fail(ErrNeedsSQL) // it is beyond the doubles
+			b.fail(errHugeNumber)
 		}
 		n.integer, err = strconv.ParseInt(v.text, 10, 64)
-		n.isNumber, n.isInteger = true, err == nil
+		n.isNumber = true
+		n.isInteger = err == nil
 	}
 	return n
 }
 
 // origin is a column in which a key's value may be.
 type origin struct {
-	column       string
-	valueAt      func(*pages.Values, int32) value
+	column  string
+	valueAt func(*pages.Values, int32) value
+	// holdsObjects says that the column is JSON, and the value one of its members.
 	holdsObjects bool
 }
 
@@ -101,13 +103,15 @@ func typedOrigin(column, sqlType string) origin {
 }
 
 func memberOrigin(column, key string) origin {
-	n, suited := needle{text: string(rows.AppendJSONString(nil, key)) + ":"}, false
+	n := needle{text: string(rows.AppendJSONString(nil, key)) + ":"}
+	suited := false
 	escapedKey := n.text[1 : len(n.text)-2]
-	// A quote that ends a string is followed by one of these, so before any other key it begins one.
+	// A quote that ends a string is followed by one of these. Unless the key begins with one, the quote of a match opens a key.
 	isUnmistakable := !strings.ContainsAny(n.text[1:2], `,:]}"`)
-	return origin{column, func(v *pages.Values, ref int32) value {
+	return origin{column: column, holdsObjects: true, valueAt: func(v *pages.Values, ref int32) value {
 		if !suited {
-			n, suited = n.suitedTo(v.All()), true
+			n = n.suitedTo(v.All())
+			suited = true
 		}
 		object := v.View(ref)
 		at := n.index(object, n.text[n.rare])
@@ -123,28 +127,38 @@ func memberOrigin(column, key string) origin {
 			}
 		}
 		return value{}
-	}, true}
+	}}
 }
 
-// origins is Source.Field for pages. Of two, the first that has the key counts.
-func (b *block) origins(key filter.Key) (found []origin) {
-	if c := ColumnOf(b.table, key); c != nil {
-		return []origin{typedOrigin(c.Name, c.SQLType())}
-	}
-	for _, object := range []*schema.Column{b.table.Attributes, b.table.Resource} {
-		switch promoted, mayHave := b.layout().Find(object, key.Name); {
+// origins lists where a block may have a value. The first that has it for a row counts.
+func (b *block) origins(of Value) []origin {
+	return InterpretValue[[]origin](originFinder{b}, of)
+}
+
+// originFinder is the ValueInterpreter for pages. It runs once for a block, and never for a row.
+type originFinder struct{ block *block }
+
+func (originFinder) Column(c Column) []origin {
+	return []origin{typedOrigin(c.Name, c.SQLType())}
+}
+
+func (f originFinder) Attribute(a Attribute) (found []origin) {
+	layout := f.block.layout()
+	for _, object := range []*schema.Column{f.block.table.Attributes, f.block.table.Resource} {
+		promoted, mayHave := layout.Find(object, a.Name)
+		switch {
 		case promoted != nil:
 			found = append(found, typedOrigin(promoted.Column, promoted.Type))
 		case mayHave:
-			found = append(found, memberOrigin(object.Name, key.Name))
+			found = append(found, memberOrigin(object.Name, a.Name))
 		}
 	}
 	return found
 }
 
-// passing selects the rows that have a key, with a value that passes a test.
+// passing selects the rows that have a value, and in which it passes a test.
 // A hint is text that each object with such a value has, and is likelier to be rare than the key.
-func (b *block) passing(key filter.Key, selected []int32, hint string, test func(*block, value) bool) (passed []int32) {
+func (b *block) passing(tested Value, selected []int32, hint string, test func(*block, value) bool) (passed []int32) {
 	keep := func(o origin, selected []int32, hint string, test func(*block, value) bool) []int32 {
 		if hint != "" && o.holdsObjects {
 			selected = b.containing(o.column, needle{text: hint}, selected)
@@ -154,7 +168,8 @@ func (b *block) passing(key filter.Key, selected []int32, hint string, test func
 			return v.kind != absentValue && test(b, v)
 		})
 	}
-	for _, o := range slices.Backward(b.origins(key)) {
+	// It goes from the last origin to the first, so that a row which has the value in an earlier one is judged again by that.
+	for _, o := range slices.Backward(b.origins(tested)) {
 		overruled := keep(o, passed, "", func(*block, value) bool { return true })
 		passed = b.union(b.without(passed, overruled), keep(o, selected, hint, test))
 	}
