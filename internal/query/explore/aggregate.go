@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -44,7 +45,7 @@ type Group struct {
 }
 
 const (
-	maxGroupKeys = plan.MaxCountKeys
+	maxGroupKeys = pagescan.MaxCountKeys
 	maxMeasures  = 10
 	maxCells     = 500_000
 )
@@ -132,7 +133,7 @@ func (e *Explorer) Aggregate(ctx context.Context, q AggregateRequest) (result Ag
 	}
 	scan.Columns = a.columns
 	err = e.read(ctx, &result.Cost, func(r reader) error {
-		if err := a.count(ctx, r, scan); !errors.Is(err, plan.ErrDeclined) {
+		if err := a.count(ctx, r, scan); !errors.Is(err, pagescan.ErrDeclined) {
 			return err
 		}
 		return a.run(ctx, r, scan)

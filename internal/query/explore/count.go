@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// count is run without DuckDB, for measures of the rows themselves or of their durations. It may fail with plan.ErrDeclined.
+// count is run without DuckDB, for measures of the rows themselves or of their durations. It may fail with pagescan.ErrDeclined.
 func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error {
 	var gathered *schema.Column
 	for _, m := range a.measures {
@@ -21,17 +22,17 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 		}
 		gathered = spans.Duration
 		if m.value != (plan.Column{Column: gathered}) || m.function == "distinct" {
-			return plan.ErrDeclined
+			return pagescan.ErrDeclined
 		}
 	}
-	cells, err := plan.Count(ctx, r.Reader, scan, a.keys, a.length, gathered)
+	cells, err := pagescan.Count(ctx, r.Reader, scan, a.keys, a.length, gathered)
 	if err != nil {
 		return err
 	}
-	type key = [maxGroupKeys]plan.Text
-	tallies, totals := map[key]plan.Tally{}, map[key][]*float64{}
+	type key = [maxGroupKeys]pagescan.Text
+	tallies, totals := map[key]pagescan.Tally{}, map[key][]*float64{}
 	if len(a.keys) == 0 {
-		tallies[key{}] = plan.Tally{}
+		tallies[key{}] = pagescan.Tally{}
 	}
 	for cell, tally := range cells {
 		tallies[cell.Keys] = tallies[cell.Keys].Add(tally)
@@ -40,7 +41,7 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 		for _, m := range a.measures {
 			totals[k] = append(totals[k], m.of(tally))
 			if !m.isExactFor(tally) {
-				return plan.ErrDeclined
+				return pagescan.ErrDeclined
 			}
 		}
 	}
@@ -69,7 +70,7 @@ func (a *aggregator) count(ctx context.Context, r reader, scan plan.Scan) error 
 }
 
 // of is the measure's SQL in Go. It reorders the tally's words.
-func (m measure) of(tally plan.Tally) *float64 {
+func (m measure) of(tally pagescan.Tally) *float64 {
 	switch {
 	case m.counts():
 		return new(float64(tally.Count))
@@ -85,7 +86,7 @@ func (m measure) of(tally plan.Tally) *float64 {
 }
 
 // isExactFor is false for a sum so large that it is rounded, which DuckDB does in its own way.
-func (m measure) isExactFor(tally plan.Tally) bool {
+func (m measure) isExactFor(tally pagescan.Tally) bool {
 	return m.function != "sum" && m.function != "avg" || sumOf(tally.Words) < 1<<53
 }
 
@@ -123,7 +124,7 @@ func nthLowest(words []int64, index int) int64 {
 	return words[0]
 }
 
-func nullsLast(a, b plan.Text) int {
+func nullsLast(a, b pagescan.Text) int {
 	switch {
 	case a.Valid == b.Valid:
 		return strings.Compare(a.Value, b.Value)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -142,8 +143,8 @@ func (p place) beyond(scan plan.Scan, newestFirst bool) plan.Scan {
 
 // firstLogs reads files until it has the first limit logs in the order, and reports whether there are more.
 func (r reader) firstLogs(ctx context.Context, scan plan.Scan, newestFirst bool, limit int) (found []Log, more bool, err error) {
-	first, err := plan.FirstLogs(ctx, r.Reader, scan, newestFirst, limit+1, storedLogColumns)
-	if errors.Is(err, plan.ErrDeclined) {
+	first, err := pagescan.FirstLogs(ctx, r.Reader, scan, newestFirst, limit+1, storedLogColumns)
+	if errors.Is(err, pagescan.ErrDeclined) {
 		return r.firstLogsBySQL(ctx, scan, newestFirst, limit)
 	} else if err != nil {
 		return nil, false, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -54,8 +55,8 @@ func (e *Explorer) SearchTraces(ctx context.Context, q TraceSearch) (list TraceL
 
 // describe halves the traces until they can be held together.
 func (l *TraceList) describe(ctx context.Context, r reader, ids []string, around catalog.TimeRange) error {
-	found, err := plan.ReadTraces(ctx, r.Reader, ids, around, summaryColumns)
-	switch tooLarge := errors.Is(err, plan.ErrTraceTooLarge); {
+	found, err := pagescan.ReadTraces(ctx, r.Reader, ids, around, summaryColumns)
+	switch tooLarge := errors.Is(err, pagescan.ErrTraceTooLarge); {
 	case tooLarge && len(ids) == 1:
 		l.Truncated, l.Traces = true, append(l.Traces, TraceSummary{TraceID: ids[0], Services: map[string]int{}, Incomplete: true})
 		return nil
@@ -95,11 +96,11 @@ func (r reader) firstTraces(ctx context.Context, scan plan.Scan, slowest bool, l
 	if slowest {
 		by, score = spans.Duration, "duration_ns"
 	}
-	ranking := &plan.TraceRanking{Limit: limit}
-	err := plan.RankTraces(ctx, r.Reader, scan, by, ranking)
-	if errors.Is(err, plan.ErrDeclined) {
+	ranking := &pagescan.TraceRanking{Limit: limit}
+	err := pagescan.RankTraces(ctx, r.Reader, scan, by, ranking)
+	if errors.Is(err, pagescan.ErrDeclined) {
 		// A trace that ranks overall also ranks in the wave that has its best span.
-		ranking, scan.Columns = &plan.TraceRanking{Limit: limit}, plan.Fixed("trace_id, "+score+" AS score")
+		ranking, scan.Columns = &pagescan.TraceRanking{Limit: limit}, plan.Fixed("trace_id, "+score+" AS score")
 		err = r.InWaves(ctx, scan, true, func(wave string) (catalog.TimeRange, error) {
 			var id string
 			var score int64

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -81,7 +82,7 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 	}
 	columns := append([]*schema.Column{spans.StatusMessage, spans.ScopeName, spans.Resource, spans.Attributes, spans.Events, spans.Links, spans.Repairs}, summaryColumns...)
 	err = e.read(ctx, &t.Cost, func(r reader) error {
-		found, err := plan.ReadTraces(ctx, r.Reader, []string{id}, catalog.AllTime, columns)
+		found, err := pagescan.ReadTraces(ctx, r.Reader, []string{id}, catalog.AllTime, columns)
 		if err != nil {
 			return err
 		}
@@ -129,7 +130,7 @@ func (t *Trace) fill(nodes []node) {
 func (e *Explorer) TraceRows(ctx context.Context, ids []string) (traces map[string]rows.Selection, err error) {
 	traces = map[string]rows.Selection{}
 	err = e.read(ctx, &Cost{}, func(r reader) error {
-		found, err := plan.ReadTraces(ctx, r.Reader, ids, catalog.AllTime, spans.Columns)
+		found, err := pagescan.ReadTraces(ctx, r.Reader, ids, catalog.AllTime, spans.Columns)
 		if err != nil {
 			return err
 		}
@@ -144,8 +145,8 @@ func (e *Explorer) TraceRows(ctx context.Context, ids []string) (traces map[stri
 			}
 			traces[id] = selection
 		}
-		if resourceBytes > plan.MaxTraceBytes {
-			return plan.ErrTraceTooLarge
+		if resourceBytes > pagescan.MaxTraceBytes {
+			return pagescan.ErrTraceTooLarge
 		}
 		return nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -40,8 +41,8 @@ func counted(t *testing.T, l *laketest.Maintained, table *schema.Table, text str
 		values = append(values, plan.Resolve(table, key))
 	}
 	reader := plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant)
-	cells, err := plan.Count(t.Context(), reader, plan.Scan{Table: table, Times: catalog.AllTime, Where: where}, values, 0, nil)
-	if errors.Is(err, plan.ErrDeclined) {
+	cells, err := pagescan.Count(t.Context(), reader, plan.Scan{Table: table, Times: catalog.AllTime, Where: where}, values, 0, nil)
+	if errors.Is(err, pagescan.ErrDeclined) {
 		return 0, false
 	}
 	require.NoError(t, err, text)
@@ -145,7 +146,7 @@ func TestTracesAreReadWholeInEveryLayout(t *testing.T) {
 			}
 			session, err := l.Engine().Pin(t.Context(), lake.Newest)
 			require.NoError(t, err)
-			got, err := plan.ReadTraces(t.Context(), plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant), ids, catalog.AllTime, schema.Spans.Columns)
+			got, err := pagescan.ReadTraces(t.Context(), plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant), ids, catalog.AllTime, schema.Spans.Columns)
 			session.Close()
 			require.NoError(t, err)
 			telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, telemetrytest.Restore(want)), telemetrytest.RecordsIn(t, got.Batch))
@@ -166,7 +167,7 @@ func TestARunOfLookUpsLoadsTheMapsOfManyFiles(t *testing.T) {
 	all, reader := l.Read(schema.Spans.Table), plan.New(l.Lake.Lake).NewReader(session, schema.DefaultTenant)
 	lookUp := func() []string {
 		id := all.Vector(schema.Spans.TraceID).Texts()[0]
-		found, err := plan.ReadTraces(t.Context(), reader, []string{id}, catalog.AllTime, []*schema.Column{schema.Spans.Name})
+		found, err := pagescan.ReadTraces(t.Context(), reader, []string{id}, catalog.AllTime, []*schema.Column{schema.Spans.Name})
 		require.NoError(t, err)
 		return found.Vector(schema.Spans.Name).Texts()
 	}

@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -31,7 +32,7 @@ const maxLogBytes = 16 << 20
 
 // FirstLogs returns some columns of the first logs of a scan by time, time_nanos and ingest_id. It may fail with ErrDeclined.
 // It ranks logs by those three columns alone, and reads the others only for the logs that it returns.
-func FirstLogs(ctx context.Context, r *Reader, scan Scan, newestFirst bool, limit int, columns []*schema.Column) (rows.Selection, error) {
+func FirstLogs(ctx context.Context, r *plan.Reader, scan plan.Scan, newestFirst bool, limit int, columns []*schema.Column) (rows.Selection, error) {
 	s := newBlockScan(r, scan, newestFirst)
 	sign := int64(-1)
 	if newestFirst {
@@ -67,7 +68,7 @@ func FirstLogs(ctx context.Context, r *Reader, scan Scan, newestFirst bool, limi
 }
 
 // fetchLogs reads each block once, and returns the logs in the order given.
-func fetchLogs(ctx context.Context, r *Reader, ranked []rankedLog, columns []*schema.Column) (rows.Selection, error) {
+func fetchLogs(ctx context.Context, r *plan.Reader, ranked []rankedLog, columns []*schema.Column) (rows.Selection, error) {
 	ranksByBlock := map[blockAddress][]int{}
 	for rank, log := range ranked {
 		ranksByBlock[log.block] = append(ranksByBlock[log.block], rank)

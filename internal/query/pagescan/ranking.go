@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -49,7 +50,7 @@ func (t *TraceRanking) Settle() (ids []string, floor int64) {
 }
 
 // RankTraces scores traces by the time or the duration of the spans of a scan. It may fail with ErrDeclined.
-func RankTraces(ctx context.Context, r *Reader, scan Scan, by *schema.Column, ranking *TraceRanking) error {
+func RankTraces(ctx context.Context, r *plan.Reader, scan plan.Scan, by *schema.Column, ranking *TraceRanking) error {
 	s := newBlockScan(r, scan, true)
 	floor := func() int64 {
 		s.mu.Lock()

@@ -1,4 +1,9 @@
-package plan
+// Package pagescan is the page reader: it answers searches and counts from Parquet pages, without DuckDB,
+// which takes longer to plan a search than its few pages take to read.
+//
+// A scan gives the answer that DuckDB would, or else fails with ErrDeclined. Package executor chooses between the two.
+// The loops over rows are tuned: a change to one needs `make bench`.
+package pagescan
 
 import (
 	"cmp"
@@ -10,6 +15,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/base/panics"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -42,7 +48,7 @@ func (p part) times() catalog.TimeRange {
 }
 
 // open gives read the row groups of a part. A slice is one.
-func (p part) open(ctx context.Context, r *Reader, read func([]pages.Group) error) error {
+func (p part) open(ctx context.Context, r *plan.Reader, read func([]pages.Group) error) error {
 	if p.file != nil {
 		return r.Session.ReadPages(ctx, *p.file, lake.OnlyRanges, func(file *pages.File) error { return read(file.Groups()) })
 	}
@@ -56,21 +62,21 @@ func (p part) open(ctx context.Context, r *Reader, read func([]pages.Group) erro
 // blockScan visits the rows of a scan one block at a time, in the order of the blocks' times, on several goroutines.
 // A visit may narrow the scan's times, and blocks outside them are then skipped. That is how a search stops early.
 type blockScan struct {
-	reader      *Reader
+	reader      *plan.Reader
 	newestFirst bool
 
 	// run sets these before any visit.
-	pruner Pruner
+	pruner plan.Pruner
 	where  predicate
 	// visit gets the rows of a block that the scan selects, which are at least one. Several may run at once.
 	visit func(*block, []int32)
 
 	// mu guards scan.Times, and whatever the visits share.
 	mu   sync.Mutex
-	scan Scan
+	scan plan.Scan
 }
 
-func newBlockScan(r *Reader, scan Scan, newestFirst bool) *blockScan {
+func newBlockScan(r *plan.Reader, scan plan.Scan, newestFirst bool) *blockScan {
 	return &blockScan{reader: r, scan: scan, newestFirst: newestFirst}
 }
 
@@ -97,7 +103,7 @@ func (s *blockScan) run(ctx context.Context, visit func(*block, []int32)) error 
 		return err
 	}
 	s.where = where
-	s.pruner = NewPruner(s.scan)
+	s.pruner = plan.NewPruner(s.scan)
 	s.visit = visit
 
 	found, err := s.reader.Find(ctx, s.scan.Table, s.scan.Times)

@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -55,7 +56,7 @@ const (
 
 // Count tallies the rows of a scan by some keys, and by a step in microseconds unless that is zero. It gathers the
 // words of a column that is never NULL, unless that is nil. It may fail with ErrDeclined.
-func Count(ctx context.Context, r *Reader, scan Scan, keys []Value, step int64, gathered *schema.Column) (map[Cell]Tally, error) {
+func Count(ctx context.Context, r *plan.Reader, scan plan.Scan, keys []plan.Value, step int64, gathered *schema.Column) (map[Cell]Tally, error) {
 	s := newBlockScan(r, scan, true)
 	tallies := map[Cell]Tally{}
 	var words, keyBytes int
@@ -81,7 +82,7 @@ func Count(ctx context.Context, r *Reader, scan Scan, keys []Value, step int64, 
 }
 
 // count is Count for one block. A cell may be listed twice, or with no rows.
-func (b *block) count(selected []int32, keys []Value, step int64, gathered *schema.Column) ([]Cell, []Tally) {
+func (b *block) count(selected []int32, keys []plan.Value, step int64, gathered *schema.Column) ([]Cell, []Tally) {
 	if len(keys) == 1 && step == 0 && gathered == nil {
 		origins := b.origins(keys[0])
 		if len(origins) == 1 {
@@ -159,7 +160,7 @@ type grouping struct {
 	of []int32
 }
 
-func (b *block) groupBy(keys []Value, selected []int32) *grouping {
+func (b *block) groupBy(keys []plan.Value, selected []int32) *grouping {
 	g := &grouping{cells: []Cell{{}}}
 	for place, key := range keys {
 		s := b.newKeyTexts()

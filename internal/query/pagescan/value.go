@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"slices"
@@ -7,12 +7,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// value is to pages what a Field is to SQL. Its text may share a page's memory.
+// value is to pages what a plan.Field is to SQL. Its text may share a page's memory.
 type value struct {
 	kind valueKind
 	text string
@@ -52,7 +53,7 @@ func storedValue(stored string) value {
 	return value{kind: doubleValue, word: rows.FloatWord(f)}
 }
 
-// asNumber is a Field's Number and Integer.
+// asNumber is a plan.Field's Number and Integer.
 type asNumber struct {
 	double              float64
 	integer             int64
@@ -66,7 +67,7 @@ func (b *block) numberOf(v value) (n asNumber) {
 	case doubleValue:
 		return asNumber{double: rows.WordFloat(v.word), isNumber: true}
 	case textValue:
-		if v.text == "" || v.text[0] > '9' || !SpellsNumber(v.text) {
+		if v.text == "" || v.text[0] > '9' || !plan.SpellsNumber(v.text) {
 			return n
 		}
 		var err error
@@ -131,18 +132,18 @@ func memberOrigin(column, key string) origin {
 }
 
 // origins lists where a block may have a value. The first that has it for a row counts.
-func (b *block) origins(of Value) []origin {
-	return InterpretValue[[]origin](originFinder{b}, of)
+func (b *block) origins(of plan.Value) []origin {
+	return plan.InterpretValue[[]origin](originFinder{b}, of)
 }
 
-// originFinder is the ValueInterpreter for pages. It runs once for a block, and never for a row.
+// originFinder is the plan.ValueInterpreter for pages. It runs once for a block, and never for a row.
 type originFinder struct{ block *block }
 
-func (originFinder) Column(c Column) []origin {
+func (originFinder) Column(c plan.Column) []origin {
 	return []origin{typedOrigin(c.Name, c.SQLType())}
 }
 
-func (f originFinder) Attribute(a Attribute) (found []origin) {
+func (f originFinder) Attribute(a plan.Attribute) (found []origin) {
 	layout := f.block.layout()
 	for _, object := range []*schema.Column{f.block.table.Attributes, f.block.table.Resource} {
 		promoted, mayHave := layout.Find(object, a.Name)
@@ -158,7 +159,7 @@ func (f originFinder) Attribute(a Attribute) (found []origin) {
 
 // passing selects the rows that have a value, and in which it passes a test.
 // A hint is text that each object with such a value has, and is likelier to be rare than the key.
-func (b *block) passing(tested Value, selected []int32, hint string, test func(*block, value) bool) (passed []int32) {
+func (b *block) passing(tested plan.Value, selected []int32, hint string, test func(*block, value) bool) (passed []int32) {
 	keep := func(o origin, selected []int32, hint string, test func(*block, value) bool) []int32 {
 		if hint != "" && o.holdsObjects {
 			selected = b.containing(o.column, needle{text: hint}, selected)

@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -27,8 +28,8 @@ type predicate struct {
 }
 
 // compile inspects a condition, and reads nothing. It fails with ErrDeclined if only DuckDB can evaluate it.
-func compile(condition Condition) (predicate, error) {
-	p := Interpret[predicate](compiler{}, condition)
+func compile(condition plan.Condition) (predicate, error) {
+	p := plan.Interpret[predicate](compiler{}, condition)
 	if p.passes > maxPasses {
 		return p, errTooManyPasses
 	}
@@ -42,11 +43,11 @@ func (p predicate) selectFrom(b *block, selected []int32) []int32 {
 	return p.keep(b, selected)
 }
 
-// compiler is the Interpreter that tests pages.
+// compiler is the plan.Interpreter that tests pages.
 type compiler struct{}
 
-func (c compiler) And(conditions And) predicate {
-	parts := InterpretEach[predicate](c, conditions)
+func (c compiler) And(conditions plan.And) predicate {
+	parts := plan.InterpretEach[predicate](c, conditions)
 	return join(parts, func(b *block, selected []int32) []int32 {
 		for _, part := range parts {
 			selected = part.selectFrom(b, selected)
@@ -55,8 +56,8 @@ func (c compiler) And(conditions And) predicate {
 	})
 }
 
-func (c compiler) Or(conditions Or) predicate {
-	parts := InterpretEach[predicate](c, conditions)
+func (c compiler) Or(conditions plan.Or) predicate {
+	parts := plan.InterpretEach[predicate](c, conditions)
 	return join(parts, func(b *block, selected []int32) (passed []int32) {
 		for _, part := range parts {
 			undecided := b.without(selected, passed)
@@ -66,8 +67,8 @@ func (c compiler) Or(conditions Or) predicate {
 	})
 }
 
-func (c compiler) Not(n Not) predicate {
-	part := Interpret[predicate](c, n.Part)
+func (c compiler) Not(n plan.Not) predicate {
+	part := plan.Interpret[predicate](c, n.Part)
 	return join([]predicate{part}, func(b *block, selected []int32) []int32 {
 		return b.without(selected, part.selectFrom(b, selected))
 	})
@@ -82,17 +83,17 @@ func join(parts []predicate, keep func(*block, []int32) []int32) predicate {
 	return joined
 }
 
-func (compiler) Matches(Matches) predicate { return predicate{declined: errRegexp} }
+func (compiler) Matches(plan.Matches) predicate { return predicate{declined: errRegexp} }
 
-func (compiler) RawSQL(RawSQL) predicate { return predicate{declined: errRawSQL} }
+func (compiler) RawSQL(plan.RawSQL) predicate { return predicate{declined: errRawSQL} }
 
-func (compiler) Exists(n Exists) predicate {
-	column, isColumn := n.Value.(Column)
+func (compiler) Exists(n plan.Exists) predicate {
+	column, isColumn := n.Value.(plan.Column)
 	emptyIsAbsent := isColumn && column.EmptyIsAbsent()
 	return onValue(n.Value, "", func(_ *block, v value) bool { return !emptyIsAbsent || v.text != "" })
 }
 
-func (compiler) Equals(n Equals) predicate {
+func (compiler) Equals(n plan.Equals) predicate {
 	if n.HasCompound() {
 		return predicate{declined: errCompound}
 	}
@@ -113,7 +114,7 @@ func (compiler) Equals(n Equals) predicate {
 	})
 }
 
-func (compiler) CompareNumber(n CompareNumber) predicate {
+func (compiler) CompareNumber(n plan.CompareNumber) predicate {
 	return onValue(n.Value, "", func(b *block, v value) bool {
 		own := b.numberOf(v)
 		if n.NeedsInteger && own.isInteger {
@@ -124,11 +125,11 @@ func (compiler) CompareNumber(n CompareNumber) predicate {
 }
 
 // onValue is a test that no row without the value passes. The hint is as in block.passing.
-func onValue(tested Value, hint string, test func(*block, value) bool) predicate {
+func onValue(tested plan.Value, hint string, test func(*block, value) bool) predicate {
 	return predicate{keep: func(b *block, selected []int32) []int32 { return b.passing(tested, selected, hint, test) }}
 }
 
-func (compiler) OneOf(n OneOf) predicate {
+func (compiler) OneOf(n plan.OneOf) predicate {
 	texts := n.Texts
 	if len(texts) == 0 {
 		return predicate{keep: func(*block, []int32) []int32 { return nil }}
@@ -144,7 +145,7 @@ func (compiler) OneOf(n OneOf) predicate {
 	}}
 }
 
-func (compiler) Contains(n Contains) predicate {
+func (compiler) Contains(n plan.Contains) predicate {
 	if n.Text == "" || !isASCII(n.Text) {
 		return predicate{declined: errSearchText}
 	}
@@ -152,7 +153,7 @@ func (compiler) Contains(n Contains) predicate {
 	return predicate{keep: func(b *block, selected []int32) []int32 { return b.containing(n.Column.Name, sought, selected) }}
 }
 
-func (compiler) CompareInteger(n CompareInteger) predicate {
+func (compiler) CompareInteger(n plan.CompareInteger) predicate {
 	atMost := intervals.Span{From: math.MinInt64, To: n.Integer}
 	atLeast := intervals.Span{From: n.Integer, To: math.MaxInt64}
 	// A strict comparison is the opposite of a loose one, since adding one to the literal could overflow.

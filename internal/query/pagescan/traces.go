@@ -1,4 +1,4 @@
-package plan
+package pagescan
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -24,9 +25,9 @@ var ErrTraceTooLarge = errs.TooLarge.Errorf("that is over 200,000 spans or 64 Mi
 
 // ReadTraces fetches some columns of the spans of some traces. It reads only the pages that the sidecars name,
 // even of a file in a bucket, and never declines.
-func ReadTraces(ctx context.Context, r *Reader, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {
+func ReadTraces(ctx context.Context, r *plan.Reader, ids []string, times catalog.TimeRange, columns []*schema.Column) (rows.Selection, error) {
 	t := traceReader{
-		wanted:  compiler{}.OneOf(OneOf{Column: schema.Spans.TraceID, Texts: ids}),
+		wanted:  compiler{}.OneOf(plan.OneOf{Column: schema.Spans.TraceID, Texts: ids}),
 		columns: columns,
 		times:   times,
 		found:   rows.NewBatch(schema.Spans.Table),
