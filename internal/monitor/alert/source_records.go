@@ -33,7 +33,7 @@ func (p *plan) counts() bool {
 }
 
 func prepareRecords(p *plan) error {
-	if mistake, found := errors.AsType[*explore.ParamError](p.aggregate(time.Unix(0, 0), time.Unix(1, 0)).Mistake()); found {
+	if mistake, found := errors.AsType[*explore.ParamError](p.aggregate(time.Unix(0, 0), time.Unix(1, 0)).Validate()); found {
 		return documents.Within("query."+mistake.Name, mistake.Cause)
 	}
 	measure := p.recordMeasure()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -87,27 +88,28 @@ func (e *Explorer) Compare(ctx context.Context, q CompareRequest) (c Comparison,
 	if err := cmp.Or(chosenErr, baselineErr, limitErr); err != nil {
 		return c, err
 	}
-	var sides [2]side
-	err = e.read(ctx, &c.Cost, func(r reader) (err error) {
-		for i, where := range []plan.Condition{chosen, plan.And{plan.Not{Part: chosen}, narrowed}} {
-			part := scan
-			part.Where = plan.And{scan.Where, where}
-			if q.Across == "traces" {
-				sides[i], err = r.traitsOfTraces(ctx, part)
-			} else {
-				sides[i], err = r.traitsOfRows(ctx, part)
-			}
-			if err != nil {
-				return err
-			}
+	traitsOf := view.traitsOfRows
+	if q.Across == "traces" {
+		traitsOf = view.traitsOfTraces
+	}
+	selectionScan, baselineScan := scan, scan
+	selectionScan.Where = plan.And{scan.Where, chosen}
+	baselineScan.Where = plan.And{scan.Where, plan.Not{Part: chosen}, narrowed}
+	var selection, baseline side
+	err = e.read(ctx, &c.Cost, func(v view) (err error) {
+		if selection, err = traitsOf(v, ctx, selectionScan); err != nil {
+			return err
 		}
-		return nil
+		baseline, err = traitsOf(v, ctx, baselineScan)
+		return err
 	})
-	c.Period, c.SelectionCount, c.BaselineCount = period, sides[0].total, sides[1].total
-	c.Sampled = sides[0].isSample() || sides[1].isSample()
-	// What the two sides were told apart by is no finding.
-	c.Differences = rank(sides[0], sides[1], slices.Concat(chosenKeys, baselineKeys))
-	c.Differences = c.Differences[:min(limit, len(c.Differences))]
+	c.Period = period
+	c.SelectionCount = selection.total
+	c.BaselineCount = baseline.total
+	c.Sampled = selection.isSample() || baseline.isSample()
+	// The keys of the two filters differ between the sides by construction, so they are left out.
+	differences := rank(selection, baseline, slices.Concat(chosenKeys, baselineKeys))
+	c.Differences, _ = firstOf(differences, limit)
 	return c, err
 }
 
@@ -138,9 +140,9 @@ func compileWithKeys(table *schema.Table, name, text string) (plan.Condition, []
 	return where, filter.Keys(expr), nil
 }
 
-func (r reader) traitsOfRows(ctx context.Context, scan plan.Scan) (s side, err error) {
+func (v view) traitsOfRows(ctx context.Context, scan plan.Scan) (s side, err error) {
 	s.having = map[trait]int{}
-	s.total, err = r.sample(ctx, scan, sampleRows, func(row *sampled) {
+	s.total, err = v.sample(ctx, scan, sampleRows, func(row *sampled) {
 		s.sampled++
 		for key, value := range row.fields() {
 			s.having[trait{key: key, value: value}]++
@@ -149,33 +151,50 @@ func (r reader) traitsOfRows(ctx context.Context, scan plan.Scan) (s side, err e
 	return s, err
 }
 
-func (r reader) traitsOfTraces(ctx context.Context, scan plan.Scan) (s side, err error) {
+func (v view) traitsOfTraces(ctx context.Context, scan plan.Scan) (s side, err error) {
 	var ids []string
 	var id string
-	scan.Columns = plan.Fixed("trace_id")
-	query := fmt.Sprint("SELECT trace_id, count(*) OVER () FROM (SELECT DISTINCT trace_id FROM scanned WHERE trace_id IS NOT NULL) ORDER BY hash(trace_id), 1 LIMIT ", sampleTraces)
-	if err := r.over(ctx, scan, query, []any{&id, &s.total}, func() { ids = append(ids, id) }); err != nil {
+	err = v.query(ctx, executor.Query{
+		Scan:    scan,
+		Columns: plan.Fixed("trace_id"),
+		SQL:     fmt.Sprint("SELECT trace_id, count(*) OVER () FROM (SELECT DISTINCT trace_id FROM scanned WHERE trace_id IS NOT NULL) ORDER BY hash(trace_id), 1 LIMIT ", sampleTraces),
+		Targets: []any{&id, &s.total},
+		Visit:   func() { ids = append(ids, id) },
+	})
+	if err != nil {
 		return s, err
 	}
+	s.sampled = len(ids)
+	s.having = map[trait]int{}
+
 	const margin = 5 * rows.MicrosPerMinute
-	related := plan.Scan{Table: spans.Table, Times: scan.Times, Where: plan.OneOf{Column: spans.TraceID, Texts: ids}, Columns: plan.Fixed("time, span_id, " + sampledColumns(spans.Table))}
-	related.Times.From, related.Times.To = related.Times.From-margin, related.Times.To+margin
+	related := plan.Scan{Table: spans.Table, Times: scan.Times, Where: plan.OneOf{Column: spans.TraceID, Texts: ids}}
+	related.Times.From -= margin
+	related.Times.To += margin
+	spansPerTrace := sampleSpans / max(len(ids), 1)
 	row, targets := newSampled(spans.Table)
+	var ordinal int
+	// Rows come trace by trace, so remembering the last trace that had a trait counts each trace once.
 	lastTrace := map[trait]string{}
-	s.sampled, s.having = len(ids), map[trait]int{}
-	share, place := sampleSpans/max(len(ids), 1), 0
-	query = fmt.Sprint("SELECT * EXCLUDE (time, span_id), row_number() OVER (PARTITION BY trace_id ORDER BY time, span_id) AS place FROM scanned QUALIFY place <= ", share+1, " ORDER BY trace_id")
-	err = r.over(ctx, related, query, append(targets, &place), func() {
-		if place > share {
-			s.cut = true
-			return
-		}
-		for key, value := range row.fields() {
-			if t := (trait{row.columns[0], key, value}); lastTrace[t] != row.traceID {
-				lastTrace[t] = row.traceID
-				s.having[t]++
+	err = v.query(ctx, executor.Query{
+		Scan:    related,
+		Columns: plan.Fixed("time, span_id, " + sampledColumns(spans.Table)),
+		SQL: fmt.Sprintf(`SELECT * EXCLUDE (time, span_id), row_number() OVER (PARTITION BY trace_id ORDER BY time, span_id) AS ordinal
+			FROM scanned QUALIFY ordinal <= %d ORDER BY trace_id`, spansPerTrace+1),
+		Targets: append(targets, &ordinal),
+		Visit: func() {
+			if ordinal > spansPerTrace {
+				s.cut = true
+				return
 			}
-		}
+			for key, value := range row.fields() {
+				t := trait{service: row.columns[0], key: key, value: value}
+				if lastTrace[t] != row.traceID {
+					lastTrace[t] = row.traceID
+					s.having[t]++
+				}
+			}
+		},
 	})
 	return s, err
 }
@@ -198,7 +217,16 @@ func rank(selection, baseline side, ignored []filter.Key) []Difference {
 			continue
 		}
 		having := chosen*in + (1-chosen)*out
-		d := Difference{t.service, t.key.Name, t.value, t.key.String() + "=" + filter.Spell(t.value), in, out, (in - out) * math.Sqrt(chosen*(1-chosen)/(having*(1-having))), outcomeKey.MatchString(t.key.Name)}
+		d := Difference{
+			Service:        t.service,
+			Key:            t.key.Name,
+			Value:          t.value,
+			Filter:         t.key.String() + "=" + filter.Spell(t.value),
+			SelectionShare: in,
+			BaselineShare:  out,
+			Score:          (in - out) * math.Sqrt(chosen*(1-chosen)/(having*(1-having))),
+			Outcome:        outcomeKey.MatchString(t.key.Name),
+		}
 		if t.service != "" && t.key != (filter.Key{Name: "service"}) {
 			d.Filter = "service=" + filter.Spell(t.service) + " " + d.Filter
 		}

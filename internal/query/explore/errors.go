@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/pattern"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -55,17 +56,26 @@ const framePattern = `(?m)^(?:\s+at .+|\s+File ".+|\s*(?:from |#\d+ )?\S+\.(?:go
 type errorSource struct {
 	table *schema.Table
 	where plan.Condition
-	// occurrences selects time, service, trace_id, attributes and fallback, the message if no attribute has one.
-	columns, occurrences string
+	// columns are what is scanned.
+	columns string
+	// occurrences selects from those: time, service, trace_id, attributes and fallback, the message if no attribute has one.
+	occurrences string
 }
 
 var errorSources = []errorSource{
 	{
-		spans.Table, plan.RawSQL(`contains(events::VARCHAR, '"name":"exception"')`), "time, service, trace_id, events",
-		`SELECT time, service, trace_id, event->'attributes' AS attributes, NULL AS fallback
+		table:   spans.Table,
+		where:   plan.RawSQL(`contains(events::VARCHAR, '"name":"exception"')`),
+		columns: "time, service, trace_id, events",
+		occurrences: `SELECT time, service, trace_id, event->'attributes' AS attributes, NULL AS fallback
 		FROM (SELECT *, unnest(json_extract(events, '$[*]')) AS event FROM scanned) WHERE (event->>'name') = 'exception'`,
 	},
-	{schema.Logs.Table, plan.OneOf{Column: schema.Logs.Level, Texts: []string{"error", "fatal"}}, "time, service, trace_id, attributes, body AS fallback", "FROM scanned"},
+	{
+		table:       logs.Table,
+		where:       plan.OneOf{Column: logs.Level, Texts: []string{"error", "fatal"}},
+		columns:     "time, service, trace_id, attributes, body AS fallback",
+		occurrences: "FROM scanned",
+	},
 }
 
 // Errors groups exceptions and error logs.
@@ -86,7 +96,7 @@ func (e *Explorer) Errors(ctx context.Context, q ErrorsRequest) (list ErrorList,
 		where, err := compile(source.table, "filter", q.Filter)
 		mistake = cmp.Or(mistake, err)
 		if err == nil {
-			scans[i] = plan.Scan{Table: source.table, Times: list.micros(), Where: plan.And{where, source.where}, Columns: plan.Fixed(source.columns)}
+			scans[i] = plan.Scan{Table: source.table, Times: list.micros(), Where: plan.And{where, source.where}}
 		}
 	}
 	if len(scans) == 0 {
@@ -96,16 +106,18 @@ func (e *Explorer) Errors(ctx context.Context, q ErrorsRequest) (list ErrorList,
 		return list, err
 	}
 	list.Groups = []ErrorGroup{}
-	err = e.read(ctx, &list.Cost, func(r reader) error {
+	err = e.read(ctx, &list.Cost, func(v view) error {
 		for i, scan := range scans {
-			if err := list.add(ctx, r, scan, list.sql(errorSources[i], q.By == "frames", limit+1)); err != nil {
+			source := errorSources[i]
+			query := executor.Query{Scan: scan, Columns: plan.Fixed(source.columns), SQL: list.sql(source, q.By == "frames", limit+1)}
+			if err := list.add(ctx, v, query); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	slices.SortFunc(list.Groups, func(a, b ErrorGroup) int { return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.ID, b.ID)) })
-	list.Truncated, list.Groups = len(list.Groups) > limit, list.Groups[:min(limit, len(list.Groups))]
+	list.Groups, list.Truncated = firstOf(list.Groups, limit)
 	return list, err
 }
 
@@ -127,31 +139,38 @@ func (l *ErrorList) sql(source errorSource, byFrames bool, limit int) string {
 				regexp_replace(coalesce(%s, ''), '%s', '%s', 'g') AS pattern
 			FROM (%s)
 		) GROUP BY service, type, pattern ORDER BY n DESC, id LIMIT %d`,
-		source.table.Name, l.indexSQL(), strings.Join(alike, ", "), pattern.Variable, pattern.Wildcard, source.occurrences, limit)
+		source.table.Name, l.buckets.IndexSQL(), strings.Join(alike, ", "), pattern.Variable, pattern.Wildcard, source.occurrences, limit)
 }
 
-func (l *ErrorList) add(ctx context.Context, r reader, scan plan.Scan, query string) error {
-	var g ErrorGroup
+// add runs a query whose SQL is the list's, and appends its groups.
+func (l *ErrorList) add(ctx context.Context, v view, query executor.Query) error {
+	g := ErrorGroup{Source: query.Scan.Table.Name}
 	var first, last int64
 	var latestJSON, trendJSON, tracesJSON []byte
 	var decodeErr error
-	err := r.over(ctx, scan, query, []any{&g.ID, &g.Service, &g.Type, &g.Pattern, &g.Count, &first, &last, &latestJSON, &trendJSON, &tracesJSON}, func() {
+	query.Targets = []any{&g.ID, &g.Service, &g.Type, &g.Pattern, &g.Count, &first, &last, &latestJSON, &trendJSON, &tracesJSON}
+	query.Visit = func() {
 		var latest struct{ Message, Stack string }
 		var trend map[int]int64
 		var traces []string
 		decodeErr = cmp.Or(decodeErr, json.Unmarshal(latestJSON, &latest), json.Unmarshal(trendJSON, &trend))
 		_ = json.Unmarshal(tracesJSON, &traces) // it is NULL if none has a trace
-		g.Source, g.Message, g.StackTrace, g.FirstSeen, g.LastSeen = scan.Table.Name, latest.Message, latest.Stack, timeOf(first, 0), timeOf(last, 0)
-		g.Trend, g.SampleTraces = make([]int64, len(l.Times)), []string{}
+		g.Message = latest.Message
+		g.StackTrace = latest.Stack
+		g.FirstSeen = timeOf(first, 0)
+		g.LastSeen = timeOf(last, 0)
+		g.Trend = make([]int64, len(l.Times))
 		for step, count := range trend {
 			g.Trend[step] = count
 		}
+		g.SampleTraces = []string{}
 		for _, id := range traces {
 			if !slices.Contains(g.SampleTraces, id) {
 				g.SampleTraces = append(g.SampleTraces, id)
 			}
 		}
 		l.Groups = append(l.Groups, g)
-	})
+	}
+	err := v.query(ctx, query)
 	return cmp.Or(err, decodeErr)
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 )
 
@@ -57,24 +58,33 @@ func (e *Explorer) Heatmap(ctx context.Context, q HeatmapRequest) (h Heatmap, er
 	if h.Steps, err = period.steps(q.Step, time.Millisecond); err != nil {
 		return h, err
 	}
-	h.Period, h.Bands = period, []HeatmapBand{}
-	// Groups need only be no wider than a band: these keep a duration's top two or three bits.
-	scan.Columns = plan.Fixed(h.indexSQL() + ` AS step, status = 'error' AS failed, duration_ns, greatest(floor(log2(duration_ns::DOUBLE + 1))::INTEGER - 2, 0) AS shift`)
-	err = e.read(ctx, &h.Cost, func(r reader) error {
-		var duration uint64
-		var step, first int
-		var count, failed int64
-		const query = "SELECT duration_ns >> shift << shift, step, count(*), count(*) FILTER (failed) FROM scanned GROUP BY 1, 2 ORDER BY 1"
-		return r.over(ctx, scan, query, []any{&duration, &step, &count, &failed}, func() {
+	h.Period = period
+	h.Bands = []HeatmapBand{}
+	var duration uint64
+	var step, firstBand int
+	var count, failed int64
+	query := executor.Query{
+		Scan: scan,
+		// Groups need only be no wider than a band: these keep a duration's top two or three bits.
+		Columns: plan.Fixed(h.buckets.IndexSQL() + ` AS step, status = 'error' AS failed, duration_ns, greatest(floor(log2(duration_ns::DOUBLE + 1))::INTEGER - 2, 0) AS shift`),
+		SQL:     "SELECT duration_ns >> shift << shift, step, count(*), count(*) FILTER (failed) FROM scanned GROUP BY 1, 2 ORDER BY 1",
+		Targets: []any{&duration, &step, &count, &failed},
+		Visit: func() {
 			if len(h.Bands) == 0 {
-				first = bandOf(duration)
+				firstBand = bandOf(duration)
 			}
-			for band := first + len(h.Bands); band <= bandOf(duration); band++ {
-				h.Bands = append(h.Bands, HeatmapBand{int64(bandStart(band)), bandStart(band + 1), make([]int64, len(h.Times)), make([]int64, len(h.Times))})
+			for band := firstBand + len(h.Bands); band <= bandOf(duration); band++ {
+				h.Bands = append(h.Bands, newBand(band, len(h.Times)))
 			}
 			last := h.Bands[len(h.Bands)-1]
-			last.Counts[step], last.Errors[step] = last.Counts[step]+count, last.Errors[step]+failed
-		})
-	})
+			last.Counts[step] += count
+			last.Errors[step] += failed
+		},
+	}
+	err = e.read(ctx, &h.Cost, func(v view) error { return v.query(ctx, query) })
 	return h, err
+}
+
+func newBand(band, steps int) HeatmapBand {
+	return HeatmapBand{FromNs: int64(bandStart(band)), ToNs: bandStart(band + 1), Counts: make([]int64, steps), Errors: make([]int64, steps)}
 }

@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
-	"github.com/tarnhq/tarn/internal/query/pagescan"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Log is one log record.
@@ -37,151 +35,37 @@ type Log struct {
 	ScopeName      string          `json:"scope_name,omitempty"`
 	Attributes     json.RawMessage `json:"attributes"`
 	Resource       json.RawMessage `json:"resource"`
-
-	place place
-	size  int
 }
 
-const logColumns = `epoch_us(time) AS micros, time_nanos, ingest_id, service, coalesce(level, ''), severity_number, severity_text,
-	left(body, 65536), coalesce(body_type, ''), coalesce(length(body) > 65536, false), event_name, coalesce(trace_id, ''), coalesce(span_id, ''),
-	scope_name, attributes::VARCHAR, resource::VARCHAR,
-	strlen(left(coalesce(body, ''), 65536)) + strlen(attributes::VARCHAR) + strlen(resource::VARCHAR) AS size`
-
-var (
-	logs             = schema.Logs
-	storedLogColumns = []*schema.Column{
-		logs.Time, logs.TimeNanos, logs.IngestID, logs.Service, logs.Level, logs.SeverityNumber, logs.SeverityText, logs.Body, logs.BodyType,
-		logs.EventName, logs.TraceID, logs.SpanID, logs.ScopeName, logs.Attributes, logs.Resource,
-	}
-)
-
-// logOf is logColumns in Go.
-func logOf(row rows.Row) Log {
-	l := Log{
-		place:   place{row.Word(logs.Time), row.Word(logs.TimeNanos), row.Word(logs.IngestID)},
-		Service: row.View(logs.Service), Level: row.View(logs.Level), SeverityNumber: int32(row.Word(logs.SeverityNumber)), SeverityText: row.View(logs.SeverityText),
-		BodyType: row.View(logs.BodyType), EventName: row.View(logs.EventName), TraceID: row.View(logs.TraceID), SpanID: row.View(logs.SpanID),
-		ScopeName: row.View(logs.ScopeName), Attributes: json.RawMessage(row.View(logs.Attributes)), Resource: json.RawMessage(row.View(logs.Resource)),
-	}
-	body := row.View(logs.Body)
-	if characters := 0; len(body) > maxBodyCharacters {
-		for at := range body {
-			characters++
-			if characters > maxBodyCharacters {
-				body, l.BodyTruncated = body[:at], true
-				break
-			}
+// logsOf never returns nil, which a reply would show as null.
+func logsOf(found []executor.Log) []Log {
+	all := make([]Log, len(found))
+	for i, l := range found {
+		all[i] = Log{
+			Cursor:         formatCursor(l.Position),
+			IngestID:       l.Position.IngestID,
+			Time:           timeOf(l.Position.Micros, l.Position.Nanos),
+			Service:        l.Service,
+			Level:          l.Level,
+			SeverityNumber: l.SeverityNumber,
+			SeverityText:   l.SeverityText,
+			Body:           l.Body,
+			BodyType:       l.BodyType,
+			BodyTruncated:  l.BodyTruncated,
+			EventName:      l.EventName,
+			TraceID:        l.TraceID,
+			SpanID:         l.SpanID,
+			ScopeName:      l.ScopeName,
+			Attributes:     l.Attributes,
+			Resource:       l.Resource,
 		}
 	}
-	l.size = len(body) + len(l.Attributes) + len(l.Resource)
-	if row.Has(logs.Body) {
-		l.Body = &body
-	}
-	return l.finished()
+	return all
 }
 
-const maxBodyCharacters = 65536
-
-// maxPageBytes ends a page of huge logs early.
-const maxPageBytes = 8 << 20
-
-// pageSQL selects a page and the log after it, which shows that there are more.
-func pageSQL(order string, limit int) string {
-	return fmt.Sprintf(`FROM (FROM scanned ORDER BY %s LIMIT %d)
-		QUALIFY coalesce(sum(size) OVER (ORDER BY %[1]s ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING), 0) < %[3]d ORDER BY %[1]s`, order, limit+1, maxPageBytes)
-}
-
-// pageLength is how many of the logs make a page. The one that fills it is its last.
-func pageLength(found []Log, limit int) (n int) {
-	for bytes := 0; n < min(limit, len(found)) && bytes < maxPageBytes; n++ {
-		bytes += found[n].size
-	}
-	return n
-}
-
-func (l *Log) targets() []any {
-	return []any{
-		&l.place.micros, &l.place.nanos, &l.place.id, &l.Service, &l.Level, &l.SeverityNumber, &l.SeverityText, &l.Body, &l.BodyType, &l.BodyTruncated,
-		&l.EventName, &l.TraceID, &l.SpanID, &l.ScopeName, (*[]byte)(&l.Attributes), (*[]byte)(&l.Resource), &l.size,
-	}
-}
-
-func (l Log) finished() Log {
-	l.Cursor, l.IngestID, l.Time = l.place.String(), l.place.id, timeOf(l.place.micros, l.place.nanos)
-	return l
-}
-
-// place is a log's place in the one order of all logs.
-type place struct{ micros, nanos, id int64 }
-
-const placeFormat = "%d-%d-%d"
-
-func (p place) String() string { return fmt.Sprintf(placeFormat, p.micros, p.nanos, p.id) }
-
-func parsePlace(text string) (p place, err error) {
-	if _, err := fmt.Sscanf(text, placeFormat, &p.micros, &p.nanos, &p.id); err != nil || p.String() != text || p.micros < 0 || timeOf(p.micros, 0).Year() > lastYear {
-		return p, badParam("cursor", "%q is not a cursor; use one from a reply as it is", text)
-	}
-	return p, nil
-}
-
-func (p place) compare(other place) int {
-	return cmp.Or(cmp.Compare(p.micros, other.micros), cmp.Compare(p.nanos, other.nanos), cmp.Compare(p.id, other.id))
-}
-
-// beyond narrows a scan to the logs that come after this one, going back in time or forwards.
-func (p place) beyond(scan plan.Scan, newestFirst bool) plan.Scan {
-	op := ">"
-	if newestFirst {
-		op, scan.Times.To = "<", min(scan.Times.To, p.micros)
-	} else {
-		scan.Times.From = max(scan.Times.From, p.micros)
-	}
-	scan.Where = plan.And{scan.Where, plan.RawSQL(fmt.Sprintf("(epoch_us(time), time_nanos::BIGINT, ingest_id) %s (%d::BIGINT, %d::BIGINT, %d::BIGINT)", op, p.micros, p.nanos, p.id))}
-	return scan
-}
-
-// firstLogs reads files until it has the first limit logs in the order, and reports whether there are more.
-func (r reader) firstLogs(ctx context.Context, scan plan.Scan, newestFirst bool, limit int) (found []Log, more bool, err error) {
-	first, err := pagescan.FirstLogs(ctx, r.Reader, scan, newestFirst, limit+1, storedLogColumns)
-	if errors.Is(err, pagescan.ErrDeclined) {
-		return r.firstLogsBySQL(ctx, scan, newestFirst, limit)
-	} else if err != nil {
-		return nil, false, err
-	}
-	found = make([]Log, len(first.Rows))
-	for i, index := range first.Rows {
-		found[i] = logOf(rows.Row{Batch: first.Batch, Index: index})
-	}
-	n := pageLength(found, limit)
-	return found[:n], len(found) > n, nil
-}
-
-func (r reader) firstLogsBySQL(ctx context.Context, scan plan.Scan, newestFirst bool, limit int) (found []Log, more bool, err error) {
-	direction, sign := "ASC", 1
-	if newestFirst {
-		direction, sign = "DESC", -1
-	}
-	scan.Columns, found = plan.Fixed(logColumns), []Log{}
-	err = r.InWaves(ctx, scan, newestFirst, func(wave string) (catalog.TimeRange, error) {
-		var l Log
-		query := pageSQL(fmt.Sprintf("micros %s, time_nanos %[1]s, ingest_id %[1]s", direction), limit)
-		err := r.overSelect(ctx, wave, query, l.targets(), func() { found = append(found, l.finished()) })
-		slices.SortFunc(found, func(a, b Log) int { return sign * a.place.compare(b.place) })
-		still := catalog.AllTime
-		n := pageLength(found, limit)
-		more = len(found) > n
-		if more {
-			found = found[:n+1]
-			if newestFirst {
-				still.From = found[n].place.micros
-			} else {
-				still.To = found[n].place.micros
-			}
-		}
-		return still, err
-	})
-	return found[:pageLength(found, limit)], more, err
+func (v view) firstLogs(ctx context.Context, question executor.FirstLogs) (found []Log, more bool, err error) {
+	page, err := executor.Ask(ctx, v.executor, question)
+	return logsOf(page.Logs), page.More, err
 }
 
 // LogSearch asks for a page of logs.
@@ -205,34 +89,38 @@ const maxLogs = 1000
 
 // SearchLogs finds logs in the order of their times.
 func (e *Explorer) SearchLogs(ctx context.Context, q LogSearch) (page LogPage, err error) {
-	scan, period, err := q.scan(schema.Logs.Table)
+	scan, period, err := q.scan(logs.Table)
 	limit, limitErr := bounded("limit", q.Limit, 100, maxLogs)
 	if err := cmp.Or(err, limitErr); err != nil {
 		return page, err
 	}
-	newestFirst := q.Order != "oldest"
+	question := executor.FirstLogs{Scan: scan, NewestFirst: q.Order != "oldest", Limit: limit}
 	if q.Cursor != "" {
-		after, err := parsePlace(q.Cursor)
+		after, err := parseCursor(q.Cursor)
 		if err != nil {
 			return page, err
 		}
-		scan = after.beyond(scan, newestFirst)
+		question.After = &after
 	}
 	// One writer's ids are in order, so those after this one are left to the tail, whichever snapshot is read.
 	lastID, err := e.lake.LastArrival(ctx, catalog.AllTime.To)
 	if err != nil {
 		return page, err
 	}
-	err = e.read(ctx, &page.Cost, func(r reader) (err error) {
-		if !e.lake.IsShared() {
+	err = e.read(ctx, &page.Cost, func(v view) (err error) {
+		if e.lake.IsShared() {
+			// The ids of several writers are in no order, so the tail starts after the snapshot's own last arrival.
+			if lastID, err = e.lake.LastArrival(ctx, v.snapshot); err != nil {
+				return err
+			}
+		} else {
 			late := plan.CompareInteger{Column: logs.IngestID, Op: filter.Greater, Integer: lastID}
-			scan.Where = plan.And{scan.Where, plan.Not{Part: late}}
-		} else if lastID, err = e.lake.LastArrival(ctx, r.Session.Snapshot.ID); err != nil {
-			return err
+			question.Scan.Where = plan.And{scan.Where, plan.Not{Part: late}}
 		}
-		page.Period, page.TailAfter = period, strconv.FormatInt(lastID, 10)
+		page.Period = period
+		page.TailAfter = strconv.FormatInt(lastID, 10)
 		var more bool
-		page.Logs, more, err = r.firstLogs(ctx, scan, newestFirst, limit)
+		page.Logs, more, err = v.firstLogs(ctx, question)
 		if more {
 			page.Next = page.Logs[len(page.Logs)-1].Cursor
 		}
@@ -258,31 +146,43 @@ type LogContext struct {
 
 // SurroundingLogs finds them.
 func (e *Explorer) SurroundingLogs(ctx context.Context, q Surroundings) (around LogContext, err error) {
-	at, err := parsePlace(q.Cursor)
+	at, err := parseCursor(q.Cursor)
 	lines, linesErr := bounded("lines", q.Lines, 25, 500)
 	if err := cmp.Or(err, linesErr); err != nil {
 		return around, err
 	}
-	t, day := schema.Logs, (24 * time.Hour).Microseconds()
-	err = e.read(ctx, &around.Cost, func(r reader) error {
-		scan := plan.Scan{Table: t.Table, Times: catalog.TimeRange{From: at.micros, To: at.micros}, Where: plan.RawSQL(fmt.Sprint("ingest_id = ", at.id))}
-		itself, _, err := r.firstLogs(ctx, scan, true, 1)
-		if err != nil || len(itself) == 0 {
-			return cmp.Or(err, errs.NotFound.Errorf("the log %s was not found; retention may have removed it", q.Cursor))
+	err = e.read(ctx, &around.Cost, func(v view) error {
+		scan := plan.Scan{Table: logs.Table, Times: catalog.TimeRange{From: at.Micros, To: at.Micros}}
+		scan.Where = plan.RawSQL(fmt.Sprint("ingest_id = ", at.IngestID))
+		itself, _, err := v.firstLogs(ctx, executor.FirstLogs{Scan: scan, NewestFirst: true, Limit: 1})
+		if err != nil {
+			return err
 		}
-		around.Log, scan.Times = itself[0], catalog.TimeRange{From: at.micros - day, To: at.micros + day}
-		scan.Where = equals(t.Service, around.Log.Service)
-		switch q.Scope {
-		case "all":
-			scan.Where = plan.And{}
-		case "", "resource":
-			scan.Where = plan.And{scan.Where, plan.RawSQL("resource::VARCHAR = " + plan.Literal(string(around.Log.Resource)))}
+		if len(itself) == 0 {
+			return errs.NotFound.Errorf("the log %s was not found; retention may have removed it", q.Cursor)
 		}
-		var afterErr error
-		around.Before, _, err = r.firstLogs(ctx, at.beyond(scan, true), true, lines)
-		around.After, _, afterErr = r.firstLogs(ctx, at.beyond(scan, false), false, lines)
+		around.Log = itself[0]
+
+		scan.Times = catalog.TimeRange{From: at.Micros - rows.MicrosPerDay, To: at.Micros + rows.MicrosPerDay}
+		scan.Where = inScopeOf(around.Log, q.Scope)
+		around.Before, _, err = v.firstLogs(ctx, executor.FirstLogs{Scan: scan, NewestFirst: true, After: &at, Limit: lines})
+		if err != nil {
+			return err
+		}
 		slices.Reverse(around.Before)
-		return errors.Join(err, afterErr)
+		around.After, _, err = v.firstLogs(ctx, executor.FirstLogs{Scan: scan, After: &at, Limit: lines})
+		return err
 	})
 	return around, err
+}
+
+func inScopeOf(log Log, scope string) plan.Condition {
+	sameService := equals(logs.Service, log.Service)
+	switch scope {
+	case "all":
+		return plan.And{}
+	case "", "resource":
+		return plan.And{sameService, plan.RawSQL("resource::VARCHAR = " + plan.Literal(string(log.Resource)))}
+	}
+	return sameService
 }

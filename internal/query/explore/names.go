@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -44,12 +45,13 @@ func (e *Explorer) OperationNames(ctx context.Context, service string) (names []
 	return e.distinctNames(ctx, "name, kind", "service = "+plan.Literal(service), equals(spans.Service, service))
 }
 
-// distinctNames reads two columns from the rollup, and from the spans that it does not vouch for.
-// The two conditions say the same, of the one and of the other.
+// distinctNames reads two columns from the rollup, and from the spans that it has not counted yet.
+// ofRollup and ofSpans are the same condition, for each of the two.
 func (e *Explorer) distinctNames(ctx context.Context, columns, ofRollup string, ofSpans plan.Condition) ([]OperationName, bool, error) {
 	var name OperationName
 	found := map[OperationName]bool{}
-	targets, keep := []any{&name.Name, &name.Kind}, func() { found[name] = true }
+	targets := []any{&name.Name, &name.Kind}
+	keep := func() { found[name] = true }
 	first := fmt.Sprint(" ORDER BY ALL LIMIT ", MaxNames+1)
 
 	// Without a store, the coverage stays empty and every span is read.
@@ -58,7 +60,7 @@ func (e *Explorer) distinctNames(ctx context.Context, columns, ofRollup string, 
 		var err error
 		coverage, err = store.Read(ctx, func(conn *sql.Conn) error {
 			query := fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE tenant = %s AND %s", columns, rollup.Spans.Hours(), plan.Literal(e.tenant), ofRollup)
-			return each(ctx, conn, query+first, targets, keep)
+			return executor.EachRow(ctx, conn, query+first, targets, keep)
 		})
 		if errors.Is(err, rollup.ErrUnavailable) {
 			coverage = rollup.Coverage{}
@@ -70,10 +72,16 @@ func (e *Explorer) distinctNames(ctx context.Context, columns, ofRollup string, 
 	if err != nil {
 		return nil, false, err
 	}
-	err = e.read(ctx, &Cost{}, func(r reader) error {
+	err = e.read(ctx, &Cost{}, func(v view) error {
 		for _, times := range uncovered {
-			scan := plan.Scan{Table: spans.Table, Times: times, Where: ofSpans, Columns: plan.Fixed(columns)}
-			if err := r.over(ctx, scan, "SELECT DISTINCT * FROM scanned"+first, targets, keep); err != nil {
+			err := v.query(ctx, executor.Query{
+				Scan:    plan.Scan{Table: spans.Table, Times: times, Where: ofSpans},
+				Columns: plan.Fixed(columns),
+				SQL:     "SELECT DISTINCT * FROM scanned" + first,
+				Targets: targets,
+				Visit:   keep,
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -82,7 +90,8 @@ func (e *Explorer) distinctNames(ctx context.Context, columns, ofRollup string, 
 	names := slices.SortedFunc(maps.Keys(found), func(a, b OperationName) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
 	})
-	return names[:min(MaxNames, len(names))], len(names) > MaxNames, err
+	names, truncated := firstOf(names, MaxNames)
+	return names, truncated, err
 }
 
 // uncoveredSpanTimes is the times at which there can be spans that the rollups have not counted.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/pattern"
 	"github.com/tarnhq/tarn/internal/query/plan"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // PatternsRequest asks which templates the logs of a selection follow.
@@ -48,40 +48,58 @@ const patternSample = 50_000
 
 // LogPatterns finds templates.
 func (e *Explorer) LogPatterns(ctx context.Context, q PatternsRequest) (list PatternList, err error) {
-	scan, period, err := q.scan(schema.Logs.Table)
+	scan, period, err := q.scan(logs.Table)
 	limit, limitErr := bounded("limit", q.Limit, 50, 1000)
 	if err := cmp.Or(err, limitErr); err != nil {
 		return list, err
 	}
 	var masked []LogPattern
-	err = e.read(ctx, &list.Cost, func(r reader) (err error) {
-		if scan, list.Total, err = r.thin(ctx, scan, patternSample); err != nil {
+	err = e.read(ctx, &list.Cost, func(v view) (err error) {
+		if scan, list.Total, err = v.thin(ctx, scan, patternSample); err != nil {
 			return err
 		}
-		scan.Columns = plan.Fixed("time, service, coalesce(level, '') AS level, left(split_part(ltrim(coalesce(body, ''), e' \\t\\r\\n'), chr(10), 1), 200) AS line")
 		var p LogPattern
 		var first, last int64
-		query := fmt.Sprintf(`SELECT regexp_replace(line, '%s', '%s', 'g'), service, level, count(*), max({'t': time, 'line': line}).line, epoch_us(min(time)), epoch_us(max(time))
-			FROM scanned GROUP BY 1, 2, 3`, pattern.Variable, pattern.Wildcard)
-		return r.over(ctx, scan, query, []any{&p.Template, &p.Service, &p.Level, &p.Count, &p.Example, &first, &last}, func() {
-			p.FirstSeen, p.LastSeen = timeOf(first, 0), timeOf(last, 0)
-			masked, list.Logs = append(masked, p), list.Logs+p.Count
+		return v.query(ctx, executor.Query{
+			Scan:    scan,
+			Columns: plan.Fixed("time, service, coalesce(level, '') AS level, left(split_part(ltrim(coalesce(body, ''), e' \\t\\r\\n'), chr(10), 1), 200) AS line"),
+			SQL: fmt.Sprintf(`SELECT regexp_replace(line, '%s', '%s', 'g'), service, level, count(*), max({'t': time, 'line': line}).line, epoch_us(min(time)), epoch_us(max(time))
+				FROM scanned GROUP BY 1, 2, 3`, pattern.Variable, pattern.Wildcard),
+			Targets: []any{&p.Template, &p.Service, &p.Level, &p.Count, &p.Example, &first, &last},
+			Visit: func() {
+				p.FirstSeen = timeOf(first, 0)
+				p.LastSeen = timeOf(last, 0)
+				masked = append(masked, p)
+				list.Logs += p.Count
+			},
 		})
 	})
-	all := generalise(masked)
-	list.Period, list.Sampled, list.Truncated, list.Patterns = period, list.Logs < list.Total, len(all) > limit, all[:min(limit, len(all))]
+	list.Period = period
+	list.Sampled = list.Logs < list.Total
+	list.Patterns, list.Truncated = firstOf(generalise(masked), limit)
 	return list, err
 }
 
+// filter finds the pattern's logs.
+func (p LogPattern) filter() string {
+	level := "level=" + p.Level
+	if p.Level == "" {
+		level = "level!=*"
+	}
+	return fmt.Sprintf("service=%s %s body~%s", filter.Spell(p.Service), level, filter.Quote(pattern.Regexp(p.Template)))
+}
+
+// generalise joins the patterns that differ only in a word that varies, and puts the most frequent first.
 func generalise(masked []LogPattern) []LogPattern {
 	lines := make([]string, len(masked))
 	for i, p := range masked {
 		lines[i] = p.Template
 	}
-	templates, joined := pattern.Generalise(lines), map[string]LogPattern{}
+	templates := pattern.Generalise(lines)
+	joined := map[string]LogPattern{}
 	for _, p := range masked {
 		p.Template = templates[p.Template]
-		p.Filter = fmt.Sprintf("service=%s %s body~%s", filter.Spell(p.Service), cmp.Or(map[string]string{"": "level!=*"}[p.Level], "level="+p.Level), filter.Quote(pattern.Regexp(p.Template)))
+		p.Filter = p.filter()
 		if other, seen := joined[p.Filter]; seen {
 			p.Count += other.Count
 			if cmp.Or(other.LastSeen.Compare(p.LastSeen), strings.Compare(other.Example, p.Example)) > 0 {

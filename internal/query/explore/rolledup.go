@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 )
@@ -62,9 +63,11 @@ func (e *Explorer) readRollups(ctx context.Context, q OverviewRequest, into *Rol
 		return err
 	}
 	unit := time.Minute
-	into.table, into.tenant = (*rollup.Sum).Minutes, e.tenant
-	if into.length%time.Hour.Microseconds() == 0 {
-		unit, into.table = time.Hour, (*rollup.Sum).Hours
+	into.table = (*rollup.Sum).Minutes
+	into.tenant = e.tenant
+	if into.buckets.Length%time.Hour.Microseconds() == 0 {
+		unit = time.Hour
+		into.table = (*rollup.Sum).Hours
 	}
 	into.Period = Period{into.From.Truncate(unit), into.To.Add(unit - 1).Truncate(unit)}
 	store, err := e.rollups()
@@ -93,37 +96,50 @@ func (r *RolledUp) measure(ctx context.Context, conn *sql.Conn, sum *rollup.Sum,
 			SELECT %s AS a, %s AS b, %s AS c, (%s) * %d + (bucket + 1)::BIGINT * %d AS cell, sum(count)::BIGINT AS n, sum(errors)::BIGINT AS errors, fsum(duration_ns) AS duration
 			FROM %s AND %s GROUP BY ALL)
 		GROUP BY ALL ORDER BY sum(n) DESC, a, b, c LIMIT %d`,
-		keys[0], keys[1], keys[2], r.indexSQL(), stepUnit, bucketUnit, r.from(sum), condition, maxRolledUp+1)
+		keys[0], keys[1], keys[2], r.buckets.IndexSQL(), stepUnit, bucketUnit, r.from(sum), condition, maxRolledUp+1)
 	var key [3]string
 	var duration float64
 	var counts, failures []any
-	err = each(ctx, conn, query, []any{&key[0], &key[1], &key[2], &duration, &counts, &failures}, func() {
-		m := &measured{key: key, series: r.emptySeries()}
-		cells, whole := make([]cell, len(counts)), make([]cell, bucketCount)
-		for i, packed := range counts {
-			cells[i] = cell(packed.(int64))
-			m.series.Count[cells[i].step()] += cells[i].count()
-			m.total.Count += cells[i].count()
-			whole[cells[i].place()] = cell(cells[i].place()*bucketUnit + whole[cells[i].place()].count() + cells[i].count())
-		}
-		for _, packed := range failures {
-			failed := cell(packed.(int64))
-			m.series.Errors[failed.step()] += failed.count()
-			m.total.Errors += failed.count()
-		}
-		slices.Sort(cells)
-		for s := m.series; len(cells) > 0; {
-			step := cells[0].step()
-			end, _ := slices.BinarySearch(cells, cell(step+1)*stepUnit)
-			s.P50Ns[step], s.P95Ns[step], s.P99Ns[step] = percentiles(cells[:end], s.Count[step])
-			cells = cells[end:]
-		}
-		f, count := &m.total, float64(m.total.Count)
-		f.P50Ns, f.P95Ns, f.P99Ns = percentiles(whole, f.Count)
-		f.PerSecond, f.ErrorRate, f.MeanNs = count/r.elapsedSeconds(), float64(f.Errors)/count, duration/count
+	err = executor.EachRow(ctx, conn, query, []any{&key[0], &key[1], &key[2], &duration, &counts, &failures}, func() {
+		m := r.unpack(duration, counts, failures)
+		m.key = key
 		all = append(all, m)
 	})
-	return all[:min(maxRolledUp, len(all))], len(all) > maxRolledUp, err
+	all, truncated = firstOf(all, maxRolledUp)
+	return all, truncated, err
+}
+
+// unpack computes figures from a sum of durations, and the cells of all the spans and of those that failed.
+func (r *RolledUp) unpack(duration float64, counts, failures []any) *measured {
+	var total Figures
+	series := r.emptySeries()
+	cells := make([]cell, len(counts))
+	whole := make([]cell, bucketCount) // the histogram of the whole period
+	for i, packed := range counts {
+		c := cell(packed.(int64))
+		cells[i] = c
+		series.Count[c.step()] += c.count()
+		total.Count += c.count()
+		whole[c.index()] = cell(c.index()*bucketUnit + whole[c.index()].count() + c.count())
+	}
+	for _, packed := range failures {
+		failed := cell(packed.(int64))
+		series.Errors[failed.step()] += failed.count()
+		total.Errors += failed.count()
+	}
+	slices.Sort(cells)
+	for len(cells) > 0 {
+		step := cells[0].step()
+		end, _ := slices.BinarySearch(cells, cell(step+1)*stepUnit)
+		series.P50Ns[step], series.P95Ns[step], series.P99Ns[step] = percentiles(cells[:end], series.Count[step])
+		cells = cells[end:]
+	}
+	total.P50Ns, total.P95Ns, total.P99Ns = percentiles(whole, total.Count)
+	count := float64(total.Count)
+	total.PerSecond = count / r.elapsedSeconds()
+	total.ErrorRate = float64(total.Errors) / count
+	total.MeanNs = duration / count
+	return &measured{total: total, series: series}
 }
 
 // cell is a step, a bucket of durations and a count in one number, which sorts in that order.
@@ -138,19 +154,20 @@ const (
 
 func (c cell) step() int64 { return int64(c / stepUnit) }
 
-// place is one more than the bucket, which can be -1.
-func (c cell) place() int64 { return int64(c % stepUnit / bucketUnit) }
+// index is one more than the bucket, which can be -1.
+func (c cell) index() int64 { return int64(c % stepUnit / bucketUnit) }
 
 func (c cell) count() int64 { return int64(c % bucketUnit) }
 
 // percentiles takes cells in the order of their buckets, and the sum of their counts.
 func percentiles(cells []cell, total int64) (p50, p95, p99 float64) {
-	next, running := 0, int64(0)
+	var next int
+	var running int64
 	at := func(share float64) float64 {
 		for ; float64(running) < share*float64(total)-1e-9; next++ {
 			running += cells[next].count()
 		}
-		return rollup.BucketValue(int16(cells[next-1].place() - 1))
+		return rollup.BucketValue(int16(cells[next-1].index() - 1))
 	}
 	return at(0.5), at(0.95), at(0.99)
 }
@@ -165,5 +182,5 @@ func (r *RolledUp) elapsedSeconds() float64 {
 
 func (r *RolledUp) emptySeries() FigureSeries {
 	n := len(r.Times)
-	return FigureSeries{make([]int64, n), make([]int64, n), make([]float64, n), make([]float64, n), make([]float64, n)}
+	return FigureSeries{Count: make([]int64, n), Errors: make([]int64, n), P50Ns: make([]float64, n), P95Ns: make([]float64, n), P99Ns: make([]float64, n)}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -19,15 +20,16 @@ import (
 type sampled struct {
 	table                         *schema.Table
 	traceID, attributes, resource string
-	columns                       []string // by categorical
+	columns                       []string // in the order of categorical
 }
 
 // maxSampledBytes keeps a row with a huge attribute out of a sample, where a few would exhaust memory.
 const maxSampledBytes = 16 << 10
 
+// categorical are the columns that have few values. The service comes first.
 var categorical = map[*schema.Table][]*schema.Column{
-	spans.Table:       {spans.Service, spans.Name, spans.Kind, spans.Status, spans.ScopeName},
-	schema.Logs.Table: {schema.Logs.Service, schema.Logs.Level, schema.Logs.EventName, schema.Logs.ScopeName},
+	spans.Table: {spans.Service, spans.Name, spans.Kind, spans.Status, spans.ScopeName},
+	logs.Table:  {logs.Service, logs.Level, logs.EventName, logs.ScopeName},
 }
 
 func sampledColumns(table *schema.Table) string {
@@ -50,33 +52,38 @@ func newSampled(table *schema.Table) (*sampled, []any) {
 	return s, targets
 }
 
-// lotSQL is a row's random number, which depends on its content and not on the files.
-func lotSQL(table *schema.Table) string {
-	if table == schema.Logs.Table {
+// rowHashSQL is a row's random number, which depends on its content and not on the files.
+func rowHashSQL(table *schema.Table) string {
+	if table == logs.Table {
 		return "hash(ingest_id)"
 	}
 	return "hash(trace_id, span_id, time, time_nanos, name)"
 }
 
 // thin counts a scan's rows, and narrows it to about size of them.
-func (r reader) thin(ctx context.Context, scan plan.Scan, size int) (_ plan.Scan, total int64, err error) {
-	scan.Columns = plan.Fixed("1")
-	err = r.over(ctx, scan, "SELECT count(*) FROM scanned", []any{&total}, func() {})
+func (v view) thin(ctx context.Context, scan plan.Scan, size int) (_ plan.Scan, total int64, err error) {
+	err = v.query(ctx, executor.Query{Scan: scan, Columns: plan.Fixed("1"), SQL: "SELECT count(*) FROM scanned", Targets: []any{&total}})
 	if total > int64(size) {
-		scan.Where = plan.And{plan.RawSQL(fmt.Sprintf("%s < %d", lotSQL(scan.Table), math.MaxUint64/uint64(total)*uint64(size))), scan.Where}
+		threshold := math.MaxUint64 / uint64(total) * uint64(size)
+		scan.Where = plan.And{plan.RawSQL(fmt.Sprintf("%s < %d", rowHashSQL(scan.Table), threshold)), scan.Where}
 	}
 	return scan, total, err
 }
 
-// sample visits up to size rows of a scan, and counts them all.
-func (r reader) sample(ctx context.Context, scan plan.Scan, size int, visit func(*sampled)) (total int64, err error) {
-	scan, total, err = r.thin(ctx, scan, 2*size)
+// sample visits up to size rows of a scan, those with the lowest hashes, and counts them all.
+func (v view) sample(ctx context.Context, scan plan.Scan, size int, visit func(*sampled)) (total int64, err error) {
+	scan, total, err = v.thin(ctx, scan, 2*size)
 	if err != nil || total == 0 {
 		return total, err
 	}
-	scan.Columns = plan.Fixed(lotSQL(scan.Table) + " AS lot, " + sampledColumns(scan.Table))
 	row, targets := newSampled(scan.Table)
-	return total, r.over(ctx, scan, fmt.Sprint("SELECT * EXCLUDE (lot) FROM (FROM scanned ORDER BY ALL LIMIT ", size, ")"), targets, func() { visit(row) })
+	return total, v.query(ctx, executor.Query{
+		Scan:    scan,
+		Columns: plan.Fixed(rowHashSQL(scan.Table) + " AS row_hash, " + sampledColumns(scan.Table)),
+		SQL:     fmt.Sprint("SELECT * EXCLUDE (row_hash) FROM (FROM scanned ORDER BY ALL LIMIT ", size, ")"),
+		Targets: targets,
+		Visit:   func() { visit(row) },
+	})
 }
 
 // fields yields each key with its value as text. A key of the record hides the resource's.

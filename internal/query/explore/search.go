@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/tarnhq/tarn/internal/query/pagescan"
-	"github.com/tarnhq/tarn/internal/query/plan"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -28,43 +26,48 @@ type TraceList struct {
 	Cost      Cost           `json:"stats"`
 }
 
-func (q TraceSearch) check() (scan plan.Scan, period Period, limit int, err error) {
-	scan, period, err = q.scan(spans.Table)
+func (q TraceSearch) question() (executor.FirstTraces, Period, error) {
+	scan, period, err := q.scan(spans.Table)
 	limit, limitErr := bounded("limit", q.Limit, 50, 1000)
-	return scan, period, limit, cmp.Or(err, limitErr)
+	return executor.FirstTraces{Scan: scan, Slowest: q.Order == "slowest", Limit: limit}, period, cmp.Or(err, limitErr)
 }
 
 // SearchTraces finds and describes traces.
 func (e *Explorer) SearchTraces(ctx context.Context, q TraceSearch) (list TraceList, err error) {
-	scan, period, limit, err := q.check()
+	question, period, err := q.question()
 	if err != nil {
 		return list, err
 	}
-	list.Period, list.Traces = period, []TraceSummary{}
-	err = e.read(ctx, &list.Cost, func(r reader) error {
-		ids, err := r.firstTraces(ctx, scan, q.Order == "slowest", limit+1)
+	limit := question.Limit
+	question.Limit++ // to learn whether there are more
+	list = TraceList{Period: period, Traces: []TraceSummary{}}
+	err = e.read(ctx, &list.Cost, func(v view) error {
+		ids, err := executor.Ask(ctx, v.executor, question)
 		if err != nil {
 			return err
 		}
-		list.More, ids = len(ids) > limit, ids[:min(limit, len(ids))]
-		around := catalog.TimeRange{From: scan.Times.From - rows.MicrosPerDay, To: scan.Times.To + rows.MicrosPerDay}
-		return list.describe(ctx, r, ids, around)
+		ids, list.More = firstOf(ids, limit)
+		times := question.Scan.Times
+		around := catalog.TimeRange{From: times.From - rows.MicrosPerDay, To: times.To + rows.MicrosPerDay}
+		return list.describe(ctx, v, ids, around)
 	})
 	return list, err
 }
 
 // describe halves the traces until they can be held together.
-func (l *TraceList) describe(ctx context.Context, r reader, ids []string, around catalog.TimeRange) error {
-	found, err := pagescan.ReadTraces(ctx, r.Reader, ids, around, summaryColumns)
-	switch tooLarge := errors.Is(err, pagescan.ErrTraceTooLarge); {
+func (l *TraceList) describe(ctx context.Context, v view, ids []string, around catalog.TimeRange) error {
+	found, err := executor.Ask(ctx, v.executor, executor.SpansOfTraces{IDs: ids, Times: around, Columns: summaryColumns})
+	tooLarge := errors.Is(err, executor.ErrTraceTooLarge)
+	switch {
 	case tooLarge && len(ids) == 1:
-		l.Truncated, l.Traces = true, append(l.Traces, TraceSummary{TraceID: ids[0], Services: map[string]int{}, Incomplete: true})
+		l.Truncated = true
+		l.Traces = append(l.Traces, TraceSummary{TraceID: ids[0], Services: map[string]int{}, Incomplete: true})
 		return nil
 	case tooLarge:
-		if err := l.describe(ctx, r, ids[:len(ids)/2], around); err != nil {
+		if err := l.describe(ctx, v, ids[:len(ids)/2], around); err != nil {
 			return err
 		}
-		return l.describe(ctx, r, ids[len(ids)/2:], around)
+		return l.describe(ctx, v, ids[len(ids)/2:], around)
 	case err != nil:
 		return err
 	}
@@ -79,40 +82,13 @@ func (l *TraceList) describe(ctx context.Context, r reader, ids []string, around
 
 // SearchTraceIDs is SearchTraces without the descriptions.
 func (e *Explorer) SearchTraceIDs(ctx context.Context, q TraceSearch) (ids []string, err error) {
-	scan, _, limit, err := q.check()
+	question, _, err := q.question()
 	if err != nil {
 		return nil, err
 	}
-	err = e.read(ctx, &Cost{}, func(r reader) (err error) {
-		ids, err = r.firstTraces(ctx, scan, q.Order == "slowest", limit)
+	err = e.read(ctx, &Cost{}, func(v view) (err error) {
+		ids, err = executor.Ask(ctx, v.executor, question)
 		return err
 	})
-	return ids, err
-}
-
-// firstTraces ranks traces by their best span.
-func (r reader) firstTraces(ctx context.Context, scan plan.Scan, slowest bool, limit int) ([]string, error) {
-	by, score := spans.Time, "epoch_us(time)"
-	if slowest {
-		by, score = spans.Duration, "duration_ns"
-	}
-	ranking := &pagescan.TraceRanking{Limit: limit}
-	err := pagescan.RankTraces(ctx, r.Reader, scan, by, ranking)
-	if errors.Is(err, pagescan.ErrDeclined) {
-		// A trace that ranks overall also ranks in the wave that has its best span.
-		ranking, scan.Columns = &pagescan.TraceRanking{Limit: limit}, plan.Fixed("trace_id, "+score+" AS score")
-		err = r.InWaves(ctx, scan, true, func(wave string) (catalog.TimeRange, error) {
-			var id string
-			var score int64
-			query := fmt.Sprint("SELECT trace_id, max(score) FROM scanned WHERE trace_id IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ", limit)
-			err := r.overSelect(ctx, wave, query, []any{&id, &score}, func() { ranking.Add(id, score) })
-			still := catalog.AllTime
-			if _, floor := ranking.Settle(); !slowest {
-				still.From = floor
-			}
-			return still, err
-		})
-	}
-	ids, _ := ranking.Settle()
 	return ids, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 )
@@ -37,15 +38,17 @@ func (e *Explorer) Services(ctx context.Context, q OverviewRequest) (o Overview,
 		totals := fmt.Sprintf(`SELECT service, sum(spans)::BIGINT AS spans, sum(logs)::BIGINT AS logs, sum(failed)::BIGINT FROM (
 			SELECT service, count AS spans, 0 AS logs, 0 AS failed FROM %s UNION ALL SELECT service, 0, count, if(level IN ('error', 'fatal'), count, 0) FROM %s
 			) GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1 LIMIT %d`, o.from(rollup.Spans), o.from(rollup.Logs), maxRolledUp+1)
-		if err := each(ctx, conn, totals, []any{&s.Name, &s.Spans, &s.Logs, &s.ErrorLogs}, func() { o.Services = append(o.Services, s) }); err != nil {
+		if err := executor.EachRow(ctx, conn, totals, []any{&s.Name, &s.Spans, &s.Logs, &s.ErrorLogs}, func() { o.Services = append(o.Services, s) }); err != nil {
 			return err
 		}
-		o.Truncated, o.Services = len(o.Services) > maxRolledUp, o.Services[:min(maxRolledUp, len(o.Services))]
+		o.Services, o.Truncated = firstOf(o.Services, maxRolledUp)
 		requests, _, err := o.measure(ctx, conn, rollup.Spans, [3]string{"service", "''", "''"}, "entry")
 		for i, service := range o.Services {
 			o.Services[i].Series = o.emptySeries()
-			if at := slices.IndexFunc(requests, func(m *measured) bool { return m.key[0] == service.Name }); at >= 0 {
-				o.Services[i].Figures, o.Services[i].Series = requests[at].total, requests[at].series
+			at := slices.IndexFunc(requests, func(m *measured) bool { return m.key[0] == service.Name })
+			if at >= 0 {
+				o.Services[i].Figures = requests[at].total
+				o.Services[i].Series = requests[at].series
 			}
 		}
 		return err
@@ -84,7 +87,7 @@ func (e *Explorer) Operations(ctx context.Context, q OperationsRequest) (list Op
 	err = e.readRollups(ctx, q.OverviewRequest, &list.RolledUp, func(conn *sql.Conn) error {
 		all, truncated, err := list.measure(ctx, conn, rollup.Spans, [3]string{"name", "kind", "''"}, "service = "+plan.Literal(q.Service))
 		for _, m := range all {
-			list.Operations = append(list.Operations, Operation{m.key[0], m.key[1], m.total, m.series})
+			list.Operations = append(list.Operations, Operation{Name: m.key[0], Kind: m.key[1], Figures: m.total, Series: m.series})
 		}
 		list.Truncated = truncated
 		return err
@@ -114,7 +117,7 @@ func (e *Explorer) ServiceMap(ctx context.Context, q OverviewRequest) (m Service
 	err = e.readRollups(ctx, q, &m.RolledUp, func(conn *sql.Conn) error {
 		all, truncated, err := m.measure(ctx, conn, rollup.Calls, [3]string{"kind", "caller", "callee"}, "true")
 		for _, edge := range all {
-			m.Edges = append(m.Edges, Edge{edge.key[0], edge.key[1], edge.key[2], edge.total, edge.series})
+			m.Edges = append(m.Edges, Edge{Kind: edge.key[0], Caller: edge.key[1], Callee: edge.key[2], Figures: edge.total, Series: edge.series})
 		}
 		m.Truncated = truncated
 		return err

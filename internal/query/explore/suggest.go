@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
 )
@@ -54,10 +55,6 @@ func (q KeysRequest) check() (scan plan.Scan, s Suggestions, limit int, err erro
 	return scan, s, limit, cmp.Or(err, limitErr)
 }
 
-func (s *Suggestions) cut(limit int) {
-	s.Truncated, s.Suggestions = len(s.Suggestions) > limit, s.Suggestions[:min(limit, len(s.Suggestions))]
-}
-
 // SuggestKeys lists the built-in keys, and the attributes of a sample.
 func (e *Explorer) SuggestKeys(ctx context.Context, q KeysRequest) (Suggestions, error) {
 	scan, s, limit, err := q.check()
@@ -68,8 +65,8 @@ func (e *Explorer) SuggestKeys(ctx context.Context, q KeysRequest) (Suggestions,
 	for _, c := range plan.BuiltIn(scan.Table) {
 		counts[filter.Key{Name: plan.NameOf(c)}] = 0
 	}
-	err = e.read(ctx, &s.Cost, func(r reader) error {
-		total, err := r.sample(ctx, scan, sampleRows, func(row *sampled) {
+	err = e.read(ctx, &s.Cost, func(v view) error {
+		total, err := v.sample(ctx, scan, sampleRows, func(row *sampled) {
 			for key := range row.fields() {
 				counts[key]++
 			}
@@ -77,14 +74,15 @@ func (e *Explorer) SuggestKeys(ctx context.Context, q KeysRequest) (Suggestions,
 		s.Sampled = total > sampleRows
 		return err
 	})
-	for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b filter.Key) int {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b filter.Key) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a.String(), b.String()))
-	}) {
+	})
+	for _, key := range keys {
 		if strings.Contains(strings.ToLower(key.Name), strings.ToLower(q.Contains)) {
-			s.Suggestions = append(s.Suggestions, Suggestion{key.Name, key.String(), counts[key]})
+			s.Suggestions = append(s.Suggestions, Suggestion{Text: key.Name, Spelled: key.String(), Count: counts[key]})
 		}
 	}
-	s.cut(limit)
+	s.Suggestions, s.Truncated = firstOf(s.Suggestions, limit)
 	return s, err
 }
 
@@ -101,16 +99,19 @@ func (e *Explorer) SuggestValues(ctx context.Context, q ValuesRequest) (Suggesti
 	if err != nil {
 		return s, err
 	}
-	scan.Columns = func(source plan.Source) string { return source.Field(key).Text + " AS value" }
-	query := fmt.Sprintf("SELECT value, count(*) FROM scanned GROUP BY 1 HAVING strlen(value) <= %d AND contains(lower(value), lower(%s)) ORDER BY 2 DESC, 1 LIMIT %d",
-		maxValueBytes, plan.Literal(q.Contains), limit+1)
-	err = e.read(ctx, &s.Cost, func(r reader) error {
-		var next Suggestion
-		return r.over(ctx, scan, query, []any{&next.Text, &next.Count}, func() {
+	var next Suggestion
+	query := executor.Query{
+		Scan:    scan,
+		Columns: func(source plan.Source) string { return source.Field(key).Text + " AS value" },
+		SQL: fmt.Sprintf("SELECT value, count(*) FROM scanned GROUP BY 1 HAVING strlen(value) <= %d AND contains(lower(value), lower(%s)) ORDER BY 2 DESC, 1 LIMIT %d",
+			maxValueBytes, plan.Literal(q.Contains), limit+1),
+		Targets: []any{&next.Text, &next.Count},
+		Visit: func() {
 			next.Spelled = filter.Spell(next.Text)
 			s.Suggestions = append(s.Suggestions, next)
-		})
-	})
-	s.cut(limit)
+		},
+	}
+	err = e.read(ctx, &s.Cost, func(v view) error { return v.query(ctx, query) })
+	s.Suggestions, s.Truncated = firstOf(s.Suggestions, limit)
 	return s, err
 }

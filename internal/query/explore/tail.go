@@ -2,13 +2,11 @@ package explore
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
-	"github.com/tarnhq/tarn/internal/query/filter"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // TailRequest asks for logs as they arrive.
@@ -18,6 +16,7 @@ type TailRequest struct {
 }
 
 // Tail follows logs by ingest_id, in the order of their commits. A merge changes none, so it misses and repeats nothing.
+// One goroutine uses it.
 type Tail struct {
 	// After is the last id of those that have been returned or passed over.
 	After int64
@@ -28,17 +27,19 @@ type Tail struct {
 
 // NewTail checks the request.
 func (e *Explorer) NewTail(ctx context.Context, q TailRequest) (*Tail, error) {
-	where, err := compile(schema.Logs.Table, "filter", q.Filter)
+	where, err := compile(logs.Table, "filter", q.Filter)
 	if err != nil {
 		return nil, err
 	}
 	t := &Tail{explorer: e, where: where}
 	if q.After == "" {
 		t.After, err = e.lake.LastArrival(ctx, catalog.AllTime.To)
-	} else if t.After, err = strconv.ParseInt(q.After, 10, 64); err != nil {
-		err = badParam("after", "%q is not an ingest id", q.After)
+		return t, err
 	}
-	return t, err
+	if t.After, err = strconv.ParseInt(q.After, 10, 64); err != nil {
+		return t, badParam("after", "%q is not an ingest id", q.After)
+	}
+	return t, nil
 }
 
 // Next returns the logs that have been flushed since the last call, in the order of their arrival, and reports whether more are waiting.
@@ -48,27 +49,19 @@ func (t *Tail) Next(ctx context.Context) (found []Log, more bool, err error) {
 	if err != nil || len(arrivals) == 0 {
 		return nil, false, err
 	}
-	ids, order := schema.Logs.IngestID, "CASE"
-	var arrived plan.Or
-	for i, span := range arrivals {
-		arrived = append(arrived, plan.And{
-			plan.CompareInteger{Column: ids, Op: filter.AtLeast, Integer: span.From},
-			plan.CompareInteger{Column: ids, Op: filter.AtMost, Integer: span.To},
-		})
-		order += fmt.Sprintf(" WHEN ingest_id BETWEEN %d AND %d THEN %d", span.From, span.To, i)
-	}
-	scan := plan.Scan{Table: schema.Logs.Table, Times: catalog.AllTime, Columns: plan.Fixed(logColumns), Where: plan.And{arrived, t.where}}
-	err = t.explorer.read(ctx, &Cost{}, func(r reader) error {
-		var l Log
-		return r.over(ctx, scan, pageSQL(order+" END, ingest_id", maxLogs), l.targets(), func() { found = append(found, l.finished()) })
+	var page executor.LogPage
+	err = t.explorer.read(ctx, &Cost{}, func(v view) (err error) {
+		page, err = executor.Ask(ctx, v.executor, executor.ArrivedLogs{Arrivals: arrivals, Where: t.where, Limit: maxLogs})
+		return err
 	})
 	if err != nil {
 		return nil, false, err
 	}
-	n := pageLength(found, maxLogs)
-	t.After = arrivals[len(arrivals)-1].To
-	if len(found) > n {
-		t.After, more = found[n-1].IngestID, true
+	found = logsOf(page.Logs)
+	if page.More {
+		t.After = found[len(found)-1].IngestID
+		return found, true, nil
 	}
-	return found[:n], more, nil
+	t.After = arrivals[len(arrivals)-1].To
+	return found, more, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
-	"github.com/tarnhq/tarn/internal/query/pagescan"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/table/rows"
@@ -81,8 +81,8 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 		return t, err
 	}
 	columns := append([]*schema.Column{spans.StatusMessage, spans.ScopeName, spans.Resource, spans.Attributes, spans.Events, spans.Links, spans.Repairs}, summaryColumns...)
-	err = e.read(ctx, &t.Cost, func(r reader) error {
-		found, err := pagescan.ReadTraces(ctx, r.Reader, []string{id}, catalog.AllTime, columns)
+	err = e.read(ctx, &t.Cost, func(v view) error {
+		found, err := executor.Ask(ctx, v.executor, executor.SpansOfTraces{IDs: []string{id}, Times: catalog.AllTime, Columns: columns})
 		if err != nil {
 			return err
 		}
@@ -91,20 +91,22 @@ func (e *Explorer) Trace(ctx context.Context, id string) (t Trace, err error) {
 		}
 		t.fill(arrange(byTrace(found)[id]))
 		around := Period{t.Start.Add(-time.Hour), t.Start.Add(time.Duration(t.DurationNs)).Add(time.Hour)}
-		t.Logs, t.LogsTruncated, err = r.firstLogs(ctx,
-			plan.Scan{Table: schema.Logs.Table, Times: around.micros(), Where: equals(schema.Logs.TraceID, id)}, false, maxLogs)
+		scan := plan.Scan{Table: logs.Table, Times: around.micros(), Where: equals(logs.TraceID, id)}
+		t.Logs, t.LogsTruncated, err = v.firstLogs(ctx, executor.FirstLogs{Scan: scan, Limit: maxLogs})
 		return err
 	})
 	return t, err
 }
 
 func (t *Trace) fill(nodes []node) {
-	t.TraceSummary, t.Spans = summarise(nodes), make([]Span, len(nodes))
+	t.TraceSummary = summarise(nodes)
+	t.Spans = make([]Span, len(nodes))
 	resources := map[string]int{}
 	for i, n := range nodes {
 		resource, known := resources[n.View(spans.Resource)]
 		if !known {
-			resource, resources[n.View(spans.Resource)] = len(t.Resources), len(t.Resources)
+			resource = len(t.Resources)
+			resources[n.View(spans.Resource)] = resource
 			t.Resources = append(t.Resources, json.RawMessage(n.View(spans.Resource)))
 		}
 		s := Span{
@@ -129,24 +131,26 @@ func (t *Trace) fill(nodes []node) {
 // A trace that is not found is absent. The ids are as ParseTraceID gives them.
 func (e *Explorer) TraceRows(ctx context.Context, ids []string) (traces map[string]rows.Selection, err error) {
 	traces = map[string]rows.Selection{}
-	err = e.read(ctx, &Cost{}, func(r reader) error {
-		found, err := pagescan.ReadTraces(ctx, r.Reader, ids, catalog.AllTime, spans.Columns)
+	err = e.read(ctx, &Cost{}, func(v view) error {
+		found, err := executor.Ask(ctx, v.executor, executor.SpansOfTraces{IDs: ids, Times: catalog.AllTime, Columns: spans.Columns})
 		if err != nil {
 			return err
 		}
 		resourceBytes := 0 // the rows share their resources, but in a reply each trace has its own
 		for id, all := range byTrace(found) {
-			selection, counted := rows.Selection{Batch: found.Batch}, map[string]bool{}
+			selection := rows.Selection{Batch: found.Batch}
+			counted := map[string]bool{}
 			for _, span := range all {
 				selection.Rows = append(selection.Rows, span.Index)
 				if resource := span.View(spans.Resource); !counted[resource] {
-					counted[resource], resourceBytes = true, resourceBytes+len(resource)
+					counted[resource] = true
+					resourceBytes += len(resource)
 				}
 			}
 			traces[id] = selection
 		}
-		if resourceBytes > pagescan.MaxTraceBytes {
-			return pagescan.ErrTraceTooLarge
+		if resourceBytes > executor.MaxTraceBytes {
+			return executor.ErrTraceTooLarge
 		}
 		return nil
 	})

@@ -10,8 +10,6 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-var spans = schema.Spans
-
 // TraceSummary describes a whole trace.
 type TraceSummary struct {
 	TraceID     string         `json:"trace_id"`
@@ -63,7 +61,8 @@ func distinctSpans(all []rows.Row) []rows.Row {
 
 // arrange orders distinct spans depth first, with the roots before any other tops. It does not recurse, since a chain can be very long.
 func arrange(all []rows.Row) []node {
-	byID, children := map[string]int{}, make([][]int, len(all))
+	byID := map[string]int{}
+	children := make([][]int, len(all))
 	for i, span := range slices.Backward(all) {
 		byID[span.View(spans.SpanID)] = i
 	}
@@ -78,17 +77,22 @@ func arrange(all []rows.Row) []node {
 			roots = append(roots, i)
 		}
 	}
-	nodes, placed := make([]node, 0, len(all)), make([]bool, len(all))
+	nodes := make([]node, 0, len(all))
+	placed := make([]bool, len(all))
+	type pending struct{ index, depth int }
 	place := func(top int) {
-		for stack := [][2]int{{top, 0}}; len(stack) > 0; {
-			i, depth := stack[len(stack)-1][0], stack[len(stack)-1][1]
+		stack := []pending{{index: top}}
+		for len(stack) > 0 {
+			next := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
-			if placed[i] {
+			if placed[next.index] {
 				continue
 			}
-			placed[i], nodes = true, append(nodes, node{all[i], depth, depth == 0 && all[i].Has(spans.ParentSpanID)})
-			for _, child := range slices.Backward(children[i]) {
-				stack = append(stack, [2]int{child, depth + 1})
+			placed[next.index] = true
+			span := all[next.index]
+			nodes = append(nodes, node{Row: span, depth: next.depth, detached: next.depth == 0 && span.Has(spans.ParentSpanID)})
+			for _, child := range slices.Backward(children[next.index]) {
+				stack = append(stack, pending{index: child, depth: next.depth + 1})
 			}
 		}
 	}
@@ -96,10 +100,12 @@ func arrange(all []rows.Row) []node {
 		place(top)
 	}
 	// What is left hangs from cycles. Each is cut where the climb from its earliest span comes round.
-	for i, climbed := 0, make([]bool, len(all)); i < len(all); i++ {
+	climbed := make([]bool, len(all))
+	for i := range all {
 		top := i
 		for !placed[top] && !climbed[top] {
-			climbed[top], top = true, byID[all[top].View(spans.ParentSpanID)]
+			climbed[top] = true
+			top = byID[all[top].View(spans.ParentSpanID)]
 		}
 		place(top)
 	}
@@ -109,14 +115,17 @@ func arrange(all []rows.Row) []node {
 func summarise(nodes []node) TraceSummary {
 	root := nodes[0]
 	s := TraceSummary{TraceID: root.Text(spans.TraceID), RootService: root.Text(spans.Service), RootName: root.Text(spans.Name), SpanCount: len(nodes)}
-	start, end, counts := startOf(root.Row), int64(0), map[string]int{}
+	s.Services = map[string]int{}
+	start, end := startOf(root.Row), int64(0)
 	for _, n := range nodes {
-		start, end = min(start, startOf(n.Row)), max(end, startOf(n.Row)+n.Word(spans.Duration))
-		counts[n.View(spans.Service)]++
+		start = min(start, startOf(n.Row))
+		end = max(end, startOf(n.Row)+n.Word(spans.Duration))
+		s.Services[n.View(spans.Service)]++
 		s.ErrorCount += int(rows.BoolWord(n.View(spans.Status) == "error"))
 		s.Incomplete = s.Incomplete || n.detached
 	}
-	s.Start, s.DurationNs, s.Services = time.Unix(0, start).UTC(), end-start, counts
+	s.Start = time.Unix(0, start).UTC()
+	s.DurationNs = end - start
 	return s
 }
 

@@ -19,6 +19,7 @@ func isKeyword(word string) bool {
 	return word == "AND" || word == "OR" || word == "NOT" || word == "IN"
 }
 
+// parser is a recursive descent: or, and, term, and then text or a comparison.
 type parser struct {
 	scanner
 	depth, terms int
@@ -105,13 +106,14 @@ func (p *parser) and() (Expr, error) {
 func (p *parser) term() (Expr, error) {
 	p.depth++
 	defer func() { p.depth-- }()
-	switch opened := p.peek(); {
+	next := p.peek()
+	switch {
 	case p.depth > maxDepth:
 		return nil, p.fail("the filter is nested too deeply", "simplify it, or use SQL")
 	case p.keyword("NOT"):
 		expr, err := p.term()
 		return Not{expr}, err
-	case opened == '(':
+	case next == '(':
 		unclosed := p.fail("a parenthesis is not closed", "add ), or put the text in quotes")
 		p.at++
 		expr, err := p.or()
@@ -126,8 +128,8 @@ func (p *parser) term() (Expr, error) {
 	return p.textOrComparison()
 }
 
-// habit matches how other tools write a comparison.
-var habit = regexp.MustCompile(`^(service|level|status|kind|name|duration|trace_id):[^:]`)
+// colonComparison matches how other tools write a comparison.
+var colonComparison = regexp.MustCompile(`^(service|level|status|kind|name|duration|trace_id):[^:]`)
 
 func (p *parser) textOrComparison() (Expr, error) {
 	start := p.at + 1
@@ -138,7 +140,7 @@ func (p *parser) textOrComparison() (Expr, error) {
 	case quoted:
 	case name == "" || isKeyword(name):
 		return nil, Mistake(start, "a key or some text is missing", `write key=value, or put text that has ( ) , = ! < > ~ in quotes`)
-	case habit.MatchString(name):
+	case colonComparison.MatchString(name):
 		return nil, Mistake(start, "a colon does not compare", "write "+strings.Replace(name, ":", "=", 1)+", or put the text in quotes")
 	case isKeyword(strings.ToUpper(name)) && p.comparisonFollows():
 		return nil, Mistake(start, fmt.Sprintf("%q would be searched for as text", name), "write "+strings.ToUpper(name)+", or put it in quotes")
@@ -155,18 +157,24 @@ func (p *parser) textOrComparison() (Expr, error) {
 }
 
 func (p *parser) comparisonFollows() bool {
-	ahead := *p
-	name, _, _ := ahead.literal(endsWord)
-	op, _ := ahead.operator()
+	lookahead := *p
+	name, _, _ := lookahead.literal(endsWord)
+	op, _ := lookahead.operator()
 	return p.peek() == '(' || name != "" && op != ""
 }
 
+// operators has the longer spellings first. One that starts with ! is negated.
+var operators = []struct {
+	symbol string
+	op     Op
+}{
+	{"!=", Equal}, {"!~", Matches}, {"==", Equal}, {"=~", Matches}, {"<=", AtMost}, {">=", AtLeast},
+	{"=", Equal}, {"<", Less}, {">", Greater}, {"~", Matches},
+}
+
+// operator takes one if it comes next, and otherwise returns an empty Op.
 func (p *parser) operator() (op Op, negated bool) {
-	// The longer spellings come first.
-	for _, known := range []struct {
-		symbol string
-		op     Op
-	}{{"!=", Equal}, {"!~", Matches}, {"==", Equal}, {"=~", Matches}, {"<=", AtMost}, {">=", AtLeast}, {"=", Equal}, {"<", Less}, {">", Greater}, {"~", Matches}} {
+	for _, known := range operators {
 		if p.take(known.symbol) {
 			return known.op, known.symbol[0] == '!'
 		}

@@ -68,8 +68,10 @@ func (s *scanner) literal(ends func(rune) bool) (text string, quoted bool, err e
 		}
 		// Any other backslash stays, so that a regular expression needs no doubling.
 		if r == '\\' && s.at+1 < len(s.text) {
-			if meant, known := map[rune]rune{'n': '\n', 'r': '\r', 't': '\t', '\\': '\\', closer: closer}[s.text[s.at+1]]; known {
-				r, s.at = meant, s.at+1
+			escapes := map[rune]rune{'n': '\n', 'r': '\r', 't': '\t', '\\': '\\', closer: closer}
+			if meant, known := escapes[s.text[s.at+1]]; known {
+				r = meant
+				s.at++
 			}
 		}
 		out.WriteRune(r)

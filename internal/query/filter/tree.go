@@ -1,4 +1,5 @@
 // Package filter parses the filter language for spans and logs, which docs/filters.md describes.
+// Its tree is the syntax alone. Package plan binds that to a table.
 package filter
 
 import (
@@ -145,7 +146,8 @@ func (c Comparison) String() string {
 func join(parts []Expr, separator string) string {
 	texts := make([]string, len(parts))
 	for i, part := range parts {
-		switch texts[i] = part.String(); part.(type) {
+		texts[i] = part.String()
+		switch part.(type) {
 		case And, Or:
 			texts[i] = "(" + texts[i] + ")"
 		}

@@ -40,14 +40,18 @@ func Generalise(lines []string) map[string]string {
 
 // widen masks, in each template, the one word in which it differs from the most others.
 func widen(templates []string) map[string]string {
+	// A shape is a template with one word left out.
 	type shape struct{ before, after string }
 	shapesOf := func(template string) (shapes []shape) {
 		words := strings.Split(template, " ")
 		fixed := len(slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == Wildcard }))
-		for i, at := 0, 0; i < len(words); i, at = i+1, at+len(words[i])+1 {
-			if fixed > minFixedWords || words[i] == Wildcard {
-				shapes = append(shapes, shape{template[:at], template[at+len(words[i]):]})
+		start := 0
+		for _, word := range words {
+			end := start + len(word)
+			if fixed > minFixedWords || word == Wildcard {
+				shapes = append(shapes, shape{before: template[:start], after: template[end:]})
 			}
+			start = end + 1
 		}
 		return shapes
 	}
@@ -62,7 +66,8 @@ func widen(templates []string) map[string]string {
 		most := minVariants - 1
 		for _, s := range shapesOf(template) {
 			if variants[s] > most {
-				most, wider[template] = variants[s], s.before+Wildcard+s.after
+				most = variants[s]
+				wider[template] = s.before + Wildcard + s.after
 			}
 		}
 	}

@@ -74,8 +74,6 @@ type Scan struct {
 	Table *schema.Table
 	Times catalog.TimeRange
 	Where Condition
-	// Columns is the select list for the files of one layout.
-	Columns func(Source) string
 }
 
 // Narrow leaves out the rows that are not within these times too.

@@ -14,12 +14,15 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 )
 
+// SelectList writes the columns of a SELECT for the files of one layout.
+type SelectList func(Source) string
+
 // Fixed is a select list that names no attribute.
-func Fixed(list string) func(Source) string { return func(Source) string { return list } }
+func Fixed(list string) SelectList { return func(Source) string { return list } }
 
 // Select returns a SELECT of all the scan's rows, which can be run until the next scan.
-func (r *Reader) Select(ctx context.Context, scan Scan) (string, error) {
-	s, parts, err := r.beginSelect(ctx, scan)
+func (r *Reader) Select(ctx context.Context, scan Scan, columns SelectList) (string, error) {
+	s, parts, err := r.beginSelect(ctx, scan, columns)
 	if err != nil {
 		return "", err
 	}
@@ -35,8 +38,8 @@ const (
 
 // InWaves offers a scan to visit as SELECTs of more and more files, the newest first or else the oldest.
 // visit returns the times that can still matter, so that a search stops when it has its limit.
-func (r *Reader) InWaves(ctx context.Context, scan Scan, newestFirst bool, visit func(query string) (catalog.TimeRange, error)) error {
-	s, rest, err := r.beginSelect(ctx, scan)
+func (r *Reader) InWaves(ctx context.Context, scan Scan, columns SelectList, newestFirst bool, visit func(query string) (catalog.TimeRange, error)) error {
+	s, rest, err := r.beginSelect(ctx, scan, columns)
 	if err != nil {
 		return err
 	}
@@ -81,19 +84,20 @@ func firstFiles(files []catalog.File, maxRows int64) []catalog.File {
 
 // sqlScan is a scan that DuckDB is to read.
 type sqlScan struct {
-	reader *Reader
-	scan   Scan
-	pruner Pruner
-	where  sqlFor
+	reader  *Reader
+	scan    Scan
+	columns SelectList
+	pruner  Pruner
+	where   sqlFor
 }
 
 // beginSelect connects the session to DuckDB, and finds the parts within the scan's times.
-func (r *Reader) beginSelect(ctx context.Context, scan Scan) (*sqlScan, catalog.Parts, error) {
+func (r *Reader) beginSelect(ctx context.Context, scan Scan, columns SelectList) (*sqlScan, catalog.Parts, error) {
 	if err := r.Session.Connect(ctx); err != nil {
 		return nil, catalog.Parts{}, err
 	}
 	var writer sqlWriter
-	s := &sqlScan{reader: r, scan: scan, pruner: NewPruner(scan), where: writer.write(scan.Where)}
+	s := &sqlScan{reader: r, scan: scan, columns: columns, pruner: NewPruner(scan), where: writer.write(scan.Where)}
 	// DuckDB refuses a few patterns that Go takes. Trying them first makes such a filter fail whatever the files hold.
 	for _, matches := range writer.patterns {
 		if _, err := r.Session.Conn.ExecContext(ctx, "SELECT regexp_matches('', "+Literal(matches.Pattern)+")"); err != nil {
@@ -149,7 +153,7 @@ func (s *sqlScan) fileBranches(ctx context.Context, files []catalog.File) (branc
 
 func (s *sqlScan) branch(layout func() datafile.Layout, andRows string) session.Branch {
 	source := Source{table: s.scan.Table, layout: layout}
-	return session.Branch{Columns: s.scan.Columns(source), Where: between(s.scan.Times) + andRows + " AND " + s.where(source)}
+	return session.Branch{Columns: s.columns(source), Where: between(s.scan.Times) + andRows + " AND " + s.where(source)}
 }
 
 // lastMicro is in the year 9999, after any stored time and within DuckDB's.
