@@ -73,11 +73,14 @@ func (c captures) checkServices(t *testing.T) {
 		}), service.Figures, service.Series)
 		require.InDelta(t, float64(service.Count)/3600, service.PerSecond, 1e-9)
 	}
-	for i, service := range must(c.Services(t.Context(), explore.OverviewRequest{Window: spanHour, Step: "1h"})).Services {
+	byHour := must(c.Services(t.Context(), explore.OverviewRequest{Window: spanHour, Step: "1h"})).Services
+	require.Len(t, byHour, len(overview.Services))
+	for i, service := range byHour {
 		require.Equal(t, overview.Services[i].Figures, service.Figures, "hours agree with minutes")
 	}
 	byOperation := groupBy(byService["frontend"], func(in input) string { return in.Name() + strings.ToLower(in.Kind().String()) })
 	operations := must(c.Operations(t.Context(), explore.OperationsRequest{OverviewRequest: explore.OverviewRequest{Window: spanHour, Step: "1m"}, Service: "frontend"})).Operations
+	require.NotEmpty(t, operations)
 	require.Len(t, operations, len(byOperation))
 	for _, operation := range operations {
 		requireFigures(t, byOperation[operation.Name+operation.Kind], operation.Figures, operation.Series)
@@ -96,6 +99,7 @@ func (c captures) checkMap(t *testing.T) {
 		return ""
 	})
 	delete(want, "")
+	require.NotEmpty(t, want)
 	for _, edge := range must(c.ServiceMap(t.Context(), explore.OverviewRequest{Window: spanHour, Step: "1m"})).Edges {
 		if name := edge.Caller + ">" + edge.Callee; edge.Kind == "call" || edge.Kind == "message" {
 			requireFigures(t, want[name], edge.Figures, edge.Series)
@@ -154,6 +158,7 @@ func (c captures) checkAggregate(t *testing.T) {
 		status, _ := in.field("http.status_code")
 		return in.service + status
 	})
+	require.NotEmpty(t, want)
 	require.Len(t, result.Groups, len(want))
 	require.True(t, slices.IsSortedFunc(result.Groups, func(a, b explore.Group) int { return cmp.Compare(*b.Totals[0], *a.Totals[0]) }))
 	for _, group := range result.Groups {
@@ -181,6 +186,7 @@ func (c captures) checkSuggestions(t *testing.T) {
 	}
 	want := groupBy(c.spans, func(in input) string { value, _ := in.field("rpc.method"); return value })
 	delete(want, "")
+	require.NotEmpty(t, want)
 	values := must(c.SuggestValues(t.Context(), explore.ValuesRequest{KeysRequest: explore.KeysRequest{OfSignal: explore.OfSignal{Selection: explore.Selection{Window: spanHour}}}, Key: "rpc.method"}))
 	require.Len(t, values.Suggestions, len(want))
 	for _, value := range values.Suggestions {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -40,11 +41,14 @@ func TestSearchStopsAtItsLimit(t *testing.T) {
 		l.Add(telemetrytest.NamedLogs(fmt.Sprint("hour ", hour), 60_000, telemetrytest.Epoch.Add(time.Duration(hour)*time.Hour)))
 	}
 	e := laketest.Maintain(l, laketest.KeepEverything()).Explorer()
-	for order, service := range map[string]string{"newest": "hour 4", "oldest": "hour 0"} {
-		page := must(e.SearchLogs(t.Context(), explore.LogSearch{Selection: explore.Selection{Window: epochDays}, Order: order}))
-		require.Equal(t, []any{service, 1, 4}, []any{page.Logs[99].Service, page.Cost.FilesRead, page.Cost.FilesSkipped})
+	for _, reader := range []executor.Reader{executor.Pages, executor.DuckDB} {
+		forced := e.WithReaders(executor.Options{Force: reader})
+		for order, service := range map[string]string{"newest": "hour 4", "oldest": "hour 0"} {
+			page := must(forced.SearchLogs(t.Context(), explore.LogSearch{Selection: explore.Selection{Window: epochDays}, Order: order}))
+			require.Equal(t, []any{service, 1, 4}, []any{page.Logs[99].Service, page.Cost.FilesRead, page.Cost.FilesSkipped}, reader)
+		}
+		require.Len(t, must(forced.SearchLogs(t.Context(), explore.LogSearch{Selection: explore.Selection{Window: epochDays, Filter: `" 59999"`}})).Logs, 5, reader)
 	}
-	require.Len(t, must(e.SearchLogs(t.Context(), explore.LogSearch{Selection: explore.Selection{Window: epochDays, Filter: `" 59999"`}})).Logs, 5)
 	patterns := must(e.LogPatterns(t.Context(), explore.PatternsRequest{Selection: explore.Selection{Window: epochDays}}))
 	require.Equal(t, []any{true, int64(300_000), "hour <*> <*>"}, []any{patterns.Sampled, patterns.Total, patterns.Patterns[0].Template})
 }
