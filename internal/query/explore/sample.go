@@ -7,8 +7,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tarnhq/tarn/internal/query/executor"
 	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/query/plan"
@@ -101,7 +99,7 @@ func (s *sampled) fields() iter.Seq2[filter.Key, string] {
 					continue
 				}
 				own[key] = true
-				if value != "null" && !yield(plan.AttributeKey(s.table, unquote(`"`+key+`"`)), unquote(value)) {
+				if value != "null" && !yield(plan.AttributeKey(s.table, rows.UnescapeJSON(key)), unquote(value)) {
 					return
 				}
 			}
@@ -113,5 +111,5 @@ func unquote(value string) string {
 	if value[0] != '"' {
 		return value
 	}
-	return gjson.Parse(value).Str
+	return rows.UnescapeJSON(value[1 : len(value)-1])
 }

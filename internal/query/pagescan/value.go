@@ -35,7 +35,7 @@ const (
 func storedValue(stored string) value {
 	switch stored[0] {
 	case '"':
-		if strings.IndexByte(stored, '\\') >= 0 {
+		if strings.IndexByte(stored, '\\') >= 0 { // rows.UnescapeJSON would copy it first, to put these quotes back
 			return value{kind: textValue, text: gjson.Parse(stored).Str}
 		}
 		return value{kind: textValue, text: stored[1 : len(stored)-1]}
@@ -104,9 +104,9 @@ func typedOrigin(column, sqlType string) origin {
 }
 
 func memberOrigin(column, key string) origin {
-	n := needle{text: string(rows.AppendJSONString(nil, key)) + ":"}
+	escapedKey := rows.EscapeJSON(key)
+	n := needle{text: `"` + escapedKey + `":`}
 	suited := false
-	escapedKey := n.text[1 : len(n.text)-2]
 	// A quote that ends a string is followed by one of these. Unless the key begins with one, the quote of a match opens a key.
 	isUnmistakable := !strings.ContainsAny(n.text[1:2], `,:]}"`)
 	return origin{column: column, holdsObjects: true, valueAt: func(v *pages.Values, ref int32) value {
