@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"slices"
 	"sort"
 
 	"github.com/prometheus/prometheus/model/histogram"
@@ -11,37 +12,64 @@ import (
 	"github.com/prometheus/prometheus/util/annotations"
 )
 
-// querier is the storage that the PromQL engine sees.
+// querier is the storage that the PromQL engine sees during one query. It is for one goroutine.
+//
+// The engine gives Select no selector, only its matchers. So the maps are by a selector's first matcher.
 type querier struct {
 	storage.Querier // the engine asks for no labels
 	reading         *reading
-	// failure is the first error, before the engine wraps it.
+	// prepared has what was loaded before the engine asked.
+	prepared  map[*labels.Matcher]*seriesSet
+	rateCalls map[*labels.Matcher]rateCall
+
+	// failure is the first error. It is kept here because the engine need not keep its kind.
 	failure error
-	// prepared has what was loaded before the engine asked, by its selector's first matcher.
-	prepared map[*labels.Matcher]*seriesSet
+	// notes are the warnings of the calls that were computed for the engine.
+	notes annotations.Annotations
+}
+
+func newQuerier() *querier {
+	return &querier{Querier: storage.NoopQuerier(), prepared: map[*labels.Matcher]*seriesSet{}}
+}
+
+func (q *querier) queryable() storage.Queryable {
+	return storage.QueryableFunc(func(_, _ int64) (storage.Querier, error) { return q, nil })
+}
+
+func (q *querier) fail(err error) {
+	if q.failure == nil {
+		q.failure = err
+	}
 }
 
 func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
-	var set *seriesSet
+	var key *labels.Matcher
 	if len(matchers) > 0 {
-		set = q.prepared[matchers[0]]
-		delete(q.prepared, matchers[0])
+		key = matchers[0]
 	}
+	set := q.prepared[key]
+	delete(q.prepared, key)
 	if set == nil {
 		set = q.load(ctx, hints.Start, hints.End, matchers)
 	}
 	if q.failure != nil {
 		return storage.ErrSeriesSet(q.failure)
 	}
+	call, isRate := q.rateCalls[key]
+	if isRate && slices.ContainsFunc(set.rest, (*track).hasDeltas) {
+		return call.takeOver(set, &q.notes)
+	}
 	return set
 }
 
+// load returns no series after a failure.
 func (q *querier) load(ctx context.Context, from, to int64, matchers []*labels.Matcher) *seriesSet {
-	set := &seriesSet{}
-	if q.failure == nil {
-		set.rest, set.warnings, q.failure = q.reading.load(ctx, millis(from, to), newSelector(matchers))
+	if q.failure != nil {
+		return &seriesSet{}
 	}
-	return set
+	series, warnings, err := q.reading.load(ctx, millis(from, to), newSelector(matchers))
+	q.fail(err)
+	return &seriesSet{rest: series, warnings: warnings}
 }
 
 type seriesSet struct {

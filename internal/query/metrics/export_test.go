@@ -3,15 +3,13 @@ package metrics
 import (
 	"context"
 
-	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/storage"
 )
 
 // SamplesPrepared is how many a query holds before the engine starts.
 func (s *Store) SamplesPrepared(ctx context.Context, q Query) (samples int, err error) {
-	adapter := &querier{prepared: map[*labels.Matcher]*seriesSet{}}
-	prepared, err := s.prepare(ctx, q, storage.QueryableFunc(func(_, _ int64) (storage.Querier, error) { return adapter, nil }))
+	adapter := newQuerier()
+	prepared, err := s.prepare(ctx, q, adapter.queryable())
 	if err != nil {
 		return 0, err
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
@@ -44,22 +43,27 @@ func (e *EvaluationError) Error() string { return e.Cause.Error() }
 
 // Query evaluates PromQL.
 func (s *Store) Query(ctx context.Context, q Query) (*Result, error) {
-	adapter := &querier{Querier: storage.NoopQuerier(), prepared: map[*labels.Matcher]*seriesSet{}}
-	prepared, err := s.prepare(ctx, q, storage.QueryableFunc(func(_, _ int64) (storage.Querier, error) { return adapter, nil }))
+	adapter := newQuerier()
+	prepared, err := s.prepare(ctx, q, adapter.queryable())
 	if err != nil {
 		return nil, err
 	}
 	// It is not closed: that would only hand the result's memory to the next query.
-	spellings := translateLabelNames(prepared.Statement())
-	if adapter.reading, err = s.begin(ctx, q.Tenant); err != nil {
+	statement := prepared.Statement().(*parser.EvalStmt)
+	spellings := translateLabelNames(statement)
+	adapter.reading, err = s.begin(ctx, q.Tenant)
+	if err != nil {
 		return nil, err
 	}
 	defer adapter.reading.close()
-	adapter.evaluateWindows(ctx, prepared.Statement().(*parser.EvalStmt))
-	result := &Result{Result: *prepared.Exec(ctx), Stats: adapter.reading.stats()}
+	adapter.evaluateWindows(ctx, statement)
+	adapter.rateCalls = findRateCalls(statement.Expr)
+	result := &Result{Result: *prepared.Exec(ctx)}
 	if result.Err != nil {
 		return nil, s.explain(ctx, adapter.failure, result.Err)
 	}
+	result.Stats = adapter.reading.stats()
+	result.Warnings.Merge(adapter.notes)
 	switch value := result.Value.(type) {
 	case promql.Vector:
 		for i := range value {

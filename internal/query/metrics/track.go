@@ -23,6 +23,8 @@ type track struct {
 	histograms []*histogram.FloatHistogram
 }
 
+func (t *track) hasDeltas() bool { return t.starts != nil }
+
 type sample struct {
 	time  int64
 	value float64

@@ -1,9 +1,7 @@
 package metrics
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -40,7 +38,7 @@ func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStm
 			q.prepared[w.selector.LabelMatchers[0]] = set
 			if w.suits(set.rest, room) {
 				room -= len(set.rest) * w.steps()
-				q.failure = cmp.Or(q.failure, w.evaluate(ctx, set.rest, q.reading.session.Threads()))
+				q.fail(w.evaluate(ctx, set.rest, q.reading.session.Threads()))
 				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
 			}
 		}
@@ -94,12 +92,18 @@ func (w windows) suits(series []*track, room int) bool {
 		return false
 	}
 	name := schema.NewMetadataFromLabels(series[0].labels).Name
-	if windowFunctions[w.call.Func.Name] && !slices.ContainsFunc([]string{"_total", "_sum", "_count", "_bucket"}, func(suffix string) bool { return strings.HasSuffix(name, suffix) }) {
+	if windowFunctions[w.call.Func.Name] && !isCounterName(name) {
 		return false
 	}
 	return !slices.ContainsFunc(series, func(t *track) bool {
-		return t.starts != nil || t.histograms != nil || schema.NewMetadataFromLabels(t.labels) != schema.NewMetadataFromLabels(series[0].labels)
+		return t.hasDeltas() || t.histograms != nil || schema.NewMetadataFromLabels(t.labels) != schema.NewMetadataFromLabels(series[0].labels)
 	})
+}
+
+// isCounterName is the engine's test. It notes a rate of any other name as a possible mistake.
+func isCounterName(name string) bool {
+	suffixes := []string{"_total", "_sum", "_count", "_bucket"}
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
 // evaluate replaces the samples of each series with one at every step, which is a gap where the function has no result.
@@ -140,8 +144,8 @@ func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
 	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
 	kept := 0
 	for _, s := range t.samples {
-		points[kept] = (promql.FPoint{T: s.time, F: s.value})
-		if math.Float64bits(s.value) != value.StaleNaN {
+		points[kept] = promql.FPoint{T: s.time, F: s.value}
+		if !value.IsStaleNaN(s.value) {
 			kept++
 		}
 	}
