@@ -21,8 +21,10 @@ type API struct {
 	Metrics *metrics.Store
 	Logger  *zap.Logger
 	// Version is Tarn's.
-	Version  string
-	Timeout  time.Duration
+	Version string
+	// Timeout bounds each request, which may ask for less.
+	Timeout time.Duration
+	// TenantOf says whose metrics a request reads. Access is checked before it gets here.
 	TenantOf func(context.Context) string
 }
 
@@ -69,8 +71,8 @@ func (a *API) serve(answer endpoint) http.HandlerFunc {
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
-		status := http.StatusOK
 		reply, err := answer(ctx, p)
+		status := http.StatusOK
 		reply.Status = "success"
 		if err != nil {
 			status, reply = a.failure(err, timeout)

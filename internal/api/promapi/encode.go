@@ -32,8 +32,11 @@ func (points floatPoints) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = strconv.AppendFloat(append(out, '['), float64(point.T)/1000, 'f', -1, 64)
-		out = append(strconv.AppendFloat(append(out, `,"`...), point.F, 'f', -1, 64), `"]`...)
+		out = append(out, '[')
+		out = strconv.AppendFloat(out, float64(point.T)/1000, 'f', -1, 64)
+		out = append(out, `,"`...)
+		out = strconv.AppendFloat(out, point.F, 'f', -1, 64)
+		out = append(out, `"]`...)
 	}
 	return append(out, ']'), nil
 }

@@ -33,7 +33,9 @@ func (a *API) rangeQuery(ctx context.Context, p *parameters) (envelope, error) {
 
 func (a *API) evaluate(ctx context.Context, p *parameters, q metrics.Query) (envelope, error) {
 	p.require("query")
-	q.Tenant, q.PromQL, q.Lookback = a.TenantOf(ctx), p.Form.Get("query"), p.duration("lookback_delta")
+	q.Tenant = a.TenantOf(ctx)
+	q.PromQL = p.Form.Get("query")
+	q.Lookback = p.duration("lookback_delta")
 	limit := p.limit("limit")
 	if p.err != nil {
 		return envelope{}, p.err
@@ -54,7 +56,7 @@ func (a *API) evaluate(ctx context.Context, p *parameters, q metrics.Query) (env
 	return reply, nil
 }
 
-// truncate never returns nil, which would be null in JSON.
+// truncate cuts a list to a limit, and warns in the reply if it did. It never returns nil, which would be null in JSON.
 func truncate[T any](list []T, limit int, reply *envelope) []T {
 	if len(list) > limit {
 		reply.Warnings = append(reply.Warnings, "results truncated due to limit")
@@ -70,14 +72,18 @@ func (a *API) scope(ctx context.Context, p *parameters) metrics.Scope {
 
 // list answers a request that takes match[], start, end and limit.
 func list[T any](ctx context.Context, a *API, p *parameters, find func(context.Context, metrics.Scope, []string) ([]T, error)) (reply envelope, err error) {
-	scope, limit := a.scope(ctx, p), p.limit("limit")
+	scope := a.scope(ctx, p)
+	limit := p.limit("limit")
 	if p.err != nil {
 		return reply, p.err
 	}
 	found, err := find(ctx, scope, p.Form["match[]"])
+	if err != nil {
+		return reply, err
+	}
 	found = truncate(found, limit, &reply)
 	reply.Data = found
-	return reply, err
+	return reply, nil
 }
 
 func (a *API) series(ctx context.Context, p *parameters) (envelope, error) {
@@ -104,18 +110,22 @@ func (a *API) metadata(ctx context.Context, p *parameters) (envelope, error) {
 			p.Form.Del(name)
 		}
 	}
-	limit, each := p.limit("limit"), p.limit("limit_per_metric")
+	limit := p.limit("limit")
+	perMetric := p.limit("limit_per_metric")
 	if p.err != nil {
 		return envelope{}, p.err
 	}
 	described, err := a.Metrics.Metadata(ctx, a.TenantOf(ctx), p.Form.Get("metric"))
+	if err != nil {
+		return envelope{}, err
+	}
 	for i, name := range slices.Sorted(maps.Keys(described)) {
-		described[name] = described[name][:min(each, len(described[name]))]
+		described[name] = described[name][:min(perMetric, len(described[name]))]
 		if i >= limit {
 			delete(described, name)
 		}
 	}
-	return envelope{Data: described}, err
+	return envelope{Data: described}, nil
 }
 
 func (a *API) exemplars(ctx context.Context, p *parameters) (envelope, error) {

@@ -69,7 +69,8 @@ func (p *parameters) time(name string) time.Time {
 		p.refuse(name, "%q is neither Unix seconds nor RFC 3339", text)
 		return time.Time{}
 	}
-	return time.UnixMilli(int64(math.Round(1000 * min(max(seconds, -farthestSeconds), farthestSeconds))))
+	seconds = min(max(seconds, -farthestSeconds), farthestSeconds)
+	return time.UnixMilli(int64(math.Round(1000 * seconds)))
 }
 
 func (p *parameters) timeRange() (start, end time.Time) {
@@ -82,7 +83,8 @@ func (p *parameters) timeRange() (start, end time.Time) {
 
 func (p *parameters) duration(name string) time.Duration {
 	text := p.Form.Get(name)
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds < farthestSeconds {
+	seconds, err := strconv.ParseFloat(text, 64)
+	if err == nil && seconds >= 0 && seconds < farthestSeconds {
 		return time.Duration(math.Round(seconds * float64(time.Second)))
 	}
 	length, err := model.ParseDuration(text)

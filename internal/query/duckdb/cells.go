@@ -70,8 +70,9 @@ func (k cellKind) text(cell string) string {
 			return name
 		}
 		// A DECIMAL with no whole digits has no leading zero.
-		if sign, fraction, found := strings.Cut(cell, "."); found && (sign == "" || sign == "-") {
-			return sign + "0." + fraction
+		whole, fraction, hasPoint := strings.Cut(cell, ".")
+		if hasPoint && (whole == "" || whole == "-") {
+			return whole + "0." + fraction
 		}
 	case timestampCell:
 		// Infinite times and years outside 1 to 9999 have no RFC 3339 form.
@@ -88,6 +89,7 @@ func (k cellKind) text(cell string) string {
 	return cell
 }
 
+// appendJSON writes a cell as the JSON that it is, or else as a string.
 func (k cellKind) appendJSON(out []byte, text string) []byte {
 	if k == literalCell || k == jsonCell || k == nestedCell {
 		start := len(out)

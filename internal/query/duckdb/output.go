@@ -92,13 +92,21 @@ func (r *Result) writeCSV(ctx context.Context, out *bufio.Writer) error {
 
 // appendCSVField stands in for encoding/csv, which cannot tell NULL from the empty string.
 func appendCSVField(line []byte, field string, defuseFormula bool) []byte {
-	if start := strings.TrimLeft(field, " "); defuseFormula && start != "" && strings.ContainsRune("=+-@\t\r", rune(start[0])) {
+	if defuseFormula && isFormula(field) {
 		field = "'" + field
 	}
 	if field != "" && !strings.ContainsAny(field, ",\"\r\n;\t") {
 		return append(line, field...)
 	}
-	return append(append(append(line, '"'), strings.ReplaceAll(field, `"`, `""`)...), '"')
+	line = append(line, '"')
+	line = append(line, strings.ReplaceAll(field, `"`, `""`)...)
+	return append(line, '"')
+}
+
+// isFormula reports that a spreadsheet could run a field.
+func isFormula(field string) bool {
+	field = strings.TrimLeft(field, " ")
+	return field != "" && strings.ContainsRune("=+-@\t\r", rune(field[0]))
 }
 
 // The driver copies a whole result out of DuckDB's memory limit, so rows are
@@ -107,12 +115,18 @@ const (
 	firstPageRows = 128
 	maxPageRows   = 32 << 10
 	pageBytes     = 8 << 20
+	// cellOverhead is what a cell costs besides its text.
+	cellOverhead = 16
 )
 
+// eachRow visits the rows in order. Their cells are valid only during the visit.
 func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cellKind) error) error {
-	cells, targets, kinds := make([]sql.NullString, len(r.Columns)), make([]any, len(r.Columns)), make([]cellKind, len(r.Columns))
+	cells := make([]sql.NullString, len(r.Columns))
+	targets := make([]any, len(r.Columns))
+	kinds := make([]cellKind, len(r.Columns))
 	for i, c := range r.Columns {
-		targets[i], kinds[i] = &cells[i], kindOf(c.Type)
+		targets[i] = &cells[i]
+		kinds[i] = kindOf(c.Type)
 	}
 	readPage := func(from, to int64) (size int64, err error) {
 		page, err := r.conn.QueryContext(ctx, fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d", resultTable, from, to))
@@ -126,7 +140,7 @@ func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cel
 			}
 			for i := range cells {
 				cells[i].String = kinds[i].text(cells[i].String)
-				size += int64(len(cells[i].String)) + 16
+				size += int64(len(cells[i].String)) + cellOverhead
 			}
 			if err := visit(cells, kinds); err != nil {
 				return 0, err
@@ -134,12 +148,15 @@ func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cel
 		}
 		return size, page.Err()
 	}
-	for from, count := int64(0), int64(firstPageRows); from < r.Rows; {
+	count := int64(firstPageRows)
+	for from := int64(0); from < r.Rows; {
 		size, err := readPage(from, min(from+count, r.Rows))
 		if err != nil {
 			return err
 		}
-		from, count = from+count, max(1, min(count*pageBytes/max(size, 1), maxPageRows))
+		from += count
+		fitting := count * pageBytes / max(size, 1)
+		count = max(1, min(fitting, maxPageRows))
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 // DuckDB's memory limit does not cover a value that one function call builds, and such a call
 // cannot be interrupted. These macros hide the functions that turn a number into that much
-// memory, so that a slip such as range(1e10::BIGINT) is an error and does not end the process.
+// memory, so that a mistake such as range(1e10::BIGINT) is an error and does not end the process.
 const (
 	maxBuiltBytes    = 16 << 20
 	maxBuiltElements = 1 << 20

@@ -18,6 +18,7 @@ func nextChunk(due intervals.Set, parts catalog.Parts) intervals.Span {
 	lastDay := rows.DayOf(due.Hull().To).Start().UnixMicro()
 	dirty := due.Within(intervals.Span{From: lastDay, To: catalog.AllTime.To})
 	if parts.Within(dirty.Hull()).Empty() {
+		// Take all the minutes back to the newest that may have a row.
 		empty := due.Hull()
 		for _, older := range parts.Within(empty).Extents() {
 			empty.From = max(empty.From, older.MaxTime-older.MaxTime%rows.MicrosPerMinute+rows.MicrosPerMinute)
@@ -26,10 +27,12 @@ func nextChunk(due intervals.Set, parts catalog.Parts) intervals.Span {
 	}
 	for {
 		chunk := dirty.Hull()
-		minutes, all := chunk.Len()/rows.MicrosPerMinute, estimateRows(parts, intervals.Set{chunk})
+		minutes := chunk.Len() / rows.MicrosPerMinute
+		all := estimateRows(parts, intervals.Set{chunk})
 		if minutes == 1 || all <= chunkRows && all-estimateRows(parts, dirty) <= cleanRows {
 			return chunk
 		}
+		// Try the newer half.
 		dirty = dirty.Within(intervals.Span{From: chunk.From + minutes/2*rows.MicrosPerMinute, To: chunk.To})
 	}
 }

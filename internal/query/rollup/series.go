@@ -10,24 +10,30 @@ import (
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// listSeries adds the series of the view raw. DuckDB cannot spill their labels, so when there are
-// too many it goes again in shares. Adding a series twice changes nothing.
-func (s *Store) listSeries(ctx context.Context, pinned *session.Session, views []string, tenant string, day rows.Day, next state) (err error) {
-	const growth, mostShares = 8, 4096
-	for shares := 1; shares <= mostShares; shares *= growth {
-		err = nil
-		for share := 0; share < shares && err == nil; share++ {
+// listSeries adds the series of the view raw, and then stores the next state. DuckDB cannot spill their labels,
+// so when there are too many it starts again with smaller partitions. Adding a series twice changes nothing.
+func (s *Store) listSeries(ctx context.Context, pinned *session.Session, views []string, tenant string, day rows.Day, next state) error {
+	addInPartitions := func(partitions int) error {
+		for partition := range partitions {
 			reached := s.state
-			if share == shares-1 {
+			if partition == partitions-1 {
 				reached = next
 			}
-			err = s.commit(ctx, pinned, reached, slices.Concat(views, addSeries(tenant, day, fmt.Sprintf("%d = 1 OR series_id %% %[1]d = %d", shares, share)))...)
+			condition := fmt.Sprintf("%d = 1 OR series_id %% %[1]d = %d", partitions, partition)
+			statements := slices.Concat(views, addSeries(tenant, day, condition))
+			if err := s.commit(ctx, pinned, reached, statements...); err != nil {
+				return err
+			}
 		}
-		if errs.KindOf(err) != errs.TooLarge {
-			break
+		return nil
+	}
+	const growth, maxPartitions = 8, 4096
+	for partitions := 1; ; partitions *= growth {
+		err := addInPartitions(partitions)
+		if errs.KindOf(err) != errs.TooLarge || partitions >= maxPartitions {
+			return err
 		}
 	}
-	return err
 }
 
 // addSeries only adds and extends, so it needs the new points alone. Removing points clears their days.
@@ -47,6 +53,6 @@ func addSeries(tenant string, day rows.Day, condition string) []string {
 		fmt.Sprintf(`INSERT INTO %s SELECT * FROM (
 				SELECT DISTINCT ON (series_id) %s, %s, series_id, %s, seen.description, first_time, last_time
 				FROM raw JOIN seen USING (series_id) WHERE time = first_time
-			) ORDER BY name`, Series, tenant, start, each("%s", seriesLabels)),
+			) ORDER BY name`, Series, tenant, start, formatNames("%s", seriesLabels)),
 	}
 }

@@ -27,7 +27,8 @@ func (s *Store) selectRows(ctx context.Context, pinned *session.Session, parts c
 		columns := spanColumns(layout)
 		at := slices.IndexFunc(branches, func(b session.Branch) bool { return b.Columns == columns })
 		if at < 0 {
-			at, branches = len(branches), append(branches, session.Branch{Columns: columns, Where: where})
+			at = len(branches)
+			branches = append(branches, session.Branch{Columns: columns, Where: where})
 		}
 		branches[at].Files = append(branches[at].Files, file)
 	}
@@ -36,7 +37,11 @@ func (s *Store) selectRows(ctx context.Context, pinned *session.Session, parts c
 		return "", err
 	}
 	selects, err := pinned.SelectFiles(ctx, branches...)
-	return strings.Join(append(selects, fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", spanColumns(datafile.Layout{}), inlined, where)), " UNION ALL "), err
+	if err != nil {
+		return "", err
+	}
+	selects = append(selects, fmt.Sprintf("SELECT %s FROM (%s) WHERE %s", spanColumns(datafile.Layout{}), inlined, where))
+	return strings.Join(selects, " UNION ALL "), nil
 }
 
 // spanColumns name the database or queue that a span talks to as its peer. Reading the attributes
@@ -45,7 +50,8 @@ func spanColumns(layout datafile.Layout) string {
 	first := func(keys []string) string {
 		values := []string{"NULL::VARCHAR"}
 		for _, key := range keys {
-			if promoted, mayHave := layout.Find(schema.Spans.Attributes, key); promoted != nil && promoted.Type == schema.Text.SQL() {
+			promoted, mayHave := layout.Find(schema.Spans.Attributes, key)
+			if promoted != nil && promoted.Type == schema.Text.SQL() {
 				values = append(values, duckdb.QuoteName(promoted.Column))
 			} else if mayHave { // the search is far cheaper than parsing
 				values = append(values, fmt.Sprintf(`CASE WHEN contains(attributes::VARCHAR, '"%[1]s"') THEN attributes->>'/%[1]s' END`, key))

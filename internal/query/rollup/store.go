@@ -4,25 +4,24 @@ package rollup
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
-	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
-// Store is safe for concurrent use, but for Update, which is for one goroutine at a time.
+// Store holds the rollups. They are exact for the times that its Coverage names, whatever order the rows came in:
+// a changed minute is computed again whole, and the tables and the record of what is still due change in one transaction.
+// A file that is missing, damaged or of another lake is replaced by an empty one, which later passes fill.
+//
+// It is safe for concurrent use, but Update is for one goroutine at a time. Readers do not wait for an Update,
+// except while it closes or opens the file.
 //
 // It has a DuckDB of its own, so that users' queries cannot starve it, and a damaged file or a
 // full disk cannot take their DuckDB down with it.
@@ -30,16 +29,18 @@ type Store struct {
 	lake    *lake.Lake
 	options session.Options
 
-	// mu is held for writing while engine changes. engine is nil while the file is closed.
+	// mu is held for reading throughout a Read, and for writing while engine changes. Update alone opens
+	// an engine, so it reads the field without mu. engine is nil while the file is closed.
 	mu     sync.RWMutex
 	engine *session.Engine
 	// opening is closed once an Update has tried to open the file.
 	opening   chan struct{}
 	triedOpen func()
-	// suspect says that the file has failed a read.
+	// suspect says that the file may be damaged, so the next Update replaces it.
 	suspect atomic.Bool
 
-	state    state // Update's own
+	// state is what the file holds. Only Update touches it.
+	state    state
 	coverage atomic.Pointer[Coverage]
 }
 
@@ -78,15 +79,15 @@ func (s *Store) Coverage() Coverage { return *s.coverage.Load() }
 // ErrUnavailable means that the file is not open, or must be rebuilt. A caller that can do without the rollups tests for it.
 var ErrUnavailable = errs.TryAgain.Errorf("the rollups are being opened or rebuilt; try again in a moment")
 
-// openPatience covers a start, after which the server is ready a moment before its rollups are.
-const openPatience = 3 * time.Second
+// openWait is how long a Read waits for the first Update. After a start, the server is ready a moment before its rollups are.
+const openWait = 3 * time.Second
 
 // Read runs queries over the tables, which hold at least what the coverage says.
 func (s *Store) Read(ctx context.Context, read func(*sql.Conn) error) (Coverage, error) {
 	select {
 	case <-s.opening:
 	case <-ctx.Done():
-	case <-time.After(openPatience):
+	case <-time.After(openWait):
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -118,123 +119,4 @@ func (s *Store) Close() error {
 	s.engine = nil
 	s.coverage.Store(&Coverage{})
 	return open.Close()
-}
-
-// ensureOpen starts afresh if the file is missing, damaged, or of another lake or version.
-func (s *Store) ensureOpen(ctx context.Context) error {
-	defer s.triedOpen()
-	_, statErr := os.Stat(s.options.Database)
-	keep := !s.suspect.Swap(false) && statErr == nil
-	if keep && s.engine != nil {
-		if !s.lake.IsShared() { // only such a catalog can be replaced under a running node
-			return nil
-		}
-		if err := s.checkHistory(ctx); !errors.Is(err, errOtherHistory) {
-			return err
-		}
-		keep = false
-	}
-	_ = s.Close() // its content no longer matters
-	if keep {
-		if err := s.open(ctx, false); err == nil || ctx.Err() != nil || isDiskFull(err) {
-			return err
-		}
-	}
-	for _, path := range []string{s.options.Database + ".wal", s.options.Database} {
-		if err := vfs.RemoveIfExists(vfs.OS{}, path); err != nil {
-			return err
-		}
-	}
-	return s.open(ctx, true)
-}
-
-func (s *Store) open(ctx context.Context, create bool) error {
-	opened, err := session.Open(ctx, s.lake, s.options)
-	if err != nil {
-		return err
-	}
-	if err := s.loadState(ctx, opened, create); err != nil {
-		return errors.Join(err, opened.Close())
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.engine = opened
-	return nil
-}
-
-func (s *Store) loadState(ctx context.Context, opened *session.Engine, create bool) error {
-	pinned, err := opened.Begin(ctx, lake.Newest)
-	if err != nil {
-		return err
-	}
-	defer pinned.Close()
-	epoch, err := s.lake.Epoch(ctx)
-	if err != nil {
-		return err
-	}
-	if create {
-		return s.commit(ctx, pinned, state{version, epoch, -1, "", map[int64]intervals.Set{}}, createTables())
-	}
-	var text []byte
-	if err := pinned.Conn.QueryRowContext(ctx, "FROM "+stateTable).Scan(&text); err != nil {
-		return err
-	}
-	s.state = state{}
-	if err := json.Unmarshal(text, &s.state); err != nil {
-		return err
-	}
-	return s.checkHistory(ctx)
-}
-
-var errOtherHistory = errors.New("the rollups are of another lake or version")
-
-// checkHistory confirms that the snapshots that were counted are still the catalog's.
-func (s *Store) checkHistory(ctx context.Context) error {
-	epoch, epochErr := s.lake.Epoch(ctx)
-	_, newest, rangeErr := s.lake.SnapshotRange(ctx)
-	commit, err := s.lake.CommitID(ctx, s.state.Cursor)
-	if err = errors.Join(epochErr, rangeErr, err); err != nil {
-		return err
-	}
-	if s.state.Version != version || s.state.Epoch != epoch || s.state.Cursor > newest || commit != "" && commit != s.state.Commit {
-		return errOtherHistory
-	}
-	return nil
-}
-
-// commit runs statements and stores the next state, all or nothing.
-func (s *Store) commit(ctx context.Context, pinned *session.Session, next state, statements ...string) error {
-	text, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
-	statements = append(append([]string{"BEGIN"}, statements...), "UPDATE "+stateTable+" SET state = "+duckdb.QuoteText(string(text)))
-	for _, statement := range statements {
-		if err := pinned.Exec(ctx, statement); err != nil {
-			_ = pinned.Exec(context.WithoutCancel(ctx), "ROLLBACK") // closing the session would too
-			return s.blame(pinned.Explain(ctx, err))
-		}
-	}
-	if err := pinned.Exec(context.WithoutCancel(ctx), "COMMIT"); err != nil {
-		return s.blame(err)
-	}
-	s.state = next
-	return nil
-}
-
-// blame has the file rebuilt after any failure that nothing else accounts for.
-func (s *Store) blame(err error) error {
-	overLimit := errs.KindOf(err) == errs.TooLarge
-	_, unreadable := errors.AsType[*lake.UnreadableFileError](err)
-	_, foreign := errors.AsType[*catalog.ForeignChangeError](err)
-	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
-	if !unreadable && !foreign && !cancelled && !isDiskFull(err) && !overLimit {
-		s.suspect.Store(true)
-	}
-	return err
-}
-
-// isDiskFull reads the message, which is all that DuckDB gives.
-func isDiskFull(err error) bool {
-	return strings.Contains(strings.ToLower(err.Error()), "no space left")
 }

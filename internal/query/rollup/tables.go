@@ -48,14 +48,18 @@ var (
 
 	// Spans counts by operation. An entry is a span at which a request comes into its service.
 	Spans = &Sum{
-		"span", []string{"service VARCHAR", "name VARCHAR", "kind VARCHAR", "entry BOOLEAN", "bucket SMALLINT"}, spanMeasures,
-		"SELECT time, service, name, kind, kind IN ('server', 'consumer') OR parent_span_id IS NULL AS entry, " + spanMeasureSQL + " FROM raw",
+		name:     "span",
+		keys:     []string{"service VARCHAR", "name VARCHAR", "kind VARCHAR", "entry BOOLEAN", "bucket SMALLINT"},
+		measures: spanMeasures,
+		rows:     "SELECT time, service, name, kind, kind IN ('server', 'consumer') OR parent_span_id IS NULL AS entry, " + spanMeasureSQL + " FROM raw",
 	}
 	// Calls counts the edges of the service map, with the duration and status of the child or of the one span.
 	// The kinds call and message join a parent and a child. The kinds database, publish and consume come from one span's attributes.
 	Calls = &Sum{
-		"call", []string{"kind VARCHAR", "caller VARCHAR", "callee VARCHAR", "bucket SMALLINT"}, spanMeasures,
-		fmt.Sprintf(`SELECT time, if(kind = 'consumer', 'message', 'call') AS kind, caller, service AS callee, %[1]s
+		name:     "call",
+		keys:     []string{"kind VARCHAR", "caller VARCHAR", "callee VARCHAR", "bucket SMALLINT"},
+		measures: spanMeasures,
+		rows: fmt.Sprintf(`SELECT time, if(kind = 'consumer', 'message', 'call') AS kind, caller, service AS callee, %[1]s
 			FROM raw JOIN (
 				SELECT hash(trace_id, span_id) AS id, epoch_us(time) AS started, service AS caller FROM around
 				WHERE trace_id IS NOT NULL AND span_id IS NOT NULL GROUP BY ALL
@@ -67,7 +71,12 @@ var (
 			WHERE peer IS NOT NULL`, spanMeasureSQL, parentAfter, parentBefore),
 	}
 	// Logs counts by service and level.
-	Logs = &Sum{"log", []string{"service VARCHAR", "level VARCHAR"}, []string{"count BIGINT"}, "SELECT time, service, level, 1 AS count FROM raw"}
+	Logs = &Sum{
+		name:     "log",
+		keys:     []string{"service VARCHAR", "level VARCHAR"},
+		measures: []string{"count BIGINT"},
+		rows:     "SELECT time, service, level, 1 AS count FROM raw",
+	}
 
 	sumsOf = map[*schema.Table][]*Sum{schema.Spans.Table: {Spans, Calls}, schema.Logs.Table: {Logs}}
 
@@ -93,14 +102,14 @@ func createTables() string {
 	return strings.Join(statements, ";\n")
 }
 
-// each spells every column's name into a format, and joins them.
-func each(format string, columns []string) string {
-	spelt := make([]string, len(columns))
+// formatNames puts the name of each column definition into a format, and joins the results with commas.
+func formatNames(format string, columns []string) string {
+	formatted := make([]string, len(columns))
 	for i, column := range columns {
 		name, _, _ := strings.Cut(column, " ")
-		spelt[i] = fmt.Sprintf(format, name)
+		formatted[i] = fmt.Sprintf(format, name)
 	}
-	return strings.Join(spelt, ", ")
+	return strings.Join(formatted, ", ")
 }
 
 // between is the condition that a column of times lies in a span.
@@ -115,7 +124,7 @@ func (s *Sum) replace(tenant string, minutes intervals.Span, hasRows bool) (stat
 		if hasRows {
 			statements = append(statements, fmt.Sprintf(`INSERT INTO %[1]s SELECT %[2]s, make_timestamptz(period * %[3]d), * EXCLUDE (period)
 				FROM (SELECT epoch_us(time) // %[3]d AS period, %[4]s, %[5]s FROM (%[6]s) GROUP BY ALL) ORDER BY period, %[4]s`,
-				table, tenant, unit, each("%s", s.keys), each("sum(%s)", s.measures), from))
+				table, tenant, unit, formatNames("%s", s.keys), formatNames("sum(%s)", s.measures), from))
 		}
 	}
 	hours := intervals.Set{minutes}.Widen(rows.MicrosPerHour).Hull()

@@ -30,7 +30,7 @@ type Pass struct {
 // Update replaces the minutes that have changed, newest first, and reports whether its budget ended it.
 func (s *Store) Update(ctx context.Context, pass Pass) (unfinished bool, err error) {
 	unfinished, err = s.update(ctx, pass)
-	if err != nil && s.suspect.Load() {
+	if err != nil && s.suspect.Load() { // the second try starts with a new file
 		return s.update(ctx, pass)
 	}
 	return unfinished, err
@@ -50,24 +50,25 @@ func (s *Store) update(ctx context.Context, pass Pass) (unfinished bool, err err
 	if pass.Ahead {
 		upTo = catalog.AllTime
 	}
-	if len(entries) > 0 || len(s.pendingWithin(upTo)) > 0 {
-		pinned, err := s.engine.Begin(ctx, lake.Newest)
-		if err != nil {
-			return false, err
-		}
-		defer pinned.Close()
-		tables, err := s.lake.Tables(ctx)
-		if err == nil {
-			err = s.absorb(ctx, pinned, tables, entries)
-		}
-		if err != nil {
-			return false, err
-		}
-		defer s.publishCoverage(pass.Reach)
-		return s.work(ctx, pinned, tables, upTo, func() bool { return pass.Budget > 0 && time.Since(started) > pass.Budget })
+	if len(entries) == 0 && len(s.pendingWithin(upTo)) == 0 {
+		s.publishCoverage(pass.Reach)
+		return false, nil
 	}
-	s.publishCoverage(pass.Reach)
-	return false, nil
+	pinned, err := s.engine.Begin(ctx, lake.Newest)
+	if err != nil {
+		return false, err
+	}
+	defer pinned.Close()
+	tables, err := s.lake.Tables(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := s.markPending(ctx, pinned, tables, entries); err != nil {
+		return false, err
+	}
+	defer s.publishCoverage(pass.Reach)
+	overBudget := func() bool { return pass.Budget > 0 && time.Since(started) > pass.Budget }
+	return s.replacePending(ctx, pinned, tables, upTo, overBudget)
 }
 
 func (s *Store) pendingWithin(span intervals.Span) (all intervals.Set) {
@@ -79,27 +80,30 @@ func (s *Store) pendingWithin(span intervals.Span) (all intervals.Set) {
 
 func (s *Store) publishCoverage(reach time.Time) {
 	coverage := Coverage{Reach: reach.UTC().Truncate(time.Second), Cursor: s.state.Cursor}
-	if behind := s.pendingWithin(intervals.Span{To: reach.UnixMicro()}); len(behind) > 0 {
+	behind := s.pendingWithin(intervals.Span{To: reach.UnixMicro()})
+	if len(behind) > 0 {
 		coverage.From = time.UnixMicro(behind.Hull().To + 1).UTC()
 	}
 	s.coverage.Store(&coverage)
 }
 
-// absorb makes the times of dirty entries pending.
-func (s *Store) absorb(ctx context.Context, pinned *session.Session, tables []catalog.Table, entries []catalog.Dirty) error {
+// markPending makes the times of dirty entries pending.
+func (s *Store) markPending(ctx context.Context, pinned *session.Session, tables []catalog.Table, entries []catalog.Dirty) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	byID, added := map[int64]catalog.Table{}, map[int64][]intervals.Span{}
+	byID := map[int64]catalog.Table{}
 	for _, table := range tables {
 		byID[table.ID] = table
 	}
 	next := s.state
+	added := map[int64][]intervals.Span{}
 	var statements []string
 	for _, entry := range entries {
 		next.Cursor = max(next.Cursor, entry.Snapshot)
+		table := byID[entry.TableID]
 		for _, span := range entry.Times {
-			switch table := byID[entry.TableID]; {
+			switch {
 			case table.Schema == schema.Spans.Table: // these can be the parents of others
 				span = intervals.Span{From: max(0, span.From-parentAfter), To: span.To + parentBefore}
 			case table.Schema == schema.Metrics.Table && entry.Removed:
@@ -109,10 +113,11 @@ func (s *Store) absorb(ctx context.Context, pinned *session.Session, tables []ca
 			added[entry.TableID] = append(added[entry.TableID], span)
 		}
 	}
-	var err error
-	if next.Commit, err = s.lake.CommitID(ctx, next.Cursor); err != nil {
+	commit, err := s.lake.CommitID(ctx, next.Cursor)
+	if err != nil {
 		return err
 	}
+	next.Commit = commit
 	next.Pending = maps.Clone(next.Pending)
 	for id, spans := range added {
 		next.Pending[id] = next.Pending[id].With(spans...).Widen(rows.MicrosPerMinute)
@@ -126,16 +131,16 @@ type backlog struct {
 	due   intervals.Set
 }
 
-// work gives each table a chunk in turn, so that all have their newest minutes before the budget ends.
+// replacePending gives each table a chunk in turn, so that all have their newest minutes before the budget ends.
 // A chunk that fails stays pending, and does not hold up the others.
-func (s *Store) work(ctx context.Context, pinned *session.Session, tables []catalog.Table, upTo intervals.Span, spent func() bool) (unfinished bool, err error) {
+func (s *Store) replacePending(ctx context.Context, pinned *session.Session, tables []catalog.Table, upTo intervals.Span, overBudget func() bool) (unfinished bool, err error) {
 	var backlogs []*backlog
 	for _, table := range tables {
 		if due := s.state.Pending[table.ID].Within(upTo); len(due) > 0 {
 			parts, _, findErr := pinned.Find(ctx, table.Tenant, table.Schema, withParents(due.Hull()))
 			err = errors.Join(err, findErr)
 			if findErr == nil {
-				backlogs = append(backlogs, &backlog{parts, due})
+				backlogs = append(backlogs, &backlog{parts: parts, due: due})
 			}
 		}
 	}
@@ -151,19 +156,23 @@ func (s *Store) work(ctx context.Context, pinned *session.Session, tables []cata
 			}
 		}
 		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return len(b.due) == 0 })
-		if spent() {
+		if overBudget() {
 			break
 		}
 	}
 	return len(backlogs) > 0, err
 }
 
+// withParents widens the times of some spans to those that their parents can have.
 func withParents(span intervals.Span) intervals.Span {
 	return intervals.Span{From: span.From - parentBefore, To: span.To + parentAfter}
 }
 
+// replace computes one chunk of a table's minutes again, in one transaction that also takes them out of Pending.
 func (s *Store) replace(ctx context.Context, pinned *session.Session, parts catalog.Parts, chunk intervals.Span) error {
-	table, hasRows, around := parts.Table, !parts.Within(chunk).Empty(), chunk
+	table := parts.Table
+	hasRows := !parts.Within(chunk).Empty()
+	around := chunk
 	if table.Schema == schema.Spans.Table {
 		around = withParents(chunk)
 	}

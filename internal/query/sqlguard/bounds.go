@@ -33,7 +33,7 @@ func filterOf(selectNode node) filter {
 	if selectNode.has("sample") { // it draws from the rows before WHERE
 		return filter{}
 	}
-	return filter{selectNode.child("where_clause"), selectNode.child("from_table").text("type") == "BASE_TABLE"}
+	return filter{where: selectNode.child("where_clause"), soleTable: selectNode.child("from_table").text("type") == "BASE_TABLE"}
 }
 
 // keepsFilter reports that leaving out a side's rows only removes their own results, or pads
@@ -68,22 +68,24 @@ func comparisons(condition node, isColumn func(node) bool) []Bound {
 		return bounds
 	case "COMPARE_BETWEEN":
 		if isColumn(condition.child("input")) {
-			return []Bound{{true, false, condition.child("lower")}, {false, true, condition.child("upper")}}
+			return []Bound{{Lower: true, expression: condition.child("lower")}, {Upper: true, expression: condition.child("upper")}}
 		}
 		return nil
 	}
 	above := kind == "COMPARE_EQUAL" || strings.HasPrefix(kind, "COMPARE_GREATERTHAN")
 	below := kind == "COMPARE_EQUAL" || strings.HasPrefix(kind, "COMPARE_LESSTHAN")
-	switch left, right := condition.child("left"), condition.child("right"); {
+	left, right := condition.child("left"), condition.child("right")
+	switch {
 	case !above && !below:
 	case isColumn(left):
-		return []Bound{{above, below, right}}
+		return []Bound{{Lower: above, Upper: below, expression: right}}
 	case isColumn(right):
-		return []Bound{{below, above, left}}
+		return []Bound{{Lower: below, Upper: above, expression: left}}
 	}
 	return nil
 }
 
+// isStable reports that an expression reads no row, and has one value throughout a transaction.
 func isStable(n node) bool {
 	switch n.text("class") {
 	case "CONSTANT":

@@ -66,8 +66,7 @@ func Check(sql string, serialized []byte, reports ...string) (*Query, error) {
 	case len(statements) > 1:
 		return nil, refuse("the SQL has %d statements; send one SELECT at a time", len(statements))
 	}
-	if from := statements[0].child("node").child("from_table"); from.text("type") == "SHOW_REF" && from.text("table_name") == `"tables"` &&
-		strings.HasPrefix(fold(strings.TrimSpace(sql)), "show") {
+	if isShowTables(sql, statements[0]) {
 		return &Query{ListsTables: true}, nil
 	}
 	c := checker{reports: reports}
@@ -80,6 +79,11 @@ func Check(sql string, serialized []byte, reports ...string) (*Query, error) {
 		}
 	}
 	return &c.query, nil
+}
+
+func isShowTables(sql string, statement node) bool {
+	from := statement.child("node").child("from_table")
+	return from.text("type") == "SHOW_REF" && from.text("table_name") == `"tables"` && strings.HasPrefix(fold(strings.TrimSpace(sql)), "show")
 }
 
 func pivotHint(sql string) string {
@@ -99,6 +103,8 @@ func position(sql, offset string) string {
 	return fmt.Sprintf(" (line %d, column %d)", len(lines), len([]rune(lines[len(lines)-1]))+1)
 }
 
+// checker walks every member of a parse tree, and stops at the first that is not allowed. A kind of query or of
+// table reference that it does not know is refused, so that what a new DuckDB adds stays closed until it is listed here.
 type checker struct {
 	query   Query
 	reports []string
@@ -106,6 +112,7 @@ type checker struct {
 	redefinesClock bool
 }
 
+// scope is what the nodes around the one being visited give it.
 type scope struct {
 	// ctes are the visible common table expressions. Too few refuses a good query; too many admits a bad one.
 	ctes []string
@@ -175,7 +182,7 @@ func (c *checker) queryNode(n node, s scope) error {
 		}
 		return c.members(n, s, "cte_map", "right")
 	}
-	if err := c.value(n["from_table"], scope{s.ctes, filterOf(n)}); err != nil {
+	if err := c.value(n["from_table"], scope{ctes: s.ctes, filter: filterOf(n)}); err != nil {
 		return err
 	}
 	return c.members(n, s, "cte_map", "from_table")
@@ -195,13 +202,15 @@ func (c *checker) expression(n node, s scope) error {
 }
 
 func (c *checker) tableRef(n node, s scope) error {
-	switch kind := n.text("type"); {
+	kind := n.text("type")
+	switch {
 	case kind == "BASE_TABLE":
 		if err := c.baseTable(n, s); err != nil {
 			return err
 		}
 	case kind == "TABLE_FUNCTION":
-		if path := n.child("function").qualifiedName(); len(path) != 1 || !slices.Contains(tableFunctions, path[0]) {
+		path := n.child("function").qualifiedName()
+		if len(path) != 1 || !slices.Contains(tableFunctions, path[0]) {
 			return refuse("the table function %s is not allowed: SQL reads only %s, and no file by name. The table functions allowed are %s",
 				strings.Join(path, "."), tableNames(), strings.Join(tableFunctions, ", "))
 		}
@@ -228,12 +237,13 @@ func (c *checker) baseTable(n node, s scope) error {
 		return nil
 	}
 	if len(path) == 1 || len(path) == 2 && path[0] == "main" {
-		if name := path[len(path)-1]; slices.Contains(c.reports, name) {
+		name := path[len(path)-1]
+		if slices.Contains(c.reports, name) {
 			c.query.Reports = append(c.query.Reports, name)
 			return nil
 		}
-		if table := schema.TableNamed(path[len(path)-1]); table != nil {
-			c.query.Reads = append(c.query.Reads, Read{table, s.filter.boundsOn(n)})
+		if table := schema.TableNamed(name); table != nil {
+			c.query.Reads = append(c.query.Reads, Read{Table: table, Bounds: s.filter.boundsOn(n)})
 			return nil
 		}
 	}

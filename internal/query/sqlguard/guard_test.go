@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Package engine tests what is refused. These guard against what a new DuckDB may bring.
+// Package session tests what is refused. These guard against what a new DuckDB may bring.
 
 func TestMacrosThatReadStateAreForbidden(t *testing.T) {
 	db, err := sql.Open("duckdb", "")

@@ -13,7 +13,8 @@ func parseTree(serialized []byte) (node, error) {
 	decoder := json.NewDecoder(bytes.NewReader(serialized))
 	decoder.UseNumber() // parts of the tree go back to DuckDB
 	var tree node
-	return tree, decoder.Decode(&tree)
+	err := decoder.Decode(&tree)
+	return tree, err
 }
 
 func (n node) has(key string) bool { return n[key] != nil }
