@@ -141,7 +141,7 @@ func (s *Store) suspectFile(err error) error {
 // hasOtherCause reports that a failure comes from the lake, a limit or the caller, and not from the rollups' file.
 func hasOtherCause(err error) bool {
 	switch errs.KindOf(err) {
-	case errs.TooLarge, errs.TryAgain, errs.TimedOut, errs.Canceled:
+	case errs.TooLarge, errs.Conflict, errs.TryAgain, errs.TimedOut, errs.Canceled:
 		return true
 	default:
 		_, unreadable := errors.AsType[*lake.UnreadableFileError](err)

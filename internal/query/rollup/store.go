@@ -13,8 +13,24 @@ import (
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
+
+// Lake is what the rollups need of a *lake.Lake.
+type Lake interface {
+	session.Lake
+	Tables(ctx context.Context) ([]catalog.Table, error)
+	Layout(ctx context.Context, file catalog.File) (datafile.Layout, error)
+	DirtyAfter(ctx context.Context, cursor int64) ([]catalog.Dirty, error)
+
+	// These tell whether the catalog is still the one that was counted.
+	IsShared() bool
+	Epoch(ctx context.Context) (string, error)
+	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
+	CommitID(ctx context.Context, snapshot int64) (string, error)
+}
 
 // Store holds the rollups. They are exact for the times that its Coverage names, whatever order the rows came in:
 // a changed minute is computed again whole, and the tables and the record of what is still due change in one transaction.
@@ -26,7 +42,7 @@ import (
 // It has a DuckDB of its own, so that users' queries cannot starve it, and a damaged file or a
 // full disk cannot take their DuckDB down with it.
 type Store struct {
-	lake    *lake.Lake
+	lake    Lake
 	options session.Options
 
 	// mu is held for reading throughout a Read, and for writing while engine changes. Update alone opens
@@ -65,7 +81,7 @@ type Coverage struct {
 }
 
 // New returns a store that opens its file at the first Update.
-func New(l *lake.Lake, options session.Options) *Store {
+func New(l Lake, options session.Options) *Store {
 	options.Database = l.Directory().Rollups()
 	s := &Store{lake: l, options: options, opening: make(chan struct{})}
 	s.triedOpen = sync.OnceFunc(func() { close(s.opening) })

@@ -1,7 +1,7 @@
-// Package session runs SQL over a snapshot of the lake, in embedded DuckDB.
+// Package session pins a snapshot of the lake and reads from it: as pages in Go, as SQL that Tarn writes, or as a user's SQL.
 //
-// DuckDB knows nothing of the catalog here. Each query gets a connection of its own, with
-// temporary views over the files and inlined rows that its snapshot holds.
+// DuckDB knows nothing of the catalog. Each session that runs SQL gets a connection of its own, and names
+// the files and inlined rows that its snapshot holds.
 package session
 
 import (
@@ -11,11 +11,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
+	"github.com/tarnhq/tarn/internal/base/cache"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/pages"
 )
 
@@ -30,22 +28,26 @@ type Options struct {
 	Database string
 }
 
-// Engine is safe for concurrent use.
+// Engine is what the sessions of a lake share: DuckDB, the caches, and a fixed number of places for readers.
+// It is safe for concurrent use.
 type Engine struct {
-	lake    *lake.Lake
+	lake    Lake
 	options duckdb.Options
+	// readers holds a token for each open session.
 	readers chan struct{}
 
+	// pages takes nothing from the budget until a session reads pages, which those of the rollups never do.
 	pages    *pages.Cache
-	listings *lru.Cache[listingKey, *listing]
+	listings *cache.Cache[listingKey, *listing]
 
+	// db and inlined change only under renewal.mu, while no session is open. So a session reads them without a lock.
 	renewal renewal
 	db      *duckdb.DB
 	inlined *inlinedCache
 }
 
 // Open starts DuckDB, locked out of the network and of all files but the lake's.
-func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
+func Open(ctx context.Context, l Lake, options Options) (*Engine, error) {
 	spill := l.Directory().Spill()
 	if options.Database != "" {
 		spill = filepath.Join(spill, duckdb.Attached)
@@ -53,7 +55,8 @@ func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
 	if err := os.RemoveAll(spill); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(spill, vfs.DirMode); err != nil && !errors.Is(err, syscall.ENOSPC) { // most queries need none
+	// A full disk must not stop queries, most of which never spill.
+	if err := os.MkdirAll(spill, vfs.DirMode); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		return nil, err
 	}
 	forUsers := options.Database == ""
@@ -70,10 +73,10 @@ func Open(ctx context.Context, l *lake.Lake, options Options) (*Engine, error) {
 			// Only a new DuckDB frees footers, and an attached file admits one DuckDB at a time. See renewal.
 			CacheFooters: forUsers,
 		},
-		readers: make(chan struct{}, options.Readers),
-		pages:   pages.NewCache(),
+		readers:  make(chan struct{}, options.Readers),
+		pages:    pages.NewCache(),
+		listings: cache.New[listingKey, *listing](cache.Options{Share: listingsShare}),
 	}
-	e.listings, _ = lru.New[listingKey, *listing](listingsCached) // it fails only for a size below one
 	if err := e.startDuckDB(ctx); err != nil {
 		return nil, err
 	}

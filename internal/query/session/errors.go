@@ -34,17 +34,17 @@ func (s *Session) Explain(ctx context.Context, err error) error {
 
 // suspects are the files whose damage could have caused a failure, the likeliest first. DuckDB often names none.
 func (s *Session) suspects(failure duckdb.Failure) []catalog.File {
-	named := slices.IndexFunc(s.handed, func(file catalog.File) bool {
+	named := slices.IndexFunc(s.fetched, func(file catalog.File) bool {
 		return strings.Contains(failure.Message, path.Base(file.Key))
 	})
 	switch {
 	case named >= 0:
-		return append([]catalog.File{s.handed[named]}, s.handed...)
+		return append([]catalog.File{s.fetched[named]}, s.fetched...)
 	case failure.IsQueryMistake():
 		// That is not worth reading every file for, but names and types come from the first file's footer.
-		return s.handed[:min(1, len(s.handed))]
+		return s.fetched[:min(1, len(s.fetched))]
 	default:
-		return s.handed
+		return s.fetched
 	}
 }
 

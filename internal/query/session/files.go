@@ -41,9 +41,11 @@ func (s *Session) SelectFiles(ctx context.Context, branches ...Branch) (selects 
 	for _, b := range branches {
 		files = append(files, b.Files...)
 	}
-	if err := s.fetch(ctx, filecache.Refuse, files); errors.Is(err, filecache.ErrNoRoom) {
+	err = s.fetch(ctx, filecache.Refuse, files)
+	if errors.Is(err, filecache.ErrNoRoom) {
 		return s.extract(ctx, branches)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, b := range branches {
@@ -53,13 +55,16 @@ func (s *Session) SelectFiles(ctx context.Context, branches ...Branch) (selects 
 }
 
 // fetch holds these files in place of the last.
-func (s *Session) fetch(ctx context.Context, whenFull filecache.WhenFull, files []catalog.File) (err error) {
+func (s *Session) fetch(ctx context.Context, whenFull filecache.WhenFull, files []catalog.File) error {
 	s.releaseCopies()
-	if s.local, err = s.engine.lake.Fetch(ctx, whenFull, files...); err == nil {
-		s.handed = files
-		s.engine.renewal.note(files)
+	local, err := s.engine.lake.Fetch(ctx, whenFull, files...)
+	if err != nil {
+		return err
 	}
-	return err
+	s.local = local
+	s.fetched = files
+	s.engine.renewal.record(files)
+	return nil
 }
 
 // fetchAtOnce is for a user's SQL, which cannot be taken apart.
@@ -77,55 +82,66 @@ func (s *Session) fetchAtOnce(ctx context.Context, files []catalog.File) error {
 	return err
 }
 
-// cacheShare is the part of the cache that an extraction holds at once.
-const cacheShare = 4
+// extractionDivisor leaves three quarters of the file cache to other queries during an extraction.
+const extractionDivisor = 4
 
 // extract reads files that do not fit the cache together, a few at a time, and keeps only the rows and columns that the branches select.
 func (s *Session) extract(ctx context.Context, branches []Branch) (selects []string, err error) {
 	if err := os.MkdirAll(s.engine.options.SpillDirectory, vfs.DirMode); err != nil {
 		return nil, err
 	}
-	l := s.engine.lake
+	atOnce := s.engine.lake.CacheBytes() / extractionDivisor
+	limit := s.engine.options.SpillBytes
 	var extracted int64
 	for _, b := range branches {
-		// Those in the cache come first, before the others evict them.
-		var near, far []catalog.File
-		for _, file := range b.Files {
-			if l.IsLocal(file) {
-				near = append(near, file)
-			} else {
-				far = append(far, file)
-			}
-		}
 		first := len(s.extracts)
-		for rest := slices.Concat(near, far); len(rest) > 0; rest = rest[len(b.Files):] {
-			b.Files = firstWithin(rest, l.CacheBytes()/cacheShare)
+		rest := s.localFirst(b.Files)
+		for len(rest) > 0 {
+			b.Files = firstWithin(rest, atOnce)
+			rest = rest[len(b.Files):]
 			size, err := s.extractOne(ctx, b)
 			if err != nil {
 				return nil, err
 			}
 			extracted += size
-			if extracted > s.engine.options.SpillBytes {
+			if extracted > limit {
 				return nil, errs.TooLarge.Errorf(
-					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(s.engine.options.SpillBytes))
+					"the query selects over %s of files that do not fit the cache. Narrow it, or raise the lake's spill_limit or cache::max_bytes", bytesize.Size(limit))
 			}
 		}
 		selects = append(selects, "SELECT * FROM "+duckdb.ReadParquet(s.extracts[first:]))
 	}
 	s.releaseCopies()
-	s.handed = nil
+	s.fetched = nil
 	return selects, nil
 }
 
-// firstWithin is at least one file.
-func firstWithin(files []catalog.File, budget int64) []catalog.File {
-	n, size := 1, files[0].Size
-	for ; n < len(files) && size+files[n].Size <= budget; n++ {
-		size += files[n].Size
+// localFirst orders files so that those in the cache are read before the others evict them.
+func (s *Session) localFirst(files []catalog.File) []catalog.File {
+	var local, remote []catalog.File
+	for _, file := range files {
+		if s.engine.lake.IsLocal(file) {
+			local = append(local, file)
+		} else {
+			remote = append(remote, file)
+		}
 	}
-	return files[:n]
+	return append(local, remote...)
 }
 
+// firstWithin is as many of the first files as fit in so many bytes, and at least one.
+func firstWithin(files []catalog.File, bytes int64) []catalog.File {
+	var total int64
+	for i, file := range files {
+		total += file.Size
+		if total > bytes {
+			return files[:max(i, 1)]
+		}
+	}
+	return files
+}
+
+// extractOne writes a branch's rows to a new extract.
 func (s *Session) extractOne(ctx context.Context, b Branch) (size int64, err error) {
 	if err := s.fetch(ctx, filecache.Overflow, b.Files); err != nil {
 		return 0, err
@@ -133,8 +149,8 @@ func (s *Session) extractOne(ctx context.Context, b Branch) (size int64, err err
 	path := filepath.Join(s.engine.options.SpillDirectory, uuid.NewString()+".parquet")
 	s.extracts = append(s.extracts, path)
 	// Row groups are small, since the writer holds one for each thread, and rows can be wide.
-	if err := s.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, PRESERVE_ORDER false, USE_TMP_FILE false)",
-		b.sql(s.local), duckdb.QuoteText(path))); err != nil {
+	const options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, PRESERVE_ORDER false, USE_TMP_FILE false"
+	if err := s.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", b.sql(s.local), duckdb.QuoteText(path), options)); err != nil {
 		return 0, err
 	}
 	info, err := os.Stat(path)

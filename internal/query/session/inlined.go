@@ -11,38 +11,43 @@ import (
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 const (
 	inlinedSchema = "tarn_inlined"
-	// staleBytes is how much that a query does not need a copy may hold before it is replaced.
+	// staleBytes is how much a copy may hold that a query does not need, before it is replaced.
 	staleBytes = 8 << 20
 )
 
 // inlinedCache keeps copies of inlined slices in DuckDB tables. A slice never changes,
 // so each is read from the catalog once, and a query picks its own by id.
+//
+// It is not a cache.Cache, and takes nothing from their budget. Its rows count against DuckDB's memory limit,
+// and a table can be dropped only when the last query that reads it has ended.
 type inlinedCache struct {
 	db   *duckdb.DB
-	lake *lake.Lake
+	lake Lake
 
+	// mu guards these and every inlinedCopy. It is held while slices are loaded, so that none is loaded twice.
 	mu      sync.Mutex
 	current map[int64]*inlinedCopy // by table id
-	made    int
+	created int
 }
 
-// inlinedCopy only grows. DuckDB frees memory when a table is dropped, and not when rows are deleted.
+// inlinedCopy is a DuckDB table with some slices of one of the lake's. It only grows, and is replaced
+// when it holds too much: DuckDB frees memory when a table is dropped, and not when rows are deleted.
 type inlinedCopy struct {
 	name string
-	// slices has the first arrival of each, since a catalog that is restored gives their ids to others.
-	slices map[int64]int64
-	bytes  int64
-	users  int // the queries that read it, and the cache while it is current
+	// arrivals has the first arrival of each slice by its id, since a catalog that is restored gives the ids to others.
+	arrivals map[int64]int64
+	bytes    int64
+	// users counts the queries that read it, and the cache itself while it is current.
+	users int
 }
 
-func newInlinedCache(ctx context.Context, db *duckdb.DB, l *lake.Lake) (*inlinedCache, error) {
+func newInlinedCache(ctx context.Context, db *duckdb.DB, l Lake) (*inlinedCache, error) {
 	if err := db.Exec(ctx, "CREATE SCHEMA "+inlinedSchema); err != nil {
 		return nil, err
 	}
@@ -57,16 +62,18 @@ func (c *inlinedCache) load(ctx context.Context, table catalog.Table, slices []c
 	for _, slice := range slices {
 		needed += slice.Size
 	}
-	if held := c.current[table.ID]; held != nil && (held.bytes > 2*needed+staleBytes || held.contradicts(slices)) {
+	held := c.current[table.ID]
+	if held != nil && (held.bytes > 2*needed+staleBytes || held.contradicts(slices)) {
 		c.retireLocked(table)
+		held = nil
 	}
-	if c.current[table.ID] == nil {
-		if err := c.createLocked(ctx, table); err != nil {
+	if held == nil {
+		held, err = c.createLocked(ctx, table)
+		if err != nil {
 			return "", nil, err
 		}
 	}
-	held := c.current[table.ID]
-	if err := c.fill(ctx, held, table, slices); err != nil {
+	if err := c.fillLocked(ctx, held, table, slices); err != nil {
 		c.retireLocked(table) // it may hold part of a slice
 		return "", nil, err
 	}
@@ -74,27 +81,28 @@ func (c *inlinedCache) load(ctx context.Context, table catalog.Table, slices []c
 		return "", nil, err // what was loaded serves the next query
 	}
 	held.users++
-	return held.selectSlices(table.Schema, slices), func() {
+	release = func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.releaseLocked(held)
-	}, nil
+	}
+	return held.selectSlices(table.Schema, slices), release, nil
 }
 
-func (c *inlinedCache) createLocked(ctx context.Context, table catalog.Table) error {
-	c.made++
-	held := &inlinedCopy{name: "rows_" + strconv.Itoa(c.made), slices: map[int64]int64{}, users: 1}
+func (c *inlinedCache) createLocked(ctx context.Context, table catalog.Table) (*inlinedCopy, error) {
+	c.created++
+	held := &inlinedCopy{name: "rows_" + strconv.Itoa(c.created), arrivals: map[int64]int64{}, users: 1}
 	columns := columnList(table.Schema, func(column *schema.Column) string {
 		if column.Type == schema.JSON { // the appender would encode the text as a JSON string
 			return duckdb.QuoteName(column.Name) + " VARCHAR"
 		}
 		return duckdb.QuoteName(column.Name) + " " + column.SQLType()
 	})
-	err := c.db.Exec(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns))
-	if err == nil {
-		c.current[table.ID] = held
+	if err := c.db.Exec(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns)); err != nil {
+		return nil, err
 	}
-	return err
+	c.current[table.ID] = held
+	return held, nil
 }
 
 func (c *inlinedCache) retireLocked(table catalog.Table) {
@@ -109,29 +117,36 @@ func (c *inlinedCache) releaseLocked(held *inlinedCopy) {
 	}
 }
 
-func (c *inlinedCache) fill(ctx context.Context, held *inlinedCopy, table catalog.Table, slices []catalog.Slice) error {
+// fillLocked adds the slices that a copy lacks.
+func (c *inlinedCache) fillLocked(ctx context.Context, held *inlinedCopy, table catalog.Table, slices []catalog.Slice) error {
 	var missing []catalog.Slice
 	for _, slice := range slices {
-		if _, loaded := held.slices[slice.ID]; !loaded {
+		if _, loaded := held.arrivals[slice.ID]; !loaded {
 			missing = append(missing, slice)
 		}
 	}
 	if len(missing) == 0 {
 		return nil
 	}
-	// ctx stops the loading between slices only.
+	// ctx stops the loading between slices only, so that a cancelled query leaves a copy that the next can use.
 	uncancelled := context.WithoutCancel(ctx)
-	return c.db.Append(uncancelled, inlinedSchema, held.name, func(appender *duckdb.Appender) (err error) {
+	return c.db.Append(uncancelled, inlinedSchema, held.name, func(appender *duckdb.Appender) error {
 		batch := rows.NewBatch(table.Schema)
-		for i := 0; i < len(missing) && err == nil && ctx.Err() == nil; i++ {
-			batch.Reset()
-			if err = c.readSlice(uncancelled, table, missing[i], batch); err == nil {
-				err = appendBatch(appender, missing[i].ID, batch)
+		for _, slice := range missing {
+			if ctx.Err() != nil {
+				break
 			}
-			held.slices[missing[i].ID] = missing[i].FirstArrival
-			held.bytes += missing[i].Size
+			batch.Reset()
+			if err := c.readSlice(uncancelled, table, slice, batch); err != nil {
+				return err
+			}
+			if err := appendBatch(appender, slice.ID, batch); err != nil {
+				return err
+			}
+			held.arrivals[slice.ID] = slice.FirstArrival
+			held.bytes += slice.Size
 		}
-		return err
+		return nil
 	})
 }
 
@@ -141,9 +156,11 @@ func (c *inlinedCache) readSlice(ctx context.Context, table catalog.Table, slice
 	return c.lake.ReadSlice(ctx, table, slice, batch)
 }
 
+// contradicts reports that the copy holds other rows under the id of one of the slices.
 func (held *inlinedCopy) contradicts(slices []catalog.Slice) bool {
 	for _, slice := range slices {
-		if arrival, loaded := held.slices[slice.ID]; loaded && arrival != slice.FirstArrival {
+		arrival, loaded := held.arrivals[slice.ID]
+		if loaded && arrival != slice.FirstArrival {
 			return true
 		}
 	}
@@ -178,7 +195,8 @@ func appendBatch(appender *duckdb.Appender, sliceID int64, batch *rows.Batch) er
 }
 
 func driverValue(c *schema.Column, v *rows.Vector, row int32) driver.Value {
-	switch ref := v.Ref(row); {
+	ref := v.Ref(row)
+	switch {
 	case ref == rows.Null:
 		return nil
 	case c.Is(schema.List):

@@ -33,7 +33,8 @@ func (s *Session) timeRanges(ctx context.Context, reads []sqlguard.Read) (map[*s
 		within := catalog.AllTime
 		for i, bound := range read.Bounds {
 			// One microsecond of slack covers a bound that has nanoseconds.
-			if value := values[i]; value.Valid && value.Int64 > math.MinInt64 && value.Int64 < math.MaxInt64 {
+			value := values[i]
+			if value.Valid && value.Int64 > math.MinInt64 && value.Int64 < math.MaxInt64 {
 				if bound.Lower {
 					within.From = max(within.From, value.Int64-1)
 				}
@@ -60,10 +61,14 @@ func (s *Session) evaluate(ctx context.Context, bounds []sqlguard.Bound) ([]sql.
 	if err != nil {
 		return nil, err
 	}
-	values, targets, columns := make([]sql.NullInt64, len(bounds)), make([]any, len(bounds)), make([]string, len(bounds))
+	values := make([]sql.NullInt64, len(bounds))
+	targets := make([]any, len(bounds))
+	columns := make([]string, len(bounds))
 	for i := range values {
-		targets[i], columns[i] = &values[i], fmt.Sprintf("epoch_us(#%d::TIMESTAMPTZ)", i+1)
+		targets[i] = &values[i]
+		columns[i] = fmt.Sprintf("epoch_us(#%d::TIMESTAMPTZ)", i+1)
 	}
 	query := fmt.Sprintf("SELECT %s FROM query(json_deserialize_sql(%s))", strings.Join(columns, ", "), duckdb.QuoteText(tree))
-	return values, s.Conn.QueryRowContext(ctx, query).Scan(targets...)
+	err = s.Conn.QueryRowContext(ctx, query).Scan(targets...)
+	return values, err
 }

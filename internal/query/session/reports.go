@@ -22,11 +22,16 @@ type Report struct {
 func NewReport[Row any](name string, load func(context.Context) ([]Row, error)) Report {
 	var columns []string
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Row]()) {
-		if column, _, _ := strings.Cut(field.Tag.Get("json"), ","); column != "" {
+		column, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if column != "" {
 			columns = append(columns, fmt.Sprintf("%q: %q", column, sqlTypeOf(field.Type)))
 		}
 	}
-	return Report{name, strings.Join(columns, ", "), func(ctx context.Context) (any, error) { return load(ctx) }}
+	return Report{
+		name:    name,
+		columns: strings.Join(columns, ", "),
+		load:    func(ctx context.Context) (any, error) { return load(ctx) },
+	}
 }
 
 func sqlTypeOf(t reflect.Type) string {

@@ -20,16 +20,21 @@ type Stats struct {
 	FilesSkipped int `json:"files_skipped" doc:"Parquet files that were ruled out without reading them"`
 }
 
-// Session is one reader's connection at one snapshot. Its SQL is trusted. It must be closed.
+// Session is one reader of one snapshot. Until it is closed, which it must be, it holds a place among the readers,
+// and nothing that the snapshot holds is removed. SQL that is run on its Conn is trusted.
+//
+// It is for one goroutine, except that ReadPages, ReadSidecar and ReadInlined may be called from several at once.
 type Session struct {
 	Snapshot *lake.Snapshot
-	Conn     *sql.Conn
+	// Conn is nil until Connect.
+	Conn *sql.Conn
 
 	engine *Engine
-	// handed is the files that DuckDB was last told of, among which one may be to blame for a failure.
-	handed []catalog.File
-	// local has those files, and extracts are what was taken from files that could not be held together.
-	local    lake.LocalFiles
+	// fetched are the files that DuckDB was last given, one of which may be the cause of a failure.
+	fetched []catalog.File
+	// local holds those files on this machine.
+	local lake.LocalFiles
+	// extracts are the paths of temporary files, with the rows selected from files that could not be held together.
 	extracts []string
 	cleanups []func()
 
@@ -50,32 +55,39 @@ func (e *Engine) Begin(ctx context.Context, snapshot int64) (*Session, error) {
 }
 
 // Pin waits for a place among the readers, and pins a snapshot or lake.Newest. The session has no Conn yet.
-func (e *Engine) Pin(ctx context.Context, snapshot int64) (s *Session, err error) {
+func (e *Engine) Pin(ctx context.Context, snapshot int64) (*Session, error) {
 	select {
 	case e.readers <- struct{}{}:
 	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting behind %d other queries: %w", cap(e.readers), ctx.Err())
 	}
-	s = &Session{engine: e}
+	s := &Session{engine: e}
 	s.onClose(func() { <-e.readers })
-	s.onClose(e.enter(ctx))
-	if s.Snapshot, err = e.lake.Pin(ctx, snapshot); err != nil {
+	leave := e.enter(ctx)
+	s.onClose(leave)
+	pinned, err := e.lake.Pin(ctx, snapshot)
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.onClose(s.Snapshot.Release)
+	s.Snapshot = pinned
+	s.onClose(pinned.Release)
 	s.onClose(s.releaseFiles)
 	return s, nil
 }
 
 // Connect gives the session its Conn, unless it has one.
-func (s *Session) Connect(ctx context.Context) (err error) {
-	if s.Conn == nil {
-		if s.Conn, err = s.engine.db.Connect(ctx); err == nil {
-			s.onClose(func() { _ = s.Conn.Close() })
-		}
+func (s *Session) Connect(ctx context.Context) error {
+	if s.Conn != nil {
+		return nil
 	}
-	return err
+	conn, err := s.engine.db.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	s.Conn = conn
+	s.onClose(func() { _ = conn.Close() })
+	return nil
 }
 
 // Threads is how many processors one query may use.
@@ -104,7 +116,11 @@ func (s *Session) Select(ctx context.Context, parts catalog.Parts, where string)
 		return "", err
 	}
 	selects, err := s.SelectFiles(ctx, wholeRows(parts, where))
-	return strings.Join(append(selects, "SELECT * FROM ("+inlined+") WHERE "+where), " UNION ALL "), err
+	if err != nil {
+		return "", err
+	}
+	selects = append(selects, "SELECT * FROM ("+inlined+") WHERE "+where)
+	return strings.Join(selects, " UNION ALL "), nil
 }
 
 // SelectSlices returns a SELECT of the inlined slices, which may be none.
@@ -114,10 +130,11 @@ func (s *Session) SelectSlices(ctx context.Context, parts catalog.Parts) (string
 		return selectNothing(parts.Table.Schema), nil
 	}
 	query, release, err := s.engine.inlined.load(ctx, parts.Table, parts.Slices)
-	if err == nil {
-		s.onClose(release)
+	if err != nil {
+		return "", err
 	}
-	return query, err
+	s.onClose(release)
+	return query, nil
 }
 
 func selectNothing(table *schema.Table) string {
@@ -125,13 +142,14 @@ func selectNothing(table *schema.Table) string {
 }
 
 func wholeRows(parts catalog.Parts, where string) Branch {
-	return Branch{columnList(parts.Table.Schema, func(c *schema.Column) string { return duckdb.QuoteName(c.Name) }), where, parts.Files}
+	columns := columnList(parts.Table.Schema, func(c *schema.Column) string { return duckdb.QuoteName(c.Name) })
+	return Branch{Columns: columns, Where: where, Files: parts.Files}
 }
 
-func columnList(table *schema.Table, spell func(*schema.Column) string) string {
+func columnList(table *schema.Table, format func(*schema.Column) string) string {
 	list := make([]string, len(table.Columns))
 	for i, c := range table.Columns {
-		list[i] = spell(c)
+		list[i] = format(c)
 	}
 	return strings.Join(list, ", ")
 }

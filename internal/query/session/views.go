@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -15,34 +16,41 @@ const eagerBytes = 1 << 20
 
 // view is a table that a user's query reads.
 type view struct {
-	// parts are those that the query needs, and loaded those whose slices inlined selects.
-	parts, loaded catalog.Parts
-	inlined       string
+	// all is the whole table, and needed is its parts that may hold rows which matter to the query.
+	all, needed catalog.Parts
+	// inlined is a SELECT of the slices that are loaded, which are in the order of their ids.
+	inlined string
+	loaded  []catalog.Slice
 }
 
-func (v *view) load(ctx context.Context, s *Session) (err error) {
-	v.loaded = v.parts
-	v.inlined, err = s.SelectSlices(ctx, v.parts)
-	return err
+// load gives DuckDB the needed slices.
+func (v *view) load(ctx context.Context, s *Session) error {
+	inlined, err := s.SelectSlices(ctx, v.needed)
+	if err != nil {
+		return err
+	}
+	v.inlined = inlined
+	v.loaded = v.needed.Slices
+	return nil
+}
+
+func (v *view) isLoaded() bool {
+	return !slices.ContainsFunc(v.needed.Slices, func(needed catalog.Slice) bool {
+		_, found := slices.BinarySearchFunc(v.loaded, needed.ID, func(s catalog.Slice, id int64) int { return cmp.Compare(s.ID, id) })
+		return !found
+	})
 }
 
 func (v *view) sql(local lake.LocalFiles) string {
 	switch {
-	case len(v.parts.Files) == 0 && len(v.loaded.Slices) == 0:
-		return selectNothing(v.parts.Table.Schema)
-	case len(v.parts.Files) == 0:
+	case len(v.needed.Files) == 0 && len(v.loaded) == 0:
+		return selectNothing(v.needed.Table.Schema)
+	case len(v.needed.Files) == 0:
 		return v.inlined
-	case len(v.loaded.Slices) == 0:
-		return wholeRows(v.parts, "true").sql(local)
+	case len(v.loaded) == 0:
+		return wholeRows(v.needed, "true").sql(local)
 	}
-	return wholeRows(v.parts, "true").sql(local) + " UNION ALL " + v.inlined
-}
-
-func (v *view) isLoaded() bool {
-	return !slices.ContainsFunc(v.parts.Slices, func(needed catalog.Slice) bool {
-		_, found := slices.BinarySearchFunc(v.loaded.Slices, needed.ID, func(s catalog.Slice, id int64) int { return int(s.ID - id) })
-		return !found
-	})
+	return wholeRows(v.needed, "true").sql(local) + " UNION ALL " + v.inlined
 }
 
 // beginWithViews starts the query's transaction, and defines each table that it reads as at least the rows that matter.
@@ -55,30 +63,21 @@ func (s *Session) beginWithViews(ctx context.Context, tenant string, reads []sql
 		if views[read.Table] != nil {
 			continue
 		}
-		v := &view{}
-		views[read.Table] = v
-		if v.parts, _, err = s.Find(ctx, tenant, read.Table, catalog.AllTime); err != nil {
+		views[read.Table], err = s.newView(ctx, tenant, read.Table)
+		if err != nil {
 			return stats, err
 		}
 	}
-	all := map[*schema.Table]catalog.Parts{}
-	for table, v := range views {
-		all[table] = v.parts
-		if _, bytes := (catalog.Parts{Slices: v.parts.Slices}).Totals(); bytes <= eagerBytes {
-			if err := v.load(ctx, s); err != nil {
-				return stats, err
-			}
-		}
-	}
-	for ready := false; !ready; {
-		if ready, err = s.tryBegin(ctx, reads, all, views); err != nil {
+	for begun := false; !begun; {
+		begun, err = s.tryBegin(ctx, reads, views)
+		if err != nil {
 			return stats, err
 		}
 	}
 	var files []catalog.File
-	for table, v := range views {
-		files = append(files, v.parts.Files...)
-		stats.FilesSkipped += len(all[table].Files) - len(v.parts.Files)
+	for _, v := range views {
+		files = append(files, v.needed.Files...)
+		stats.FilesSkipped += len(v.all.Files) - len(v.needed.Files)
 	}
 	stats.FilesRead = len(files)
 	if err := s.fetchAtOnce(ctx, files); err != nil {
@@ -92,20 +91,42 @@ func (s *Session) beginWithViews(ctx context.Context, tenant string, reads []sql
 	return stats, nil
 }
 
-func (s *Session) tryBegin(ctx context.Context, reads []sqlguard.Read, all map[*schema.Table]catalog.Parts, views map[*schema.Table]*view) (ready bool, err error) {
+// newView needs the whole table, and has loaded its slices if they are few.
+func (s *Session) newView(ctx context.Context, tenant string, table *schema.Table) (*view, error) {
+	all, _, err := s.Find(ctx, tenant, table, catalog.AllTime)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{all: all, needed: all}
+	_, inlinedBytes := catalog.Parts{Slices: all.Slices}.Totals()
+	if inlinedBytes > eagerBytes {
+		return v, nil
+	}
+	return v, v.load(ctx, s)
+}
+
+// tryBegin starts a transaction and narrows the views. If it then has to load slices, it ends that transaction.
+func (s *Session) tryBegin(ctx context.Context, reads []sqlguard.Read, views map[*schema.Table]*view) (begun bool, err error) {
 	if err := s.Exec(ctx, "BEGIN"); err != nil {
 		return false, err
 	}
 	ranges, err := s.timeRanges(ctx, reads)
-	ready = true
+	if err != nil {
+		return false, err
+	}
+	loadedMore := false
 	for table, v := range views {
-		v.parts = all[table].Within(ranges[table])
-		if err == nil && !v.isLoaded() {
-			ready, err = false, v.load(ctx, s)
+		v.needed = v.all.Within(ranges[table])
+		if v.isLoaded() {
+			continue
 		}
+		if err := v.load(ctx, s); err != nil {
+			return false, err
+		}
+		loadedMore = true
 	}
-	if err == nil && !ready {
-		err = s.Exec(ctx, "ROLLBACK")
+	if loadedMore {
+		return false, s.Exec(ctx, "ROLLBACK")
 	}
-	return ready, err
+	return true, nil
 }
