@@ -14,6 +14,7 @@ import (
 )
 
 func TestQuotedTextAndNamesComeBack(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	const awkward = `it's "a" \ -- b`
 	out, result := f.query(duckdb.Select{SQL: "SELECT " + duckdb.QuoteText(awkward) + " AS " + duckdb.QuoteName(awkward)})
@@ -22,6 +23,7 @@ func TestQuotedTextAndNamesComeBack(t *testing.T) {
 }
 
 func TestOnlyTheGivenDirectoriesAreRead(t *testing.T) {
+	t.Parallel()
 	inside, outside := t.TempDir(), t.TempDir()
 	f := open(t, duckdb.Options{Directories: []string{inside + "/"}})
 	write := func(path string, value int) {
@@ -42,12 +44,14 @@ func TestOnlyTheGivenDirectoriesAreRead(t *testing.T) {
 }
 
 func TestAConnectionsViewsAreItsOwn(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	require.NoError(t, f.db.Exec(t.Context(), "CREATE TEMP VIEW mine AS SELECT 1; FROM mine"))
 	require.ErrorContains(t, f.db.Exec(t.Context(), "FROM mine"), "does not exist")
 }
 
 func TestFailuresHaveKinds(t *testing.T) {
+	t.Parallel()
 	directory := t.TempDir()
 	f := open(t, duckdb.Options{MemoryBytes: 32 << 20, SpillBytes: 1 << 20, Threads: 1, GuardSizes: true, Directories: []string{directory + "/"}})
 	for _, c := range []struct {
@@ -73,6 +77,7 @@ func TestFailuresHaveKinds(t *testing.T) {
 }
 
 func TestADamagedDatabaseIsCorruption(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "derived.duckdb")
 	require.NoError(t, os.WriteFile(path, make([]byte, 1<<16), 0o600))
 	_, err := duckdb.Open(t.Context(), duckdb.Options{MemoryBytes: 32 << 20, Threads: 1, SpillDirectory: t.TempDir(), Database: path})

@@ -10,6 +10,7 @@ import (
 )
 
 func TestEveryTypeIsValidJSON(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	out, result := f.query(duckdb.Select{SQL: "FROM test_all_types()"})
 	var rows [][]json.RawMessage
@@ -35,6 +36,7 @@ func TestEveryTypeIsValidJSON(t *testing.T) {
 }
 
 func TestCSV(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	const sql = `SELECT NULL AS "a,b", '' AS b, 'say "hi"' || chr(10) AS c, '=1+1' AS d, -1 AS e`
 	out, _ := f.query(duckdb.Select{SQL: sql, Format: duckdb.CSV})
@@ -44,6 +46,7 @@ func TestCSV(t *testing.T) {
 }
 
 func TestRowCapKeepsOrderAndSaysSo(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	const total = 300_000
 	for _, maxRows := range []int64{1, total - 1, total} {

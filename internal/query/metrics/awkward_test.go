@@ -34,6 +34,7 @@ func addCounter(e export, name string, temporality pmetric.AggregationTemporalit
 }
 
 func TestDeltaSums(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "steady", delta, 6, 6, 6)
 	addCounter(e, "uneven", delta, 50, 1, 0, 9)
@@ -74,6 +75,7 @@ func TestDeltaSums(t *testing.T) {
 }
 
 func TestDeltasOfSendersWithTheSameLabelsAddUp(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	for pid, lag := range []int{0, 0, 3} {
 		e := exportOf(map[string]any{"service.name": "shop", "process.pid": pid})
@@ -87,6 +89,7 @@ func TestDeltasOfSendersWithTheSameLabelsAddUp(t *testing.T) {
 }
 
 func TestResetsAndGaps(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "restarted", cumulative, 100, 110, 4)
 	addCounter(e, "gappy", cumulative, 100, math.NaN(), 120)
@@ -108,6 +111,7 @@ func TestResetsAndGaps(t *testing.T) {
 }
 
 func TestDeltaHistograms(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	explicit, exponential := e.histogram("wait.time", "s", delta), e.exponential("reply.size", "By", delta)
 	for i, counts := range [][]uint64{{8, 0, 0}, {1, 4, 0}, {1, 6, 0}} {
@@ -134,6 +138,7 @@ func TestDeltaHistograms(t *testing.T) {
 }
 
 func TestSendersWithTheSameLabelsMergeInAnyOrder(t *testing.T) {
+	t.Parallel()
 	var answers []map[string][]float64
 	for _, pids := range [][]int{{1, 2, 3}, {3, 2, 1}} {
 		r := newRig(t)
@@ -156,6 +161,7 @@ func TestSendersWithTheSameLabelsMergeInAnyOrder(t *testing.T) {
 }
 
 func TestOriginalNames(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addPoint(e.sum("http.requests", "", cumulative, true), 0, 10, "http.route", "/pay").SetIntValue(7)
 	setBuckets(addPoint(e.histogram("http.duration", "s", cumulative), 0, 10, "http.route", "/pay"), 5, []float64{1}, 1, 2)
@@ -179,6 +185,7 @@ func TestOriginalNames(t *testing.T) {
 }
 
 func TestARangeQueryOfDeltasEqualsItsInstants(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "orders", delta, 5, 0, 90, 1, 1, math.NaN(), 30, 0, 0, 7, 2, 11)
 	r.Add(e.Request)
@@ -191,6 +198,7 @@ func TestARangeQueryOfDeltasEqualsItsInstants(t *testing.T) {
 }
 
 func TestOddPointsGiveTheSameAnswersInAnyLayout(t *testing.T) {
+	t.Parallel()
 	generator := telemetrytest.NewGenerator(4)
 	generator.Start, generator.Spread = epoch, 30*time.Minute
 	var requests []otlpdata.Request

@@ -104,6 +104,7 @@ func expressions(t *testing.T, name string) []string {
 var anyName = labels.MustNewMatcher(labels.MatchRegexp, "__name__", ".+")
 
 func TestGeneratedPointsAgreeWithPrometheus(t *testing.T) {
+	t.Parallel()
 	r, o := newRig(t), newOracle(t)
 	var processes []*process
 	for i, resource := range []map[string]any{
@@ -183,6 +184,7 @@ func nameInstances(request otlpdata.Request) {
 }
 
 func TestCapturesAgreeWithPrometheus(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"demo-2024-09-metrics", "demo-2024-11-metrics", "host-and-collector-metrics"} {
 		t.Run(name, func(t *testing.T) {
 			requests, err := otlpfile.ReadAll(shareddata.Path(t, "data/otlp/"+name+".jsonl.gz"))

@@ -36,7 +36,8 @@ func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]ex
 		return nil, err
 	}
 	defer r.close()
-	within, points := scope.within(), scope.within()
+	within := scope.within()
+	points := within
 	points.To = min(points.To, math.MaxInt64-exemplarDelay) + exemplarDelay
 	columns := func(*source) []*schema.Column { return []*schema.Column{table.Exemplars, table.Bounds} }
 	bySeries := map[string][]exemplar.Exemplar{}

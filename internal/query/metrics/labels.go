@@ -28,14 +28,14 @@ var labelNamer = otlptranslator.LabelNamer{UnderscoreLabelSanitization: true, Pr
 func isDotted(name string) bool { return name != "" && !model.LegacyValidation.IsValidMetricName(name) }
 
 // labelName translates a name that a query spells as it was sent. Any other stays.
-func labelName(spelt string) string {
-	if model.LegacyValidation.IsValidLabelName(spelt) {
-		return spelt
+func labelName(spelling string) string {
+	if model.LegacyValidation.IsValidLabelName(spelling) {
+		return spelling
 	}
-	if name, err := labelNamer.Build(spelt); err == nil {
+	if name, err := labelNamer.Build(spelling); err == nil {
 		return name
 	}
-	return spelt
+	return spelling
 }
 
 // textAttributes reads a stored object as Prometheus spells attribute values. They share memory with the text.

@@ -60,7 +60,10 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		return nil, nil, err
 	}
 	if slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) }) {
-		tracks, r.series, r.samples = nil, seriesBefore, samplesBefore
+		// A delta with no start time begins at the point before it, which may lie before the range.
+		tracks = nil
+		r.series = seriesBefore
+		r.samples = samplesBefore
 		earlier := catalog.TimeRange{From: within.From - longestDelta.Microseconds(), To: within.To}
 		if err := r.loadPoints(ctx, earlier, sel, begin); err != nil {
 			return nil, nil, err
@@ -76,7 +79,7 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		return nil, nil, err
 	}
 	slices.SortFunc(tracks, func(a, b *track) int { return labels.Compare(a.labels, b.labels) })
-	var alike [][]*track
+	var sameLabels [][]*track
 	for len(tracks) > 0 {
 		n := 1
 		for n < len(tracks) && labels.Equal(tracks[n].labels, tracks[0].labels) {
@@ -86,19 +89,21 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 			warnings.Add(fmt.Errorf("%d senders report %s at the same time, and their samples alternate in one series; "+
 				"give each its own service.instance.id", n, tracks[0].labels))
 		}
-		alike, tracks = append(alike, tracks[:n]), tracks[n:]
+		sameLabels = append(sameLabels, tracks[:n])
+		tracks = tracks[n:]
 	}
-	series = make([]*track, len(alike))
-	return series, warnings, inShares(len(alike), r.session.Threads(), func(from, to int) error {
+	series = make([]*track, len(sameLabels))
+	err = inParallel(len(sameLabels), r.session.Threads(), func(from, to int) error {
 		for i := from; i < to && ctx.Err() == nil; i++ {
-			series[i] = merge(alike[i])
+			series[i] = merge(sameLabels[i])
 		}
 		return ctx.Err()
 	})
+	return series, warnings, err
 }
 
-// inShares divides so many series among threads.
-func inShares(count, threads int, work func(from, to int) error) error {
+// inParallel divides so many series among threads.
+func inParallel(count, threads int, work func(from, to int) error) error {
 	const seriesPerTask = 64
 	var workers errgroup.Group
 	workers.SetLimit(threads)
@@ -108,6 +113,7 @@ func inShares(count, threads int, work func(from, to int) error) error {
 	return workers.Wait()
 }
 
+// loadPoints adds each point that matches to its track, and calls begin with each new track.
 func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {
 	loadPoint := func(s *source, row rows.Row) {
 		at := row.Word(table.Time)
@@ -120,7 +126,8 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 			if t == nil {
 				return
 			}
-			t.samples, s.kept = append(t.samples, sample{at, value}), true
+			t.samples = append(t.samples, sample{at, value})
+			s.kept = true
 			r.samples++
 			if s.family.isDelta() {
 				t.starts = append(t.starts, row.Word(table.StartTime))
@@ -132,30 +139,34 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 		})
 	}
 	numbers := numberLoader{reading: r, finder: newSourceFinder(sel), begin: begin}
-	return numbers.finish(ctx, r.scan(ctx, within, sel.wants, func(c *chunk) error {
+	err := r.scan(ctx, within, sel.wants, func(c *chunk) error {
 		if c.holdsPlainNumbers() && r.lake.IsLocal(*c.file) { // one that the cache has no room for would be fetched for each chunk
 			return numbers.start(ctx, c)
 		}
 		return r.visitSources(c, numbers.finder, (*source).valueColumns, loadPoint)
-	}))
+	})
+	return numbers.finish(ctx, err)
 }
 
 func (r *reading) addGap(s *source, at int64) {
 	if !s.kept { // it may never have a track, which would count as a series
 		r.samples += sourceBytes / sampleBytes
 	}
-	s.gaps, s.kept = append(s.gaps, at), true
+	s.gaps = append(s.gaps, at)
+	s.kept = true
 	r.samples++
 }
 
 // loadTargets gives target_info a sample wherever its resource has a point.
 func (r *reading) loadTargets(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {
 	return r.scanTargets(ctx, within, sel, func(set labels.Labels) func(int64) {
-		t, seen := &track{labels: set, source: targetSource}, map[int64]struct{}{}
+		t := &track{labels: set, source: targetSource}
+		seen := map[int64]struct{}{}
 		begin(t)
 		return func(at int64) {
 			if _, repeated := seen[at/1000]; !repeated {
-				seen[at/1000], t.samples = struct{}{}, append(t.samples, sample{at, 1})
+				seen[at/1000] = struct{}{}
+				t.samples = append(t.samples, sample{at, 1})
 				r.samples += 2 // one is for its place in seen
 			}
 		}

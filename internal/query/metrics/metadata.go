@@ -27,7 +27,8 @@ func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, sess
 		return nil, session.Stats{}, err
 	}
 	defer r.close()
-	summaries, counted := map[Family]*MetricSummary{}, map[int64]struct{}{}
+	summaries := map[Family]*MetricSummary{}
+	counted := map[int64]struct{}{}
 	err = r.scan(ctx, scope.within(), everyFamily, func(c *chunk) error {
 		if err := c.decode(table.SeriesID); err != nil {
 			return err
@@ -38,7 +39,8 @@ func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, sess
 			if family != last {
 				key := *family
 				key.Description = ""
-				summary, last = summaries[key], family
+				last = family
+				summary = summaries[key]
 				if summary == nil {
 					summary = &MetricSummary{Family: key}
 					summaries[key] = summary

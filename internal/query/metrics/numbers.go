@@ -16,6 +16,9 @@ import (
 
 // numberLoader loads gauges and cumulative sums, which are most of what is asked for, a column at a time.
 // It decodes a few chunks at once, and adds them to their tracks in the order in which they came.
+//
+// Nothing is locked. The goroutine that decodes a chunk touches only its own numbers, until it sends their outcome.
+// All else, the tracks included, belongs to the goroutine of the scan.
 type numberLoader struct {
 	*reading
 	finder *sourceFinder
@@ -26,10 +29,11 @@ type numberLoader struct {
 	// reserved is how many samples withRoom has guessed at.
 	reserved int
 	// recent has the series at each place among a chunk's stretches. The next chunk mostly has the same ones there.
-	recent []placed
+	recent []recentSeries
 }
 
-type placed struct {
+// recentSeries is a series_id with its track.
+type recentSeries struct {
 	id    int64
 	track *track
 }
@@ -59,13 +63,15 @@ type stretch struct {
 	isGap       bool
 }
 
+// start has a chunk decoded in the background. If too many are pending, it waits for the oldest and adds it.
 func (l *numberLoader) start(ctx context.Context, c *chunk) error {
 	n := l.spare
 	l.spare = nil
 	if n == nil {
 		n = &numbers{}
 	}
-	n.chunk, n.outcome = c, make(chan error, 1)
+	n.chunk = c
+	n.outcome = make(chan error, 1)
 	read := panics.Guard(func() error { return l.readGroup(ctx, c, n.decode) })
 	go func() { n.outcome <- read() }()
 	l.pending = append(l.pending, n)
@@ -79,10 +85,11 @@ func (l *numberLoader) readGroup(ctx context.Context, c *chunk, read func(pages.
 	return l.session.ReadPages(ctx, *c.file, lake.WholeFile, func(file *pages.File) error { return read(file.Group(c.index)) })
 }
 
-// finish must be called, with the scan's error.
+// finish adds the pending chunks, or after an error only waits for them. It must be called, with the scan's error.
 func (l *numberLoader) finish(ctx context.Context, err error) error {
 	for len(l.pending) > 0 && err == nil {
-		if err = l.addNext(ctx); err == nil {
+		err = l.addNext(ctx)
+		if err == nil {
 			err = l.checkLimits()
 		}
 	}
@@ -106,8 +113,10 @@ func (n *numbers) decode(group pages.Group) (err error) {
 			return err
 		}
 	}
-	samples, kept := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)], 0
-	within, last := n.within, &stretch{}
+	samples := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)]
+	kept := 0
+	within := n.within
+	last := &stretch{}
 	for i, at := range n.times {
 		isGap := pmetric.DataPointFlags(n.flags[i]).NoRecordedValue()
 		if at < within.From || within.To < at || n.values[i] == nullWord && !isGap {
@@ -128,7 +137,8 @@ func (n *numbers) decode(group pages.Group) (err error) {
 // addNext does for the oldest pending chunk what loadPoints does for a row.
 func (l *numberLoader) addNext(ctx context.Context) error {
 	n := l.pending[0]
-	l.pending, l.spare = l.pending[1:], n
+	l.pending = l.pending[1:]
+	l.spare = n
 	if err := <-n.outcome; err != nil {
 		return err
 	}
@@ -143,7 +153,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 		}
 		s, known := l.finder.sources[next.id]
 		if !known {
-			if err := l.meet(ctx, n.chunk, n.stretches[i:]); err != nil {
+			if err := l.readLabels(ctx, n.chunk, n.stretches[i:]); err != nil {
 				return err
 			}
 			s = l.finder.sources[next.id]
@@ -158,7 +168,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 			if t := s.trackOf(facet{role: numberRole}, l.finder.selector, l.begin); t != nil {
 				s.kept = true
 				l.extend(t, samples, n.within.To)
-				l.remember(i, placed{next.id, t})
+				l.remember(i, recentSeries{next.id, t})
 			}
 		}
 	}
@@ -171,7 +181,7 @@ func (l *numberLoader) extend(t *track, samples []sample, end int64) {
 }
 
 // remember fills the places before this one too, since any true pair is harmless there.
-func (l *numberLoader) remember(place int, p placed) {
+func (l *numberLoader) remember(place int, p recentSeries) {
 	for len(l.recent) <= place {
 		l.recent = append(l.recent, p)
 	}
@@ -193,17 +203,21 @@ func (l *numberLoader) withRoom(own, next []sample, end int64) []sample {
 	return slices.Grow(own, more)
 }
 
-// meet reads the labels of all the stretches' series that are not known yet.
-func (l *numberLoader) meet(ctx context.Context, c *chunk, stretches []stretch) error {
+// readLabels reads the labels of all the stretches' series that are not known yet.
+func (l *numberLoader) readLabels(ctx context.Context, c *chunk, stretches []stretch) error {
 	var selected []int32
 	var families []*Family
-	awaited, runs := map[int64]bool{}, c.wanted
+	awaited := map[int64]bool{}
+	runs := c.wanted
 	for _, s := range stretches {
-		if _, known := l.finder.sources[s.id]; !known && !awaited[s.id] {
+		_, known := l.finder.sources[s.id]
+		if !known && !awaited[s.id] {
 			for runs[0].end <= s.row {
 				runs = runs[1:]
 			}
-			awaited[s.id], selected, families = true, append(selected, s.row), append(families, c.families[runs[0].family])
+			awaited[s.id] = true
+			selected = append(selected, s.row)
+			families = append(families, c.families[runs[0].family])
 		}
 	}
 	batch := rows.NewBatch(table.Table)

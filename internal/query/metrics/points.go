@@ -81,7 +81,8 @@ func setExponentialBuckets(h *histogram.FloatHistogram, row rows.Row) bool {
 		return false
 	}
 	h.Schema = int32(min(scale, int64(histogram.ExponentialSchemaMax)))
-	h.ZeroThreshold, h.ZeroCount = zeroThreshold, float64(uint64(row.Word(table.ZeroCount)))
+	h.ZeroThreshold = zeroThreshold
+	h.ZeroCount = float64(uint64(row.Word(table.ZeroCount)))
 	h.PositiveSpans, h.PositiveBuckets = coarsen(row.Word(table.PositiveOffset), row.Counts(table.PositiveCounts), scale-int64(h.Schema))
 	h.NegativeSpans, h.NegativeBuckets = coarsen(row.Word(table.NegativeOffset), row.Counts(table.NegativeCounts), scale-int64(h.Schema))
 	return true
@@ -102,10 +103,13 @@ func coarsen(offset int64, counts []uint64, halvings int64) ([]histogram.Span, [
 
 // setExplicitBuckets fails for bounds that are out of order or do not fit the counts.
 func setExplicitBuckets(h *histogram.FloatHistogram, row rows.Row) bool {
-	h.Schema, h.CustomValues = histogram.CustomBucketsSchema, row.Floats(table.Bounds)
+	h.Schema = histogram.CustomBucketsSchema
+	h.CustomValues = row.Floats(table.Bounds)
 	counts := row.Counts(table.Counts)
-	if last := len(h.CustomValues) - 1; last >= 0 && math.IsInf(h.CustomValues[last], 1) {
-		h.CustomValues, counts = h.CustomValues[:last], counts[:min(len(counts), last+1)]
+	last := len(h.CustomValues) - 1
+	if last >= 0 && math.IsInf(h.CustomValues[last], 1) {
+		h.CustomValues = h.CustomValues[:last]
+		counts = counts[:min(len(counts), last+1)]
 	}
 	for _, count := range counts {
 		h.PositiveBuckets = append(h.PositiveBuckets, float64(count))

@@ -67,11 +67,11 @@ func (s *Store) Query(ctx context.Context, q Query) (*Result, error) {
 	switch value := result.Value.(type) {
 	case promql.Vector:
 		for i := range value {
-			value[i].Metric = respell(value[i].Metric, spellings)
+			value[i].Metric = restoreSpellings(value[i].Metric, spellings)
 		}
 	case promql.Matrix:
 		for i := range value {
-			value[i].Metric = respell(value[i].Metric, spellings)
+			value[i].Metric = restoreSpellings(value[i].Metric, spellings)
 		}
 	}
 	const mostNotes = 10
@@ -102,6 +102,7 @@ func (s *Store) prepare(ctx context.Context, q Query, from storage.Queryable) (p
 	return prepared, nil
 }
 
+// explain says why a query failed. The engine's own error counts only if the context and the storage have none.
 func (s *Store) explain(ctx context.Context, ofStorage, ofEngine error) error {
 	if err := cmp.Or(ctx.Err(), ofStorage); err != nil {
 		return err

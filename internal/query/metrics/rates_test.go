@@ -16,6 +16,7 @@ import (
 )
 
 func TestPrometheusKeepsItsOwnFunctions(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "uneven", delta, 50, 1, 0, 9)
 	r.Add(e.Request)
@@ -27,6 +28,7 @@ func TestPrometheusKeepsItsOwnFunctions(t *testing.T) {
 }
 
 func TestRatesOfDeltasWhereverACallCanStand(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "uneven", delta, 50, 1, 0, 9)
 	r.Add(e.Request)
@@ -55,6 +57,7 @@ func TestRatesOfDeltasWhereverACallCanStand(t *testing.T) {
 }
 
 func TestOtherSeriesKeepTheirRatesBesideDeltas(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	deltas, totals := e.sum("orders", "", delta, true), e.sum("orders", "", cumulative, true)
 	for i, value := range []int64{100, 110, 4, 30, 31, 90} {
@@ -76,6 +79,7 @@ func TestOtherSeriesKeepTheirRatesBesideDeltas(t *testing.T) {
 }
 
 func TestRatesOfDeltasWarnAndFailAsTheEngineDoes(t *testing.T) {
+	t.Parallel()
 	r, e := newRig(t), shopExport()
 	addCounter(e, "orders", delta, 1, 2)
 	addCounter(e, "refunds", delta, 1, 2)

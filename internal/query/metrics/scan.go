@@ -56,7 +56,8 @@ func (c *chunk) decode(columns ...*schema.Column) error {
 	selected := pages.FirstRows(c.stored.Rows)[c.wanted[0].start:c.wanted[len(c.wanted)-1].end]
 	for _, column := range append(columns, table.Time) {
 		if !slices.Contains(c.decoded, column) {
-			c.decoded, c.batch.Len = append(c.decoded, column), 0 // the same rows again, for one more column
+			c.decoded = append(c.decoded, column)
+			c.batch.Len = 0 // the same rows again, for one more column
 			if err := c.stored.AppendTo(c.batch, []*schema.Column{column}, selected); err != nil {
 				return err
 			}
@@ -95,7 +96,9 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 	slices.SortStableFunc(parts.Files, func(a, b catalog.File) int { return cmp.Compare(a.MinTime, b.MinTime) })
 	batch := rows.NewBatch(table.Table)
 	visitChunk := func(c *chunk) error {
-		c.within, c.wanted, c.batch = within, c.choose(within, wants), batch
+		c.within = within
+		c.wanted = c.choose(within, wants)
+		c.batch = batch
 		if len(c.wanted) == 0 || ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -113,12 +116,14 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 			continue
 		}
 		r.wasRead[file.ID] = true
-		err = r.session.ReadPages(ctx, file, lake.WholeFile, func(opened *pages.File) (err error) {
-			for i := 0; i < len(groups) && err == nil; i++ {
+		err = r.session.ReadPages(ctx, file, lake.WholeFile, func(opened *pages.File) error {
+			for i, g := range groups {
 				batch.Reset()
-				err = visitChunk(&chunk{group: groups[i], file: &file, index: i, stored: opened.Group(i)})
+				if err := visitChunk(&chunk{group: g, file: &file, index: i, stored: opened.Group(i)}); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return err
@@ -129,26 +134,31 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 		if err := r.lake.ReadSlice(ctx, parts.Table, slice, batch); err != nil {
 			return err
 		}
-		if err := visitChunk(&chunk{group: describeGroup(batch, 0)}); err != nil {
+		if err := visitChunk(&chunk{group: describeGroup(batch)}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// groupsOf describes a file, from the cache if it can.
 func (r *reading) groupsOf(ctx context.Context, file catalog.File) ([]*group, error) {
-	groups, cached := r.contents.get(file)
-	if cached || ctx.Err() != nil {
-		return groups, ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	groups, cached := r.contents.Get(file.Key)
+	if cached {
+		return groups, nil
 	}
 	err := r.lake.ReadFile(ctx, file, lake.ReadOptions{}, func(opened *pages.File) (err error) {
 		groups, err = describeFile(opened)
 		return err
 	})
-	if err == nil {
-		r.contents.put(file, groups)
+	if err != nil {
+		return nil, err
 	}
-	return groups, err
+	r.contents.Put(file.Key, groups, sizeOf(groups))
+	return groups, nil
 }
 
 func everyFamily(*Family) bool { return true }

@@ -70,7 +70,8 @@ func (s selector) matchesLabels(set labels.Labels, unknown ...string) bool {
 func translateLabelNames(expr parser.Node) map[string]string {
 	spellings := map[string]string{}
 	translate := func(name *string, inResult bool) {
-		if translated := labelName(*name); translated != *name {
+		translated := labelName(*name)
+		if translated != *name {
 			if inResult {
 				spellings[translated] = *name
 			}
@@ -95,7 +96,8 @@ func translateLabelNames(expr parser.Node) map[string]string {
 			for i, arg := range n.Args {
 				// Both take the label to set second, and labels to read from the fourth on.
 				isName := n.Func.Name == "label_join" && i != 2 || n.Func.Name == "label_replace" && (i == 1 || i == 3)
-				if text, isText := arg.(*parser.StringLiteral); isText && isName {
+				text, isText := arg.(*parser.StringLiteral)
+				if isText && isName {
 					translate(&text.Val, i == 1)
 				}
 			}
@@ -105,13 +107,14 @@ func translateLabelNames(expr parser.Node) map[string]string {
 	return spellings
 }
 
-func respell(set labels.Labels, spellings map[string]string) labels.Labels {
+// restoreSpellings gives the labels of a result the names that the query used for them.
+func restoreSpellings(set labels.Labels, spellings map[string]string) labels.Labels {
 	if len(spellings) == 0 {
 		return set
 	}
 	b := labels.NewBuilder(set)
-	for name, spelt := range spellings {
-		b.Del(name).Set(spelt, set.Get(name))
+	for name, spelling := range spellings {
+		b.Del(name).Set(spelling, set.Get(name))
 	}
 	return b.Labels()
 }

@@ -66,7 +66,9 @@ func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []str
 func (r *reading) scanSeries(ctx context.Context, within catalog.TimeRange, sel selector, visit func(labels.Labels)) error {
 	begin := func(t *track) { visit(t.labels) }
 	err := r.scanSources(ctx, within, sel, (*source).valueColumns, func(s *source, row rows.Row) {
-		if complete := s.tracks != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole); !complete && !isGap(row) {
+		// A source with one facet has no more series to show, once that has been seen.
+		complete := s.tracks != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole)
+		if !complete && !isGap(row) {
 			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, sel, begin) })
 		}
 	})

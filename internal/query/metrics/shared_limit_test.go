@@ -10,6 +10,7 @@ import (
 )
 
 func TestRunningQueriesShareALimit(t *testing.T) {
+	t.Parallel()
 	l := laketest.NewMaintained(t, laketest.KeepEverything())
 	store := New(l.Lake.Lake, l.Engine(), Limits{Series: 1, Samples: 100})
 	var running []*reading

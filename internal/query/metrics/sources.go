@@ -50,7 +50,8 @@ func (s *source) labelsOf(f facet) labels.Labels {
 // cachedSources is how many sources that hold nothing, and how many resources, a scan remembers.
 const cachedSources = 200_000
 
-// sourceFinder has nil for a series_id that its selector rules out.
+// sourceFinder gives each series_id of one scan its source, or nil if the selector rules it out. To bound its
+// memory it forgets, from time to time, the sources that hold nothing for the answer.
 type sourceFinder struct {
 	selector
 	sources map[int64]*source
@@ -72,7 +73,8 @@ func (f *sourceFinder) find(c *chunk, family *Family, row rows.Row) (*source, er
 func (f *sourceFinder) makeRoom() {
 	if len(f.sources) >= f.evictAt {
 		maps.DeleteFunc(f.sources, func(_ int64, s *source) bool { return s == nil || !s.kept })
-		f.evictAt, f.targets = len(f.sources)+cachedSources, map[string]*target{}
+		f.evictAt = len(f.sources) + cachedSources
+		f.targets = map[string]*target{}
 	}
 }
 
@@ -85,7 +87,8 @@ func (f *sourceFinder) add(family *Family, row rows.Row) *source {
 		f.targets[resource] = origin
 	}
 	var s *source
-	if base := origin.labels(textAttributes(row.Text(table.Attributes))).Labels(); f.matchesLabels(base, model.BucketLabel, model.QuantileLabel) {
+	base := origin.labels(textAttributes(row.Text(table.Attributes))).Labels()
+	if f.matchesLabels(base, model.BucketLabel, model.QuantileLabel) {
 		s = &source{id: id, family: family, roles: f.rolesIn(family), base: base}
 	}
 	f.sources[id] = s
@@ -107,14 +110,16 @@ func (r *reading) visitSources(c *chunk, finder *sourceFinder, columns func(*sou
 	if err := c.decode(table.SeriesID); err != nil {
 		return err
 	}
-	ids, lastRef := c.batch.Vector(table.SeriesID), rows.Null
+	ids := c.batch.Vector(table.SeriesID)
+	lastRef := rows.Null
 	var s *source
 	var decodedFor *Family
 	for family, row := range c.points() {
 		if ref := ids.Ref(row.Index); ref != lastRef {
 			s, err = finder.find(c, family, row)
 			if err == nil && s != nil && family != decodedFor {
-				decodedFor, err = family, c.decode(columns(s)...)
+				decodedFor = family
+				err = c.decode(columns(s)...)
 			}
 			lastRef = ref
 			if err != nil {
@@ -145,7 +150,8 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 		if len(visitors) > cachedSources+r.series {
 			clear(visitors)
 		}
-		resources, lastRef := c.batch.Vector(table.Resource), rows.Null
+		resources := c.batch.Vector(table.Resource)
+		lastRef := rows.Null
 		var visit func(int64)
 		for _, row := range c.points() {
 			if ref := resources.Ref(row.Index); ref != lastRef {
@@ -154,7 +160,8 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 				visit, known = visitors[row.View(table.Resource)]
 				if !known {
 					resource := row.Text(table.Resource)
-					if set, exists := targetOf(resource).info(); exists && sel.matchesLabels(set) {
+					set, exists := targetOf(resource).info()
+					if exists && sel.matchesLabels(set) {
 						visit = begin(set)
 					}
 					visitors[resource] = visit

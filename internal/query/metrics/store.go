@@ -12,9 +12,13 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/tarnhq/tarn/internal/base/cache"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/pages"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 // Limits bound the memory of a query.
@@ -29,13 +33,21 @@ type Limits struct {
 // DefaultLimits let a query load about 320 MB.
 var DefaultLimits = Limits{Series: 200_000, Samples: 20_000_000}
 
-// Store is safe for concurrent use.
+// Lake is what a Store needs of a *lake.Lake, besides what its sessions read for it.
+type Lake interface {
+	IsLocal(file catalog.File) bool
+	ReadFile(ctx context.Context, file catalog.File, with lake.ReadOptions, read func(*pages.File) error) error
+	ReadSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error
+}
+
+// Store answers each request from one tenant's points at one snapshot. No answer depends on the order in
+// which the points arrived, or on the files that hold them. It is safe for concurrent use.
 type Store struct {
-	lake     *lake.Lake
+	lake     Lake
 	sessions *session.Engine
 	limits   Limits
 	promQL   *promql.Engine
-	contents contentsCache
+	contents *cache.Cache[string, []*group]
 	// loaded is the samples that the running queries hold.
 	loaded atomic.Int64
 }
@@ -43,8 +55,8 @@ type Store struct {
 var syntax = parser.NewParser(parser.Options{EnableUnquotedUTF8Names: true})
 
 // New returns the metrics of a lake.
-func New(l *lake.Lake, sessions *session.Engine, limits Limits) *Store {
-	return &Store{lake: l, sessions: sessions, limits: limits, promQL: promql.NewEngine(promql.EngineOpts{
+func New(l Lake, sessions *session.Engine, limits Limits) *Store {
+	engine := promql.NewEngine(promql.EngineOpts{
 		Parser:                   syntax,
 		MaxSamples:               limits.Samples,
 		Timeout:                  24 * time.Hour, // the caller's context holds the real deadline
@@ -52,10 +64,11 @@ func New(l *lake.Lake, sessions *session.Engine, limits Limits) *Store {
 		EnableAtModifier:         true,
 		EnableNegativeOffset:     true,
 		UseStartTimestamps:       true, // only deltas have them, which is how rate tells them apart
-	})}
+	})
+	return &Store{lake: l, sessions: sessions, limits: limits, promQL: engine, contents: newContentsCache()}
 }
 
-// reading is one request's view of one tenant at one snapshot. It must be closed.
+// reading is one request's view of one tenant at one snapshot. It is for one goroutine, and must be closed.
 type reading struct {
 	*Store
 	tenant  string
@@ -63,16 +76,18 @@ type reading struct {
 	// wasRead has the id of every file whose points were read, of the fileCount that the table has.
 	wasRead   map[int64]bool
 	fileCount int
-	// series and samples count against the limits. Of the samples, shared are in Store.loaded.
-	series, samples, shared int
+	// series and samples count against the limits.
+	series, samples int
+	// shared is how many of the samples have been added to Store.loaded.
+	shared int
 }
 
 func (s *Store) begin(ctx context.Context, tenant string) (*reading, error) {
-	session, err := s.sessions.Pin(ctx, lake.Newest)
+	pinned, err := s.sessions.Pin(ctx, lake.Newest)
 	if err != nil {
 		return nil, err
 	}
-	return &reading{Store: s, tenant: tenant, session: session, wasRead: map[int64]bool{}}, nil
+	return &reading{Store: s, tenant: tenant, session: pinned, wasRead: map[int64]bool{}}, nil
 }
 
 func (r *reading) close() {

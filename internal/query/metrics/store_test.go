@@ -32,6 +32,7 @@ func queues(name string, from, to int) otlpdata.Request {
 }
 
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.Add(queues("depth", 1, 20))
 	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 20, Samples: 100})
@@ -59,6 +60,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestAQueryWaitsForItsPlaceAndStopsWithItsContext(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	for range laketest.EngineOptions.Readers {
 		session, err := r.Engine().Begin(t.Context(), lake.Newest)
@@ -72,6 +74,7 @@ func TestAQueryWaitsForItsPlaceAndStopsWithItsContext(t *testing.T) {
 }
 
 func TestFilesAreSkippedByNameAndTime(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.Add(queues("depth", 1, 2))
 	r.Add(queues("depth", 500, 501))
@@ -82,6 +85,7 @@ func TestFilesAreSkippedByNameAndTime(t *testing.T) {
 }
 
 func TestADamagedFileIsNamed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.Add(queues("depth", 1, 2))
 	files, _ := r.Live(schema.Metrics.Table)
@@ -89,9 +93,11 @@ func TestADamagedFileIsNamed(t *testing.T) {
 	_, err := r.Store.Query(t.Context(), metrics.Query{Tenant: schema.DefaultTenant, PromQL: "depth_bytes", End: second(2)})
 	var damage *lake.UnreadableFileError
 	require.ErrorAs(t, err, &damage)
+	require.Equal(t, errs.Damaged, errs.KindOf(err))
 }
 
 func TestListingsKeepToTheirTenantAndRange(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.Add(queues("depth", 1, 2), queues("depth", 100, 101), queues("queue.age", 50, 51))
 	r.AddTo("other", queues("theirs", 1, 101))

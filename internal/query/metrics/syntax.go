@@ -31,7 +31,8 @@ func CheckInstant(promQL string) error {
 	if err != nil {
 		return errs.BadInput.Wrap(err)
 	}
-	if kind := expression.Type(); kind != parser.ValueTypeVector && kind != parser.ValueTypeScalar {
+	kind := expression.Type()
+	if kind != parser.ValueTypeVector && kind != parser.ValueTypeScalar {
 		return errs.BadInput.Errorf("it gives a %s, and not one number for each series", parser.DocumentedType(kind))
 	}
 	return nil

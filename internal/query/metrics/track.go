@@ -59,7 +59,8 @@ func comparePoints(a, b point) int {
 
 // merge makes one series of the tracks that have the same labels.
 func merge(tracks []*track) *track {
-	if only := tracks[0]; len(tracks) == 1 && only.starts == nil && len(only.source.gaps) == 0 && only.ascends() {
+	only := tracks[0]
+	if len(tracks) == 1 && !only.hasDeltas() && len(only.source.gaps) == 0 && only.ascends() {
 		for i := range only.samples {
 			only.samples[i].time /= 1000
 		}
@@ -148,7 +149,8 @@ func (p *point) add(other point) bool {
 // deltaStarts gives each delta a start that is before its own time, and not before the
 // time of its source's last point. Other points get zero.
 func deltaStarts(points []point) []int64 {
-	starts, previous := make([]int64, len(points)), map[*source]int64{}
+	starts := make([]int64, len(points))
+	previous := map[*source]int64{}
 	for i, p := range points {
 		switch before := previous[p.source]; {
 		case !p.isDelta():
@@ -174,7 +176,7 @@ func interleaves(tracks []*track) bool {
 	byTime := func(a, b sample) int { return cmp.Compare(a.time, b.time) }
 	var spans [][2]int64
 	for _, t := range tracks {
-		if t.starts == nil && t.source != targetSource && len(t.samples) > 0 {
+		if !t.hasDeltas() && t.source != targetSource && len(t.samples) > 0 {
 			spans = append(spans, [2]int64{slices.MinFunc(t.samples, byTime).time, slices.MaxFunc(t.samples, byTime).time})
 		}
 	}

@@ -16,13 +16,13 @@ import (
 // sum(rate(...)) costs. Where the series are plain floats, the engine's own function is instead called here, on slices of
 // them and on all processors, and the engine aggregates the results as if they were stored.
 
-// windowFunctions take one range, and have nothing to say of floats. The value says that one is meant for counters.
+// windowFunctions take one range, and give no warnings over floats. The value is true for those that are meant for counters.
 var windowFunctions = map[string]bool{
 	"rate": true, "increase": true, "irate": false, "delta": false,
 	"avg_over_time": false, "sum_over_time": false, "min_over_time": false, "max_over_time": false, "count_over_time": false, "last_over_time": false,
 }
 
-// evaluateWindows does that for each such call that a range query aggregates.
+// evaluateWindows computes each call of one of windowFunctions that a range query aggregates, and puts a selector of its results in its place.
 func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStmt) {
 	if statement.LookbackDelta < time.Millisecond { // the results are read back by a selector, which would find none
 		return
@@ -36,7 +36,7 @@ func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStm
 		if w, fits := windowsOf(aggregate.Expr, statement); fits {
 			set := q.load(ctx, w.start-w.offset-w.length+1, w.end-w.offset, w.selector.LabelMatchers)
 			q.prepared[w.selector.LabelMatchers[0]] = set
-			if w.suits(set.rest, room) {
+			if w.canEvaluate(set.rest, room) {
 				room -= len(set.rest) * w.steps()
 				q.fail(w.evaluate(ctx, set.rest, q.reading.session.Threads()))
 				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
@@ -46,7 +46,8 @@ func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStm
 	})
 }
 
-// hasOtherSteps includes info, which looks at the selectors in its argument.
+// hasOtherSteps reports that a node evaluates what it holds at other times than the query's steps.
+// It includes info, which looks at the selectors in its argument.
 func hasOtherSteps(node parser.Node) bool {
 	switch node := node.(type) {
 	case *parser.SubqueryExpr, *parser.StepInvariantExpr:
@@ -78,16 +79,19 @@ func windowsOf(expr parser.Expr, statement *parser.EvalStmt) (w windows, fits bo
 		return w, false
 	}
 	w.selector = ranged.VectorSelector.(*parser.VectorSelector)
-	w.start, w.end, w.step = statement.Start.UnixMilli(), statement.End.UnixMilli(), statement.Interval.Milliseconds()
-	w.length, w.offset = ranged.Range.Milliseconds(), w.selector.OriginalOffset.Milliseconds()
+	w.start = statement.Start.UnixMilli()
+	w.end = statement.End.UnixMilli()
+	w.step = statement.Interval.Milliseconds()
+	w.length = ranged.Range.Milliseconds()
+	w.offset = w.selector.OriginalOffset.Milliseconds()
 	w.selector.Offset = w.selector.OriginalOffset // as the engine would set it
 	return w, w.selector.Timestamp == nil && !w.selector.Anchored && !w.selector.Smoothed && w.start <= w.end
 }
 
 func (w windows) steps() int { return int((w.end-w.start)/w.step) + 1 }
 
-// suits leaves to the engine all that it would merge, warn of or refuse.
-func (w windows) suits(series []*track, room int) bool {
+// canEvaluate is false for series that the engine would merge, warn of or refuse, and if the results would exceed room.
+func (w windows) canEvaluate(series []*track, room int) bool {
 	if len(series) == 0 || len(series)*w.steps() > room {
 		return false
 	}
@@ -109,15 +113,17 @@ func isCounterName(name string) bool {
 // evaluate replaces the samples of each series with one at every step, which is a gap where the function has no result.
 func (w windows) evaluate(ctx context.Context, series []*track, threads int) error {
 	function := promql.FunctionCalls[w.call.Func.Name]
-	return inShares(len(series), threads, func(from, to int) error {
+	return inParallel(len(series), threads, func(from, to int) error {
 		var points []promql.FPoint
-		input, helper := make(promql.Matrix, 1), &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
+		input := make(promql.Matrix, 1)
+		helper := &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
 		for _, t := range series[from:to] {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 			points = t.recordedPoints(points)
-			input[0].Metric, t.samples = t.labels, slices.Grow(t.samples[:0], w.steps())
+			input[0].Metric = t.labels
+			t.samples = slices.Grow(t.samples[:0], w.steps())
 			if w.call.Func.Name != "last_over_time" {
 				t.labels = t.labels.DropReserved(schema.IsMetadataLabel)
 			}
@@ -139,7 +145,7 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 	})
 }
 
-// recordedPoints writes the samples that are not gaps over points.
+// recordedPoints returns the samples that are not gaps, in the memory of points.
 func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
 	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
 	kept := 0

@@ -15,6 +15,7 @@ import (
 )
 
 func TestAggregatedWindowsAreThoseOfTheEngineAndOfPrometheus(t *testing.T) {
+	t.Parallel()
 	r, o, g := newRig(t), newOracle(t), telemetrytest.NewGenerator(7)
 	var totals [70]float64
 	for at := 0; at < 1500; at += 5 + g.IntN(40) {
@@ -65,6 +66,7 @@ func TestAggregatedWindowsAreThoseOfTheEngineAndOfPrometheus(t *testing.T) {
 }
 
 func TestTheWindowsOfOneQueryShareItsLimit(t *testing.T) {
+	t.Parallel()
 	const limit, calls, series, steps = 20_000, 20, 30, 100
 	r := newRig(t)
 	r.Add(queues("depth", 1, 1))

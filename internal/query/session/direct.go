@@ -12,7 +12,7 @@ import (
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// Cache is shared by all sessions.
+// Cache holds decoded pages for all the sessions of the engine.
 func (s *Session) Cache() *pages.Cache { return s.engine.pages }
 
 // ReadPages opens a file for reading without DuckDB. Several may run at once.
@@ -24,7 +24,7 @@ func (s *Session) ReadPages(ctx context.Context, file catalog.File, fetching lak
 	return s.engine.lake.ReadFile(ctx, file, with, read)
 }
 
-// ReadSidecar is the lake's, with a cache of directories.
+// ReadSidecar opens a file's sidecar for read, and caches its directory. After any error, every row must be taken as a candidate.
 func (s *Session) ReadSidecar(ctx context.Context, file catalog.File, read func(*sidecar.Index) error) error {
 	known := s.engine.pages.SidecarDirectory(file.Key)
 	err := s.engine.lake.ReadKnownSidecar(ctx, file, known, func(index *sidecar.Index) error {
@@ -41,8 +41,9 @@ func (s *Session) ReadSidecar(ctx context.Context, file catalog.File, read func(
 
 // ReadInlined is ReadPages for a slice.
 func (s *Session) ReadInlined(ctx context.Context, table catalog.Table, slice catalog.Slice) (pages.Group, error) {
-	// A catalog that is restored gives a slice's id to another.
-	group, err := s.engine.pages.Inlined(fmt.Sprint(table.ID, slice.ID, slice.FirstArrival), &s.allowance, func() (*rows.Batch, error) {
+	// The id alone is not enough, since a catalog that is restored gives it to another slice.
+	key := fmt.Sprint(table.ID, slice.ID, slice.FirstArrival)
+	group, err := s.engine.pages.Inlined(key, &s.allowance, func() (*rows.Batch, error) {
 		batch := rows.NewBatch(table.Schema)
 		return batch, s.engine.lake.ReadSlice(ctx, table, slice, batch)
 	})

@@ -12,6 +12,7 @@ import (
 )
 
 func TestStatementsOtherThanSelectAreRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.Add(named("a", 30, 0))
 	target := filepath.Join(f.Directory().Parquet(), "out.csv")
@@ -29,6 +30,7 @@ func TestStatementsOtherThanSelectAreRefused(t *testing.T) {
 }
 
 func TestNoFileIsReadByName(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.Add(named("a", 30, 0))
 	files, _ := f.Live(schema.Logs.Table)
@@ -47,6 +49,7 @@ func TestNoFileIsReadByName(t *testing.T) {
 }
 
 func TestDuckDBsOwnStateIsOutOfReach(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.Add(named("a", 2, 0))
 	f.answers("SELECT count(*) FROM logs", "[[2]]") // now DuckDB holds a copy of the inlined rows
@@ -67,6 +70,7 @@ func TestDuckDBsOwnStateIsOutOfReach(t *testing.T) {
 }
 
 func TestMistakesAreNamed(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for sql, reason := range map[string]string{
 		"":                             "empty",
@@ -84,6 +88,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestOrdinarySQLRuns(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.Add(named("a", 2, 0))
 	for sql, want := range map[string]string{

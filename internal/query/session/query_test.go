@@ -29,6 +29,7 @@ func named(name string, count, day int) otlpdata.Request {
 }
 
 func TestGeneratedTelemetryComesBackThroughSQL(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for seed, signal := range telemetrytest.Signals {
 		g, table := telemetrytest.NewGenerator(uint64(seed)), telemetrytest.TableOf(signal)
@@ -46,6 +47,7 @@ func TestGeneratedTelemetryComesBackThroughSQL(t *testing.T) {
 }
 
 func TestAwkwardAttributesInSQL(t *testing.T) {
+	t.Parallel()
 	for _, padding := range []int{0, 30} { // inlined, and in a file
 		f, request := newFixture(t), named("a", 3+padding, 0)
 		records := request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords()
@@ -62,6 +64,7 @@ func TestAwkwardAttributesInSQL(t *testing.T) {
 }
 
 func TestJoinAcrossSignals(t *testing.T) {
+	t.Parallel()
 	f, g := newFixture(t), telemetrytest.NewGenerator(1)
 	traces, logs := g.Request(otlpdata.Traces, 100), named("a", 2, 0)
 	id := [16]byte{1, 2, 3}
@@ -78,6 +81,7 @@ func TestJoinAcrossSignals(t *testing.T) {
 }
 
 func TestTimeTravel(t *testing.T) {
+	t.Parallel()
 	f, total := newFixture(t), 0
 	counts := map[int64]int{f.Newest(): 0}
 	for _, size := range []int{2, 30, 3, 40} {
@@ -95,6 +99,7 @@ func TestTimeTravel(t *testing.T) {
 }
 
 func TestEachTenantSeesItsOwnRows(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for _, size := range []int{2, 30} {
 		f.Add(named("ours", size, 0))
@@ -107,6 +112,7 @@ func TestEachTenantSeesItsOwnRows(t *testing.T) {
 }
 
 func TestPruningSkipsFilesAndChangesNoAnswer(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	f.Add(named("a", 30, 0), named("b", 31, 1), named("c", 32, 2))
 	check := func(sql string, count, skipped int) {
@@ -139,6 +145,7 @@ func TestPruningSkipsFilesAndChangesNoAnswer(t *testing.T) {
 }
 
 func TestDirectoryNameThatLooksLikeAPattern(t *testing.T) {
+	t.Parallel()
 	f := open(t, filepath.Join(t.TempDir(), "it's [a] *lake?"), roomy)
 	f.Add(named("a", 30, 0))
 	f.answers("SELECT count(body) FROM logs", "[[30]]")
@@ -147,6 +154,7 @@ func TestDirectoryNameThatLooksLikeAPattern(t *testing.T) {
 }
 
 func TestQueriesDuringIngestSeeWholeSnapshots(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	var readers sync.WaitGroup
 	for range 3 {
@@ -168,6 +176,7 @@ func TestQueriesDuringIngestSeeWholeSnapshots(t *testing.T) {
 const endless = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 1"
 
 func TestQueryStopsWithItsContextAndFreesItsPlace(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for range roomy.Readers + 1 {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -180,6 +189,7 @@ func TestQueryStopsWithItsContextAndFreesItsPlace(t *testing.T) {
 }
 
 func TestMemoryIsCapped(t *testing.T) {
+	t.Parallel()
 	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, SpillBytes: 1 << 20, Threads: 1, Readers: 1})
 	f.fails("SELECT len(list(md5(range::VARCHAR))) FROM range(20000000)", errs.TooLarge, "more memory than it may have")
 	for _, huge := range []string{"repeat('x', 4000000000)", "range(10000000000)", "generate_series(1, 10000000000)", "lpad('', 2000000000, 'x')", "list_resize([1], 10000000000)",
@@ -191,6 +201,7 @@ func TestMemoryIsCapped(t *testing.T) {
 }
 
 func TestOnlyTheInlinedRowsThatMatterAreLoaded(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t)
 	for day := range 6 {
 		request := named("wide", 1, day)
@@ -209,6 +220,7 @@ func TestOnlyTheInlinedRowsThatMatterAreLoaded(t *testing.T) {
 }
 
 func TestDamagedFileIsNamedWithTheRemedy(t *testing.T) {
+	t.Parallel()
 	f, g := newFixture(t), telemetrytest.NewGenerator(1)
 	g.Spread = time.Hour
 	f.Add(g.Request(otlpdata.Traces, 200))

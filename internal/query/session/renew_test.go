@@ -12,6 +12,7 @@ import (
 )
 
 func TestFootersDoNotPileUp(t *testing.T) {
+	t.Parallel()
 	const days, daysAtOnce = 360, 10
 	f, request := newFixture(t), named("a", 0, 0)
 	for day := range days {
@@ -20,10 +21,10 @@ func TestFootersDoNotPileUp(t *testing.T) {
 	f.Add(otlpdata.FromLogs(request.Logs))
 	f.Add(named("inlined", 2, 0))
 	footerBytes := func() (bytes int64) {
-		session, err := f.engine.Begin(t.Context(), lake.Newest)
+		reader, err := f.engine.Begin(t.Context(), lake.Newest)
 		require.NoError(t, err)
-		defer session.Close()
-		require.NoError(t, session.Conn.QueryRowContext(t.Context(), "SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'OBJECT_CACHE'").Scan(&bytes))
+		defer reader.Close()
+		require.NoError(t, reader.Conn.QueryRowContext(t.Context(), "SELECT memory_usage_bytes FROM duckdb_memory() WHERE tag = 'OBJECT_CACHE'").Scan(&bytes))
 		return bytes
 	}
 	var most int64

@@ -1,0 +1,60 @@
+package session_test
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/blob"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/laketest"
+)
+
+// cutOffLake is a lake whose bucket can be out of reach: for a first copy of a file, or for one to replace a damaged copy.
+type cutOffLake struct {
+	*laketest.Lake
+	cannotFetch, cannotReplace bool
+}
+
+func (l *cutOffLake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (lake.LocalFiles, error) {
+	if l.cannotFetch {
+		return nil, blob.ErrUnavailable
+	}
+	return l.Lake.Fetch(ctx, whenFull, files...)
+}
+
+func (l *cutOffLake) CheckLocal(ctx context.Context, file catalog.File) error {
+	if l.cannotReplace {
+		return blob.ErrUnavailable
+	}
+	return l.Lake.CheckLocal(ctx, file)
+}
+
+func TestAFailureOfDuckDBHasTheKindOfItsCause(t *testing.T) {
+	t.Parallel()
+	l := &cutOffLake{Lake: laketest.New(t)}
+	l.Add(named("a", 30, 0))
+	engine, err := session.Open(t.Context(), l, roomy)
+	require.NoError(t, err)
+	defer engine.Close()
+	f := fixture{l.Lake, t, engine}
+	const sql = "SELECT count(body) FROM logs"
+
+	l.cannotFetch = true
+	f.fails(sql, errs.TryAgain, "the object store is unavailable")
+	l.cannotFetch = false
+	f.fails("SELECT nothing FROM logs", errs.BadInput, "nothing")
+
+	files, _ := l.Live(schema.Logs.Table)
+	require.NoError(t, os.Truncate(l.Store().Root()+files[0].Key, 100))
+	f.fails(sql, errs.Damaged, files[0].Key)
+	l.cannotReplace = true
+	f.fails(sql, errs.TryAgain, "the object store is unavailable")
+}
