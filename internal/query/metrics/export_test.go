@@ -6,22 +6,44 @@ import (
 	"github.com/prometheus/prometheus/promql/parser"
 )
 
-// SamplesPrepared is how many a query holds before the engine starts.
-func (s *Store) SamplesPrepared(ctx context.Context, q Query) (samples int, err error) {
+// Prepared is what a query has done before the engine starts.
+type Prepared struct {
+	// Samples is how many it holds.
+	Samples int
+	// Windows is how many calls it has computed for the engine.
+	Windows int
+}
+
+// Prepare takes a query that far.
+func (s *Store) Prepare(ctx context.Context, q Query) (done Prepared, err error) {
 	adapter := newQuerier()
 	prepared, err := s.prepare(ctx, q, adapter.queryable())
 	if err != nil {
-		return 0, err
+		return done, err
 	}
-	if adapter.reading, err = s.begin(ctx, q.Tenant); err != nil {
-		return 0, err
+	adapter.reading, err = s.begin(ctx, q.Tenant)
+	if err != nil {
+		return done, err
 	}
 	defer adapter.reading.close()
-	adapter.evaluateWindows(ctx, prepared.Statement().(*parser.EvalStmt))
+	statement := prepared.Statement().(*parser.EvalStmt)
+	callsBefore := countCalls(statement)
+	adapter.evaluateWindows(ctx, statement)
+	done.Windows = callsBefore - countCalls(statement)
 	for _, set := range adapter.prepared {
 		for _, t := range set.rest {
-			samples += len(t.samples)
+			done.Samples += len(t.samples)
 		}
 	}
-	return samples, adapter.failure
+	return done, adapter.failure
+}
+
+func countCalls(statement *parser.EvalStmt) (calls int) {
+	parser.Inspect(statement.Expr, func(node parser.Node, _ []parser.Node) error {
+		if _, isCall := node.(*parser.Call); isCall {
+			calls++
+		}
+		return nil
+	})
+	return calls
 }

@@ -42,6 +42,12 @@ func TestAggregatedWindowsAreThoseOfTheEngineAndOfPrometheus(t *testing.T) {
 			r.Add()
 		}
 	}
+	windowsOf := func(q metrics.Query) int {
+		q.Tenant = schema.DefaultTenant
+		prepared, err := r.Prepare(t.Context(), q)
+		require.NoError(t, err, q.PromQL)
+		return prepared.Windows
+	}
 	r.inEachLayout(func() {
 		found := 0
 		for range 60 {
@@ -51,13 +57,17 @@ func TestAggregatedWindowsAreThoseOfTheEngineAndOfPrometheus(t *testing.T) {
 				5+g.IntN(400), telemetrytest.Pick(g, "", "", " offset 77s", " offset -1m"))
 			aggregate := telemetrytest.Pick(g, "sum by (shard) (%s)", "max without (id) (%s)", "count(%s) + 1", "quantile(0.3, %s)", "sum by (id) (%s)")
 			q := metrics.Query{PromQL: fmt.Sprintf(aggregate, call+" * 1"), Start: second(g.IntN(900) - 100), End: second(900 + g.IntN(900)), Step: time.Duration(10+g.IntN(100)) * time.Second}
+			require.Zero(t, windowsOf(q), "a call that is multiplied is left to the engine")
 			byTheEngine := r.ask(q)
 			q.PromQL = fmt.Sprintf(aggregate, call)
 			require.Equal(t, numbers(byTheEngine), numbers(r.ask(q)), q.PromQL)
 			brief := q
 			brief.Lookback = time.Microsecond
 			require.Equal(t, numbers(byTheEngine), numbers(r.ask(brief)), "a range selector has no lookback")
-			found += min(1, requireAgreement(r, o, q))
+			if requireAgreement(r, o, q) > 0 {
+				require.Equal(t, 1, windowsOf(q), q.PromQL)
+				found++
+			}
 			q.PromQL = "sum by (__name__) (" + call + ")"
 			requireAgreement(r, o, q)
 		}
@@ -75,10 +85,10 @@ func TestTheWindowsOfOneQueryShareItsLimit(t *testing.T) {
 		Tenant: schema.DefaultTenant, PromQL: strings.Repeat("sum(count_over_time(depth_bytes[1h])) + ", calls) + "0",
 		Start: second(1), End: second(steps), Step: time.Second,
 	}
-	held, err := r.SamplesPrepared(t.Context(), q)
+	held, err := r.Prepare(t.Context(), q)
 	require.NoError(t, err)
-	require.GreaterOrEqual(t, held, series*steps)
-	require.LessOrEqual(t, held, limit)
+	require.GreaterOrEqual(t, held.Samples, series*steps)
+	require.LessOrEqual(t, held.Samples, limit)
 	sums, err := r.ask(q).Matrix()
 	require.NoError(t, err)
 	require.Len(t, sums[0].Floats, steps)

@@ -176,6 +176,7 @@ func TestDamagedOrMissingFileIsRebuilt(t *testing.T) {
 		l = reopen(t, l, func() {
 			content, err := os.ReadFile(path)
 			require.NoError(t, err)
+			require.Greater(t, len(content), from+100)
 			for at := from + 100; at < len(content); at += 2 * block {
 				content[at]++
 			}
@@ -201,7 +202,9 @@ func TestOnlyChangedMinutesAreRead(t *testing.T) {
 	l.Add(telemetrytest.NamedLogs("old", 30, telemetrytest.Epoch))
 	l.Run(schedule.Cycle, schedule.Rollup)
 	l = reopen(t, l, func() {
-		for _, path := range laketest.OnDisk(t, l.Directory().Parquet(), ".parquet") {
+		paths := laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")
+		require.NotEmpty(t, paths)
+		for _, path := range paths {
 			require.NoError(t, os.Remove(path)) // reading it again would now fail
 		}
 	})

@@ -228,6 +228,7 @@ func TestDamagedFileIsNamedWithTheRemedy(t *testing.T) {
 	query := session.Query{SQL: "SELECT sum(hash(spans)) FROM spans"}
 	want, _ := f.query(query)
 	files, _ := f.Live(schema.Spans.Table)
+	require.Len(t, files, 2)
 	for _, file := range files {
 		path := f.Store().Root() + file.Key
 		intact, err := os.ReadFile(path)

@@ -31,6 +31,10 @@ func FuzzCheck(f *testing.F) {
 	}
 	require.Contains(f, bind("FROM secret"), mark+"secret")
 	require.Contains(f, bind("FROM 'x.csv'"), "Permission Error")
+	serialize := func(text string) (tree []byte, err error) {
+		err = db.QueryRow("SELECT json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)::VARCHAR", text).Scan(&tree)
+		return tree, err
+	}
 	for _, text := range []string{
 		"WITH c AS (FROM logs WHERE time > now()) FROM c JOIN spans USING (trace_id)", "FROM 'x.csv'", "FROM read_csv('x')", "SHOW TABLES",
 		"WITH secret AS (SELECT 1) FROM secret, (WITH b AS (FROM secret) FROM b)", "FROM (WITH secret AS (SELECT 1) SELECT 1), secret",
@@ -38,12 +42,16 @@ func FuzzCheck(f *testing.F) {
 		"WITH RECURSIVE secret(i) USING KEY (i) AS (SELECT 1 UNION FROM recurring.secret) FROM secret", "WITH secret AS (SELECT 1 a) FROM (SUMMARIZE FROM secret)",
 		"SELECT (SELECT 1 FROM range(2)), [x FOR x IN [1]] ORDER BY EXISTS (FROM metrics) LIMIT (SELECT 1)", "WITH secret AS (SELECT 1 a) PIVOT secret ON a IN (1, 2)",
 	} {
+		_, err := serialize(text)
+		require.NoError(f, err, "the seed would be skipped")
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var tree []byte
-		if strings.ContainsRune(text, 0) || strings.Contains(text, mark) || len(text) > 2000 ||
-			db.QueryRow("SELECT json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true)::VARCHAR", text).Scan(&tree) != nil {
+		if strings.ContainsRune(text, 0) || strings.Contains(text, mark) || len(text) > 2000 {
+			return
+		}
+		tree, err := serialize(text)
+		if err != nil {
 			return
 		}
 		query, err := Check(text, tree)
