@@ -49,7 +49,7 @@ var promQLTool = definition[promQLArguments]{
 		for i := range times {
 			times[i] = period.To.UTC().Truncate(time.Millisecond).Add(-step * time.Duration(len(times)-1-i))
 		}
-		result, err := b.Backend.PromQL.Query(ctx, metrics.Query{Tenant: access.TenantOf(ctx), PromQL: in.Query, Start: times[0], End: times[len(times)-1], Step: step})
+		result, err := b.PromQL.Query(ctx, metrics.Query{Tenant: access.TenantOf(ctx), PromQL: in.Query, Start: times[0], End: times[len(times)-1], Step: step})
 		if err != nil {
 			return err
 		}

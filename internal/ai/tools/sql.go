@@ -47,8 +47,8 @@ var sqlTool = definition[sqlArguments]{
 	name: "query_sql", title: "Query with SQL", limit: 50,
 	description: "Run one DuckDB SELECT over the tables spans, logs and metrics, for what the other tools cannot ask. Bound it with time > now() - INTERVAL 1 HOUR. Read an attribute as (attributes->>'http.route') or (resource->>'service.version'), in parentheses. get_schema lists the columns.",
 	run: func(ctx context.Context, b *Toolbox, in sqlArguments, r *report) error {
-		result, err := b.Backend.Engine.Run(ctx, session.Query{
-			Tenant: access.TenantOf(ctx), SQL: in.SQL, Snapshot: lake.Newest, MaxRows: int64(in.Limit), Format: duckdb.JSON, Reports: b.Backend.Reports(ctx),
+		result, err := b.Engine.Run(ctx, session.Query{
+			Tenant: access.TenantOf(ctx), SQL: in.SQL, Snapshot: lake.Newest, MaxRows: int64(in.Limit), Format: duckdb.JSON, Reports: b.Reports(ctx),
 		})
 		if err != nil {
 			return err

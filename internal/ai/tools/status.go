@@ -25,7 +25,7 @@ var alertsTool = definition[alertsArguments]{
 	name: "list_alerts", title: "Alerts",
 	description: "The alerts that are firing, pending or just resolved, the most urgent first, and the state of each rule. Give rule for its query, threshold and history.",
 	run: func(ctx context.Context, b *Toolbox, in alertsArguments, r *report) error {
-		alerts, err := b.Backend.Alerts.Get()
+		alerts, err := b.Alerts()
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ var lakeTool = definition[struct{}]{
 	name: "lake_health", title: "Lake health", permission: access.ViewAll,
 	description: "The health of Tarn's own storage: disk space, growth, whether telemetry is being refused, how far background work trails, and the size of each table. Use it when data seems late or missing.",
 	run: func(ctx context.Context, b *Toolbox, _ struct{}, r *report) error {
-		runner, err := b.Backend.Maintenance()
+		runner, err := b.Maintenance()
 		if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ var suggestTool = definition[suggestArguments]{
 	description: "The names that the data really has. For spans and logs: their keys, or with key its values, the most used first. For metrics: their PromQL names, or with filter their labels, or with key a label's values.",
 	run: func(ctx context.Context, b *Toolbox, in suggestArguments, r *report) (err error) {
 		if in.Signal == "metrics" {
-			return suggestMetrics(ctx, b.Backend.PromQL, in, r)
+			return suggestMetrics(ctx, b.PromQL, in, r)
 		}
 		q := explore.KeysRequest{OfSignal: explore.OfSignal{Signal: in.Signal, Selection: explore.Selection{Window: in.Window, Filter: in.Filter}}, Contains: in.Contains, Limit: in.Limit}
 		var found explore.Suggestions

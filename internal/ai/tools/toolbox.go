@@ -9,11 +9,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/panics"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/documents"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/monitor/alert"
+	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 	"github.com/tarnhq/tarn/internal/query/explore"
+	"github.com/tarnhq/tarn/internal/query/metrics"
+	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 // Guide tells a model how the tools go together.
@@ -76,9 +81,19 @@ func (t Tool) Check(arguments []byte) error {
 	return err
 }
 
-// Toolbox runs tools. It is safe for concurrent use.
+// Toolbox runs tools, each in the tenant of the context's caller. It is safe for concurrent use.
 type Toolbox struct {
-	Backend *backend.Backend
+	Explorer *explore.Explorer
+	Engine   *session.Engine
+	PromQL   *metrics.Store
+	// Reports gives the further tables that the caller's SQL may read.
+	Reports func(context.Context) []session.Report
+
+	// These three come from optional extensions. Each returns an error for the caller if its extension is absent.
+	Maintenance func() (*schedule.Runner, error)
+	Alerts      func() (*alert.Service, error)
+	Dashboards  func() (*documents.Collection[dashboard.Dashboard], error)
+
 	// SiteURL starts every link. If it is empty, links are paths.
 	SiteURL string
 	Timeout time.Duration
@@ -123,5 +138,5 @@ func (b *Toolbox) run(ctx context.Context, name string, arguments []byte, r *rep
 }
 
 func (b *Toolbox) explorer(ctx context.Context) *explore.Explorer {
-	return b.Backend.Explorer.For(access.TenantOf(ctx))
+	return b.Explorer.For(access.TenantOf(ctx))
 }
