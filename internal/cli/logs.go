@@ -55,9 +55,8 @@ func newLogsCommand() *cobra.Command {
 }
 
 func (c *logsCommand) run(ctx context.Context, text string, notes io.Writer) error {
-	_, parseErr := filter.Parse(text)
-	if mistake, found := errors.AsType[*filter.Error](parseErr); found {
-		return pointAt(text, mistake)
+	if _, err := filter.Parse(text); err != nil {
+		return pointAt(text, err)
 	}
 	if c.limit < 0 {
 		return fmt.Errorf("--limit is %d and must not be negative", c.limit)
@@ -132,7 +131,13 @@ func logLine(log explore.Log) string {
 	return fmt.Sprintf("%s %-5s %s  %s", log.Time.Format(timeLayout), strings.ToUpper(log.Level), printable.String(log.Service), strings.Join(lines, "\n    "))
 }
 
-func pointAt(text string, mistake *filter.Error) error {
-	before := printable.String(string([]rune(text)[:min(mistake.Position-1, len([]rune(text)))]))
-	return fmt.Errorf("%w\n  %s\n  %s^", mistake, printable.String(text), strings.Repeat(" ", len([]rune(before))))
+// pointAt adds the filter to its error, with a caret under the mistake.
+func pointAt(text string, err error) error {
+	mistake, found := errors.AsType[*filter.Error](err)
+	if !found {
+		return err
+	}
+	characters := []rune(text)
+	before := printable.String(string(characters[:min(mistake.Position-1, len(characters))]))
+	return fmt.Errorf("%w\n  %s\n  %s^", err, printable.String(text), strings.Repeat(" ", len([]rune(before))))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tarnhq/tarn/internal/ai/llm"
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
 )
 
@@ -96,16 +97,26 @@ func (e explained) Reply(ctx context.Context, request llm.Request, onText func(s
 	if err == nil || ctx.Err() != nil {
 		return reply, errors.Join(err, ctx.Err())
 	}
-	text := "the provider's answer could not be read: " + err.Error()
-	if rejected, found := errors.AsType[*rejection](err); found {
-		text = rejected.Error()
-	} else if failed, found := errors.AsType[*url.Error](err); found {
-		text = "the provider could not be reached: " + failed.Err.Error()
-	} else if errors.Is(err, errUnfinished) {
-		text = "the connection to the provider ended before its answer did"
-	}
+	text, kind := describe(err)
 	if e.key != "" {
 		text = strings.ReplaceAll(text, e.key, "[key]")
 	}
-	return reply, errors.New(printable.Excerpt(text, 500))
+	return reply, kind.Errorf("%s", printable.Excerpt(text, 500))
+}
+
+// describe words a failure. It is an outage unless the provider refused the request itself, as with a wrong key or model.
+func describe(err error) (string, errs.Kind) {
+	if rejected, found := errors.AsType[*rejection](err); found {
+		if rejected.status/100 == 4 && rejected.status != http.StatusTooManyRequests {
+			return rejected.Error(), errs.Internal
+		}
+		return rejected.Error(), errs.TryAgain
+	}
+	if failed, found := errors.AsType[*url.Error](err); found {
+		return "the provider could not be reached: " + failed.Err.Error(), errs.TryAgain
+	}
+	if errors.Is(err, errUnfinished) {
+		return "the connection to the provider ended before its answer did", errs.TryAgain
+	}
+	return "the provider's answer could not be read: " + err.Error(), errs.Internal
 }

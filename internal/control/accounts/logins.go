@@ -49,7 +49,8 @@ func (s *Service) checkPassword(ctx context.Context, given Credentials, client C
 		return User{}, err
 	}
 	user, err := userNamed(ctx, s.store, given.Name)
-	if err != nil && !errs.KindOf(err).IsCallers() {
+	// An unknown name goes on with an empty hash, so that it takes as long, and fails in the same way, as a wrong password.
+	if err != nil && errs.KindOf(err) != errs.NotFound {
 		return User{}, err
 	}
 	if matches, err := password.Matches(ctx, given.Password, user.passwordHash); !matches {

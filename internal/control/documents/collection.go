@@ -41,7 +41,7 @@ func (c *Collection[T]) entry(r row) (Entry[T], error) {
 		e.Source = FromFile
 	}
 	if err := json.Unmarshal([]byte(r.spec), &e.Spec); err != nil {
-		return e, fmt.Errorf("reading %s: %w", r.key, err)
+		return e, errs.Damaged.Errorf("reading %s: %w", r.key, err)
 	}
 	return e, nil
 }

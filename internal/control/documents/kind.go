@@ -67,8 +67,10 @@ func (m *Mistake) Error() string {
 	return m.Path + ": " + m.Message
 }
 
-// At returns a Mistake.
-func At(path, format string, args ...any) error { return &Mistake{path, fmt.Sprintf(format, args...)} }
+// At returns a Mistake, as bad input.
+func At(path, format string, args ...any) error {
+	return errs.BadInput.Wrap(&Mistake{Path: path, Message: fmt.Sprintf(format, args...)})
+}
 
 // Within places an error, or the Mistake that it is, under a path. It returns nil for nil.
 func Within(path string, err error) error {
@@ -76,9 +78,9 @@ func Within(path string, err error) error {
 		return nil
 	}
 	if inner, found := errors.AsType[*Mistake](err); found {
-		return &Mistake{strings.TrimSuffix(path+"."+inner.Path, "."), inner.Message}
+		return At(strings.TrimSuffix(path+"."+inner.Path, "."), "%s", inner.Message)
 	}
-	return &Mistake{path, err.Error()}
+	return At(path, "%v", err)
 }
 
 const maxIDLength = 64

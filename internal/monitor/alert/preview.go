@@ -3,10 +3,11 @@ package alert
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
@@ -75,16 +76,27 @@ func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview,
 	}
 	readings, err := p.source.read(ctx, s.data, p, times)
 	if err != nil {
-		failure, isOwn := explain(err, s.options.Timeout)
-		if !isOwn && ctx.Err() == nil {
-			(&watcher{Service: s, plan: p}).log(ctx, "A rule could not be previewed.", err)
-			err = errors.New(failure)
-		}
-		return Preview{}, err
+		return Preview{}, s.previewFailure(ctx, p, err)
 	}
 	preview, err := p.replay(slices.CompactFunc(readings, func(a, b reading) bool { return a.at.Equal(b.at) }))
 	preview.StepSeconds, preview.Coarse = step.Seconds(), len(times) > 1 && step > p.shortestStep()
 	return preview, err
+}
+
+// previewFailure logs an error that is not the rule's own, and hides all of it from the caller but that it is an outage.
+func (s *Service) previewFailure(ctx context.Context, p *plan, err error) error {
+	failure, isOwn := explain(err, s.options.Timeout)
+	switch {
+	case isOwn:
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	s.options.Logger.Warn("A rule could not be previewed.", zap.String("tenant", p.tenant), zap.String("rule", p.id), zap.Error(err))
+	if errs.KindOf(err) == errs.TryAgain {
+		return errs.TryAgain.Errorf("%s", failure)
+	}
+	return errs.Internal.Errorf("%s", failure)
 }
 
 func (p *plan) shortestStep() time.Duration {

@@ -86,20 +86,34 @@ func readEach(times []time.Time, read func(at time.Time) ([]sample, error)) (rea
 	return readings, err
 }
 
+// rollupsError says why the rollups cannot answer a rule. It names nothing of another tenant's, so explain shows it.
+type rollupsError struct{ message string }
+
+func (e *rollupsError) Error() string { return e.message }
+
+func rollupsCannotAnswer(format string, args ...any) error {
+	return errs.Conflict.Wrap(&rollupsError{fmt.Sprintf(format, args...)})
+}
+
 // errNotReady is a state that passes by itself, as after a start.
-var errNotReady = errs.Conflict.Errorf("the rollups have not yet taken in the rule's window")
+var errNotReady = rollupsCannotAnswer("the rollups have not yet taken in the rule's window")
 
 func tooManyGroups() error {
 	return errs.BadInput.Errorf("the query has more than %d groups; narrow it, or group by fewer keys", maxGroups)
 }
 
-// explain words an error for a rule's tenant. One that is not the rule's own may speak of other tenants' files.
+// explain words an error for a rule's tenant, and reports whether it is the rule's own.
+//
+// Any other error is hidden, since it may name another tenant's tables or files. That holds for some kinds that
+// are a caller's elsewhere: a conflict in the catalog, for one, is not the rule's doing.
 func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
+	kind := errs.KindOf(err)
+	_, ofRollups := errors.AsType[*rollupsError](err)
 	_, ofParameter := errors.AsType[*explore.ParamError](err)
 	switch {
-	case ofParameter, errs.KindOf(err).IsCallers():
+	case kind == errs.BadInput, kind == errs.TooLarge, ofRollups, ofParameter:
 		return clip(err.Error(), longestFailure), true
-	case errors.Is(err, context.DeadlineExceeded):
+	case kind == errs.TimedOut, errors.Is(err, context.DeadlineExceeded):
 		return fmt.Sprintf("the query did not end within %s", spellDuration(timeout)), true
 	}
 	return "the lake could not be read; Tarn's log says why", false

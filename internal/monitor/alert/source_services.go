@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	queryplan "github.com/tarnhq/tarn/internal/query/plan"
@@ -65,7 +64,7 @@ func prepareServices(p *plan) error {
 func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
 	runner, err := d.Maintenance()
 	if err != nil {
-		return nil, errs.Conflict.Errorf("%v", err)
+		return nil, rollupsCannotAnswer("%v", err)
 	}
 	coverage := runner.Rollups.Coverage()
 	if coverage.Reach.IsZero() {
@@ -74,7 +73,7 @@ func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]r
 	if behind := times[len(times)-1].Sub(coverage.Reach); behind > staleRollups {
 		settings, err := schedule.StoredSettings(ctx, d.Lake)
 		if err != nil || behind > staleRollups+settings.RollupLag+settings.RollupInterval {
-			return nil, cmp.Or(err, errs.Conflict.Errorf("the rollups have reached no further than %s", coverage.Reach.Format(time.RFC3339)))
+			return nil, cmp.Or(err, rollupsCannotAnswer("the rollups have reached no further than %s", coverage.Reach.Format(time.RFC3339)))
 		}
 	}
 	readings := emptyReadings(times)

@@ -82,8 +82,12 @@ func (v Variable) check(s scope) error {
 	}
 	switch {
 	case v.Key != "":
-		if err := (explore.AggregateRequest{GroupBy: []string{v.Key}}).Validate(); err != nil {
-			return documents.Within("key", errors.Unwrap(err))
+		err := explore.AggregateRequest{GroupBy: []string{v.Key}}.Validate()
+		if param, found := errors.AsType[*explore.ParamError](err); found {
+			err = param.Cause // the parameter's name is the API's, and means nothing in a dashboard
+		}
+		if err != nil {
+			return documents.Within("key", err)
 		}
 		return PanelAggregate{Signal: v.Signal, Filter: v.Filter}.check(s)
 	case v.Label != "" && v.Filter != "":

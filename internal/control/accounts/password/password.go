@@ -63,7 +63,7 @@ func Matches(ctx context.Context, password, hash string) (bool, error) {
 		}
 		want = parts[5]
 		if err != nil {
-			return false, fmt.Errorf("a stored password hash is damaged: %w", err)
+			return false, errs.Damaged.Errorf("a stored password hash is damaged: %w", err)
 		}
 	}
 	got, err := c.key(ctx, password, salt)
