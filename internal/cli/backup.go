@@ -37,33 +37,3 @@ func newBackupCommand() *cobra.Command {
 func describeBackup(out io.Writer, s backup.Summary) {
 	say(out, "%s holds the lake as of %s: %s in %s (%s).", s.Directory, s.Time.Format(time.RFC3339), count(s.Rows, "row"), count(s.Files, "file"), bytesize.Size(s.Bytes))
 }
-
-func newRestoreCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "restore DIR", Short: "Copy a backup into a new data directory", Args: cobra.ExactArgs(1),
-		Long:    "Copy the backup in DIR into TARN_DATA_DIR, which must hold no lake, checking every file on the way.",
-		Example: "  TARN_DATA_DIR=/var/lib/tarn tarn restore /mnt/backup/tarn",
-	}
-	dryRun := command.Flags().Bool("dry-run", false, "only check the backup's files against their checksums")
-	skipDamaged := command.Flags().Bool("skip-damaged", false, "go on without data files that are damaged or missing")
-	return operatorCommand(command, func(args []string) (operation[backup.Summary], error) {
-		var into string
-		from, err := filepath.Abs(args[0])
-		return operation[backup.Summary]{
-			direct: func(ctx context.Context, at location) (backup.Summary, error) {
-				into = at.Directory
-				if *dryRun {
-					return backup.Check(ctx, from)
-				}
-				return backup.Restore(ctx, from, at.Options, *skipDamaged)
-			},
-			print: func(out io.Writer, s backup.Summary) {
-				describeBackup(out, s)
-				say(out, "%s it to %s.", did(*dryRun, "Restored", "restore"), into)
-				for _, path := range s.Skipped {
-					say(out, "Left out %s, which is damaged or missing. Run `tarn verify` for the remedy.", path)
-				}
-			},
-		}, err
-	})
-}

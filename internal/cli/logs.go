@@ -108,8 +108,6 @@ func (c *logsCommand) search(ctx context.Context, text string) (logs []explore.L
 	}
 }
 
-const timeLayout = "2006-01-02T15:04:05.000Z07:00"
-
 func (c *logsCommand) print(log explore.Log) {
 	if c.asJSON {
 		_ = json.NewEncoder(c.out).Encode(log) // a closed pipe ends the process by itself

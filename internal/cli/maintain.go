@@ -2,21 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
-	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
-	"github.com/tarnhq/tarn/internal/query/session"
 )
 
 func newMaintainCommand() *cobra.Command {
@@ -45,39 +40,6 @@ Directly, it applies the retention that the lake was last served with.`,
 		})
 		return op, nil
 	})
-}
-
-// withMaintenance is withBackend with the maintenance that the lake was last served with.
-func withMaintenance[Result any](work func(context.Context, *backend.Backend) (Result, error)) func(context.Context, location) (Result, error) {
-	return withBackend(func(ctx context.Context, b *backend.Backend) (result Result, err error) {
-		settings, err := schedule.StoredSettings(ctx, b.Lake)
-		if err != nil {
-			return result, err
-		}
-		runner, err := b.Maintain(settings, zap.NewNop())
-		if err != nil {
-			return result, err
-		}
-		result, err = work(ctx, b)
-		return result, errors.Join(err, runner.Close())
-	})
-}
-
-// withBackend is the direct form of an operation that needs the write-ahead log replayed.
-func withBackend[Result any](work func(context.Context, *backend.Backend) (Result, error)) func(context.Context, location) (Result, error) {
-	return func(ctx context.Context, at location) (result Result, err error) {
-		if err := at.require(); err != nil {
-			return result, err
-		}
-		b, err := backend.Open(ctx, backend.Options{Directory: at.Directory, Storage: at.Storage, CatalogURL: at.CatalogURL, Engine: session.Options{
-			MemoryBytes: int64(memory.Available() / 4), SpillBytes: int64(10 * bytesize.GiB), Threads: runtime.GOMAXPROCS(0), Readers: 1,
-		}})
-		if err != nil {
-			return result, err
-		}
-		result, err = work(ctx, b)
-		return result, errors.Join(err, b.Close(ctx))
-	}
 }
 
 func printMaintenance(out io.Writer, done httpapi.MaintenanceResponse) {

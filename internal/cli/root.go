@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -10,10 +9,6 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/featuregate"
 	"go.opentelemetry.io/collector/otelcol"
-
-	"github.com/tarnhq/tarn/configs"
-	"github.com/tarnhq/tarn/internal/base/bytesize"
-	"github.com/tarnhq/tarn/internal/base/memory"
 )
 
 // NewRootCommand returns the command of a Collector made of components. With no version, it reports the module's.
@@ -43,28 +38,6 @@ With no --config it runs its built-in configuration, which --set changes, and wh
 		newMaintainCommand(), newVerifyCommand(), newRepairCommand(), newBackupCommand(), newRestoreCommand(),
 		newUserCommand(), newTokenCommand(), newTenantCommand(), newMigrateCommand(), newFilesCommand(), newMCPCommand())
 	return root
-}
-
-// defaultToBuiltInConfig sets the flag, because the Collector drops its own default as soon as it sees --set.
-func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
-	if config := command.Flags().Lookup("config"); config != nil && !config.Changed && config.Value.Type() != "stringArray" { // that is an operator's command
-		return config.Value.Set("yaml:" + configs.Local)
-	}
-	return nil
-}
-
-func prepareToServe() error {
-	if _, err := memory.Stated(); err != nil {
-		return err
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// Go would let its heap double. The rest is for DuckDB's queries and rollups, SQLite, and the program itself.
-		debug.SetMemoryLimit(int64(memory.Available() / 2))
-	}
-	memory.Start(uint64(min(128*bytesize.MiB, memory.Available()/8)))
-	memory.ReleaseWhenIdle()
-	holdSignals()
-	return nil
 }
 
 func buildVersion(version string) string {

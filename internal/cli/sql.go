@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -136,17 +134,4 @@ func copyPrintable(out io.Writer, body io.Reader) error {
 		}
 	}
 	return nil
-}
-
-// terminalWidth is 0 for anything but a terminal.
-func terminalWidth(stream any) int {
-	const fallback = 80
-	file, isFile := stream.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return fallback
 }

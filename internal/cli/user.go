@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -132,15 +131,4 @@ func spellRoles(roles access.Grants) string {
 		words = append(words, fmt.Sprintf("%s in %s", roles[tenant], spellTenant(tenant)))
 	}
 	return strings.Join(words, ", ")
-}
-
-func spellTenant(tenant string) string {
-	return strings.Replace(tenant, access.AllTenants, "all tenants", 1)
-}
-
-func spellTime(t time.Time) string {
-	if t.IsZero() {
-		return "never"
-	}
-	return t.Format(time.RFC3339)
 }

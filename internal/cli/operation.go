@@ -12,8 +12,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/tarnhq/tarn/internal/api/apiclient"
@@ -107,27 +105,4 @@ func (op operation[Result]) run(ctx context.Context, at location) (result Result
 		err = fmt.Errorf("another process has %s open, and nothing answers at %s; set TARN_HTTP to that Tarn's address, or wait for it to end", directory, client.Endpoint)
 	}
 	return result, err
-}
-
-// withLake is the direct form of an operation that needs no more than the open lake.
-func withLake[Result any](options lake.Options, work func(context.Context, *lake.Lake) (Result, error)) func(context.Context, location) (Result, error) {
-	return func(ctx context.Context, at location) (result Result, err error) {
-		if err := at.require(); err != nil {
-			return result, err
-		}
-		options.Directory, options.Storage, options.CatalogURL = at.Directory, at.Storage, at.CatalogURL
-		l, err := lake.Open(ctx, options)
-		if err != nil {
-			return result, err
-		}
-		result, err = work(ctx, l)
-		return result, errors.Join(err, l.Close())
-	}
-}
-
-func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }
-
-// count spells a number of things, as in "1 file" and "1,200 rows".
-func count(n int64, thing string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), thing, "")
 }
