@@ -90,7 +90,7 @@ func (s *server) registerAdministration() {
 		if err != nil {
 			return nil, err
 		}
-		return c.Store.AuditLog(ctx, accounts.Reach(ctx), in.Before, in.Limit)
+		return c.Store.AuditLog(ctx, accounts.AdministeredTenant(ctx), in.Before, in.Limit)
 	})
 }
 

@@ -15,6 +15,6 @@ func (s *server) registerFiles() {
 		if err != nil {
 			return documents.FilesStatus{}, err
 		}
-		return c.Documents.FilesStatus(ctx, accounts.Reach(ctx))
+		return c.Documents.FilesStatus(ctx, accounts.AdministeredTenant(ctx))
 	})
 }

@@ -28,7 +28,8 @@ func Local() Caller {
 	return Caller{ID: "local", Name: "local", Grants: Grants{AllTenants: Admin}, Tenant: schema.DefaultTenant}
 }
 
-// HomeTenant is the tenant of a request that names none.
+// HomeTenant is the tenant of a request that names none: the default tenant if the caller has a role there,
+// and otherwise the first of theirs by name.
 func (c Caller) HomeTenant() string {
 	if len(c.Grants) == 0 || c.Grants.In(schema.DefaultTenant) != "" {
 		return schema.DefaultTenant
@@ -36,7 +37,8 @@ func (c Caller) HomeTenant() string {
 	return slices.Min(slices.Collect(maps.Keys(c.Grants)))
 }
 
-// Check says why the caller lacks a permission.
+// Check says why the caller lacks a permission, and returns nil if they have it.
+// A permission that this package does not know is refused to everyone.
 func (c Caller) Check(p Permission) error {
 	least, known := leastRoles[p]
 	switch {

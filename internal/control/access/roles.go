@@ -22,7 +22,11 @@ var ranks = []Role{Viewer, Editor, Admin}
 
 // Includes reports that r may do all that another role may.
 func (r Role) Includes(other Role) bool {
-	return r == other || slices.Contains(ranks, other) && slices.Index(ranks, r) > slices.Index(ranks, other)
+	if r == other {
+		return true
+	}
+	otherRank := slices.Index(ranks, other)
+	return otherRank >= 0 && slices.Index(ranks, r) > otherRank
 }
 
 // CheckRole says why a user cannot have a role.
@@ -41,10 +45,12 @@ type Grants map[string]Role
 
 // In is the highest role that holds in a tenant, or empty.
 func (g Grants) In(tenant string) Role {
-	if own := g[tenant]; own != "" && !g[AllTenants].Includes(own) {
-		return own
+	own := g[tenant]
+	everywhere := g[AllTenants]
+	if own == "" || everywhere.Includes(own) {
+		return everywhere
 	}
-	return g[AllTenants]
+	return own
 }
 
 // Cover reports that these roles allow all that the others do.

@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -43,6 +42,7 @@ type Login struct {
 
 var errWrongPassword = errs.Unauthenticated.Errorf("the name or the password is wrong")
 
+// checkPassword counts an attempt against the throttle, which takes it back if the password is right.
 func (s *Service) checkPassword(ctx context.Context, given Credentials, client Client) (User, error) {
 	succeeded, err := s.throttle.Try(time.Now(), normalName(given.Name), client.Address)
 	if err != nil {
@@ -53,46 +53,58 @@ func (s *Service) checkPassword(ctx context.Context, given Credentials, client C
 	if err != nil && errs.KindOf(err) != errs.NotFound {
 		return User{}, err
 	}
-	if matches, err := password.Matches(ctx, given.Password, user.passwordHash); !matches {
-		return User{}, cmp.Or(err, errWrongPassword)
+	matches, err := password.Matches(ctx, given.Password, user.passwordHash)
+	if err != nil {
+		return User{}, err
+	}
+	if !matches {
+		return User{}, errWrongPassword
 	}
 	succeeded()
 	return user, nil
 }
 
-// LogIn checks a password.
+// LogIn checks a password, and begins a login.
 func (s *Service) LogIn(ctx context.Context, given Credentials, client Client) (Cookie, error) {
 	checked, err := s.checkPassword(ctx, given, client)
 	if err != nil {
 		return Cookie{}, err
 	}
 	return s.beginLogin(ctx, client, func(tx store.Tx) (User, error) {
+		// A hash is too slow for a transaction, so the user may have been removed, or given a new password, since the check.
 		user, err := userNamed(ctx, tx, given.Name)
-		if user.passwordHash != checked.passwordHash { // it was reset while the old one was being checked
-			return user, errWrongPassword
+		if err != nil && errs.KindOf(err) != errs.NotFound {
+			return User{}, err
 		}
-		return user, err
+		if user.passwordHash != checked.passwordHash {
+			return User{}, errWrongPassword
+		}
+		return user, nil
 	})
 }
 
-// LogInBySSO takes an identity provider's word for who someone is, and for their roles. With none, their other logins lose theirs too.
+// LogInBySSO takes an identity provider's word for who someone is, and replaces their roles with those given.
+// Someone who has none is refused, but that change is still stored, so the logins that they have lose their roles too.
 func (s *Service) LogInBySSO(ctx context.Context, subject, name string, roles access.Grants, client Client) (Cookie, error) {
 	ctx = access.With(ctx, access.Caller{Name: normalName(name)})
 	errNoRole := errs.Forbidden.Errorf("%s has no role in Tarn; an administrator maps the identity provider's claims to roles", name)
 	var user User
 	err := s.store.Change(ctx, func(tx store.Tx) error {
+		// A match by name would let a provider's user take over a local one.
 		users, err := readUsers(ctx, tx, "subject = $1", subject)
+		if err != nil {
+			return err
+		}
 		switch {
-		case err != nil:
 		case len(users) > 0:
 			user = users[0]
 		case len(roles) == 0:
-			err = errNoRole
-		default: // never matched by name, or a provider's user could take over a local one
+			return errNoRole
+		default:
 			user, err = insertUser(ctx, tx, normalName(name), "", &subject)
-		}
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 		changes := access.Grants{}
 		for tenant := range user.Roles {
@@ -101,46 +113,66 @@ func (s *Service) LogInBySSO(ctx context.Context, subject, name string, roles ac
 		maps.Copy(changes, roles)
 		return s.setRoles(ctx, tx, user, changes)
 	})
-	if err != nil || len(roles) == 0 {
-		return Cookie{}, cmp.Or(err, errNoRole)
+	if err != nil {
+		return Cookie{}, err
+	}
+	if len(roles) == 0 {
+		return Cookie{}, errNoRole
 	}
 	return s.beginLogin(ctx, client, func(store.Tx) (User, error) { return user, nil })
 }
 
-func (s *Service) beginLogin(ctx context.Context, client Client, whose func(store.Tx) (User, error)) (Cookie, error) {
-	cookie := Cookie{newSecret(), now().Add(s.options.LoginLifetime)}
-	return cookie, s.store.Change(ctx, func(tx store.Tx) error {
-		user, err := whose(tx)
-		if err == nil {
-			_, err = tx.Do(ctx, "INSERT INTO login VALUES ($1, $2, $3, $4, $5, $6, $7)",
-				store.NewID(), hashOf(cookie.Secret), user.id, client.Address, printable.Excerpt(client.UserAgent, 200), store.At(now()), store.At(cookie.Expires))
-		}
-		if err == nil {
-			_, err = tx.Do(ctx, "UPDATE account SET last_login = $1 WHERE id = $2", store.At(now()), user.id)
-		}
+// beginLogin stores a login for the user whom findUser gives, in the same transaction.
+func (s *Service) beginLogin(ctx context.Context, client Client, findUser func(store.Tx) (User, error)) (Cookie, error) {
+	cookie := Cookie{Secret: newSecret(), Expires: now().Add(s.options.LoginLifetime)}
+	err := s.store.Change(ctx, func(tx store.Tx) error {
+		user, err := findUser(tx)
 		if err != nil {
 			return err
 		}
-		return tx.Audit(access.With(ctx, access.Caller{Name: user.Name}), access.AllTenants, "user.log_in", "from "+client.Address)
+		_, err = tx.Do(ctx, "INSERT INTO login VALUES ($1, $2, $3, $4, $5, $6, $7)",
+			store.NewID(), hashOf(cookie.Secret), user.id, client.Address, printable.Excerpt(client.UserAgent, 200), store.At(now()), store.At(cookie.Expires))
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Do(ctx, "UPDATE account SET last_login = $1 WHERE id = $2", store.At(now()), user.id); err != nil {
+			return err
+		}
+		asUser := access.With(ctx, access.Caller{Name: user.Name})
+		return tx.Audit(asUser, access.AllTenants, "user.log_in", "from "+client.Address)
 	})
+	if err != nil {
+		return Cookie{}, err
+	}
+	return cookie, nil
 }
 
-// ByCookie returns the caller of a login's secret, with no tenant chosen yet.
+var errLoginEnded = errs.Unauthenticated.Errorf("the login has ended; log in again")
+
+// ByCookie returns the caller of a login's secret, with the roles that they have now, and no tenant chosen yet.
 func (s *Service) ByCookie(ctx context.Context, secret string) (access.Caller, error) {
 	caller, found, err := store.First(ctx, s.store, func(c *access.Caller) []any { return []any{&c.LoginID, &c.ID} },
 		"SELECT id, account_id FROM login WHERE secret_hash = $1 AND expires > $2", hashOf(secret), store.At(time.Now()))
-	var users []User
-	if found {
-		users, err = readUsers(ctx, s.store, "id = $1", caller.ID)
+	if err != nil {
+		return access.Caller{}, err
+	}
+	if !found {
+		return access.Caller{}, errLoginEnded
+	}
+	users, err := readUsers(ctx, s.store, "id = $1", caller.ID)
+	if err != nil {
+		return access.Caller{}, err
 	}
 	if len(users) == 0 {
-		return access.Caller{}, cmp.Or(err, errs.Unauthenticated.Errorf("the login has ended; log in again"))
+		return access.Caller{}, errLoginEnded
 	}
-	caller.Name, caller.Grants, caller.HasPassword = users[0].Name, users[0].Roles, !users[0].SSO
+	caller.Name = users[0].Name
+	caller.Grants = users[0].Roles
+	caller.HasPassword = !users[0].SSO
 	return caller, nil
 }
 
-// Logins lists the caller's own, newest first.
+// Logins lists the caller's own logins, newest first.
 func (s *Service) Logins(ctx context.Context) ([]Login, error) {
 	caller := access.From(ctx)
 	return store.Collect(ctx, s.store, func(l *Login) []any {
@@ -148,28 +180,33 @@ func (s *Service) Logins(ctx context.Context) ([]Login, error) {
 	}, "SELECT id, address, user_agent, created, expires, id = $1 FROM login WHERE account_id = $2 AND expires > $3 ORDER BY id DESC", caller.LoginID, caller.ID, store.At(time.Now()))
 }
 
-// EndLogin revokes one of the caller's own.
+// EndLogin ends one of the caller's own logins.
 func (s *Service) EndLogin(ctx context.Context, id string) error {
 	return s.store.Change(ctx, func(tx store.Tx) error {
-		if ended, err := tx.Do(ctx, "DELETE FROM login WHERE id = $1 AND account_id = $2", id, access.From(ctx).ID); ended == 0 {
-			return cmp.Or(err, errs.NotFound.Errorf("you have no such login"))
+		ended, err := tx.Do(ctx, "DELETE FROM login WHERE id = $1 AND account_id = $2", id, access.From(ctx).ID)
+		if err != nil {
+			return err
+		}
+		if ended == 0 {
+			return errs.NotFound.Errorf("you have no such login")
 		}
 		return nil
 	})
 }
 
-// ChangeOwnPassword ends the caller's other logins.
+// ChangeOwnPassword asks for the current password, and ends the caller's other logins.
 func (s *Service) ChangeOwnPassword(ctx context.Context, current, next string, client Client) error {
 	caller := access.From(ctx)
 	if caller.LoginID == "" || next == "" {
 		return errs.BadInput.Errorf("this needs a user's login, and a new password")
 	}
-	_, err := s.checkPassword(ctx, Credentials{caller.Name, current}, client)
+	_, err := s.checkPassword(ctx, Credentials{Name: caller.Name, Password: current}, client)
 	if errors.Is(err, errWrongPassword) {
 		return errs.Forbidden.Errorf("the current password is wrong")
 	}
-	if err == nil {
-		_, err = s.ChangeUser(ctx, caller.Name, UserChange{Password: next})
+	if err != nil {
+		return err
 	}
+	_, err = s.ChangeUser(ctx, caller.Name, UserChange{Password: next})
 	return err
 }

@@ -24,11 +24,15 @@ type Options struct {
 	LoginLifetime time.Duration
 	// TrustScopeOrgID lets that header choose among the tenants of a caller who has all.
 	TrustScopeOrgID bool
-	// OtherTenants names those that the configuration brought about, as an exporter's does.
+	// OtherTenants names the tenants that exist without having been created here, such as one that an exporter writes to.
 	OtherTenants func(context.Context) ([]string, error)
 }
 
-// Service is safe for concurrent use.
+// Service is safe for concurrent use, and several processes can share its database.
+//
+// Users and logins are read from the database at every request. Tokens and tenants are checked against a snapshot in
+// memory, so that telemetry needs no database. A change made through this Service replaces the snapshot before it
+// returns; another process's change shows within refreshInterval, while Run is running.
 type Service struct {
 	store    *store.Store
 	options  Options
@@ -36,12 +40,13 @@ type Service struct {
 	// operatorKey lasts as long as the process.
 	operatorKey string
 
+	// refreshing is held from reading the database to storing the snapshot, so that an older one never replaces a newer.
 	refreshing sync.Mutex
-	known      atomic.Pointer[known]
+	snapshot   atomic.Pointer[snapshot]
 }
 
-// known is what authenticating a token needs, so that it reads no database.
-type known struct {
+// snapshot is what authenticating a token needs. It is never changed once it is stored.
+type snapshot struct {
 	tokensByHash map[string]Token
 	tenants      []string
 }
@@ -54,6 +59,9 @@ func New(ctx context.Context, store *store.Store, options Options) (*Service, er
 
 // OperatorKey is a token with every permission but sending, for the commands that run beside the server.
 func (s *Service) OperatorKey() string { return s.operatorKey }
+
+// now has the precision of the database, so that a time reads back as it was written.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 func newSecret() string { return "tarn_" + rand.Text() }
 
@@ -70,18 +78,20 @@ func (s *Service) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	next := &known{tokensByHash: map[string]Token{}}
+	tenants, err := s.readTenants(ctx)
+	if err != nil {
+		return err
+	}
+	next := &snapshot{tokensByHash: map[string]Token{}, tenants: tenants}
 	for _, token := range tokens {
 		next.tokensByHash[token.hash] = token
 	}
-	if next.tenants, err = s.readTenants(ctx); err == nil {
-		s.known.Store(next)
-	}
-	return err
+	s.snapshot.Store(next)
+	return nil
 }
 
-// change is for what must take effect in this process at once.
-func (s *Service) change(ctx context.Context, work func(store.Tx) error) error {
+// changeAndRefresh is for a change to tokens or tenants, which must take effect in this process at once.
+func (s *Service) changeAndRefresh(ctx context.Context, work func(store.Tx) error) error {
 	if err := s.store.Change(ctx, work); err != nil {
 		return err
 	}
@@ -90,8 +100,10 @@ func (s *Service) change(ctx context.Context, work func(store.Tx) error) error {
 
 // Run keeps the tokens fresh and clears out what has expired, until the context ends.
 func (s *Service) Run(ctx context.Context, logger *zap.Logger) {
-	refreshes, sweeps := time.Tick(refreshInterval), time.Tick(time.Hour)
-	for failing := false; ; {
+	refreshes := time.Tick(refreshInterval)
+	sweeps := time.Tick(time.Hour)
+	failing := false
+	for {
 		var err error
 		select {
 		case <-ctx.Done():
@@ -99,16 +111,21 @@ func (s *Service) Run(ctx context.Context, logger *zap.Logger) {
 		case <-refreshes:
 			err = s.refresh(ctx)
 		case <-sweeps:
-			err = s.store.Change(ctx, func(tx store.Tx) error {
-				if _, err := tx.Do(ctx, "DELETE FROM login WHERE expires < $1", store.At(time.Now())); err != nil {
-					return err
-				}
-				return tx.TrimAudit(ctx)
-			})
+			err = s.deleteExpired(ctx)
 		}
 		if err != nil && !failing && ctx.Err() == nil {
 			logger.Warn("The control database failed. Tokens work as they last did.", zap.Error(err))
 		}
 		failing = err != nil
 	}
+}
+
+// deleteExpired only saves space: a login is refused from the moment that it expires.
+func (s *Service) deleteExpired(ctx context.Context) error {
+	return s.store.Change(ctx, func(tx store.Tx) error {
+		if _, err := tx.Do(ctx, "DELETE FROM login WHERE expires < $1", store.At(time.Now())); err != nil {
+			return err
+		}
+		return tx.TrimAudit(ctx)
+	})
 }

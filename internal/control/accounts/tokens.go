@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"crypto/subtle"
 	"fmt"
@@ -48,62 +47,84 @@ type IssuedToken struct {
 	Secret string `json:"secret"`
 }
 
-// CreateToken issues one.
+// CreateToken issues a token, and stores only the hash of its secret.
 func (s *Service) CreateToken(ctx context.Context, asked NewToken) (IssuedToken, error) {
-	caller := access.From(ctx)
-	t := IssuedToken{Token{ID: store.NewID(), Name: strings.TrimSpace(asked.Name), Tenant: caller.Tenant, Role: asked.Role, Created: now(), CreatedBy: caller.Name}, newSecret()}
-	if asked.AllTenants {
-		t.Tenant = access.AllTenants
-		if !caller.May(access.AdministerAll) {
-			return IssuedToken{}, caller.Check(access.AdministerAll)
+	token, err := newToken(access.From(ctx), asked)
+	if err != nil {
+		return IssuedToken{}, err
+	}
+	secret := newSecret()
+	err = s.changeAndRefresh(ctx, func(tx store.Tx) error {
+		if err := s.CheckTenant(token.Tenant); err != nil {
+			return err
 		}
+		_, err := tx.Do(ctx, "INSERT INTO token VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+			token.ID, hashOf(secret), token.Name, token.Tenant, token.Role, store.At(token.Created), token.CreatedBy, store.At(token.Expires))
+		if err != nil {
+			return err
+		}
+		return tx.Audit(ctx, token.Tenant, "token.create", fmt.Sprintf("%s (%s)", token.Name, token.Role))
+	})
+	if err != nil {
+		return IssuedToken{}, err
 	}
-	if t.Name == "" || len(t.Name) > maxNameBytes || printable.String(t.Name) != t.Name {
-		return IssuedToken{}, errs.BadInput.Errorf("a token needs a name of up to %d printable characters that says what it is for", maxNameBytes)
+	return IssuedToken{Token: token, Secret: secret}, nil
+}
+
+// newToken checks what a caller asks for.
+func newToken(caller access.Caller, asked NewToken) (Token, error) {
+	token := Token{
+		ID:        store.NewID(),
+		Name:      strings.TrimSpace(asked.Name),
+		Tenant:    caller.Tenant,
+		Role:      asked.Role,
+		Created:   now(),
+		CreatedBy: caller.Name,
 	}
-	if t.Role != access.Ingest && access.CheckRole(t.Role) != nil {
-		return IssuedToken{}, errs.BadInput.Errorf("the role %q is none of ingest, viewer, editor and admin", t.Role)
+	if asked.AllTenants {
+		if err := caller.Check(access.AdministerAll); err != nil {
+			return Token{}, err
+		}
+		token.Tenant = access.AllTenants
+	}
+	if token.Name == "" || len(token.Name) > maxNameBytes || printable.String(token.Name) != token.Name {
+		return Token{}, errs.BadInput.Errorf("a token needs a name of up to %d printable characters that says what it is for", maxNameBytes)
+	}
+	if token.Role != access.Ingest && access.CheckRole(token.Role) != nil {
+		return Token{}, errs.BadInput.Errorf("the role %q is none of ingest, viewer, editor and admin", token.Role)
 	}
 	if asked.Lifetime != "" {
 		lifetime, err := timeparse.Parse(asked.Lifetime)
 		if err != nil || lifetime <= 0 {
-			return IssuedToken{}, errs.BadInput.Errorf("the lifetime %q is not a length of time such as 12h or 90d", asked.Lifetime)
+			return Token{}, errs.BadInput.Errorf("the lifetime %q is not a length of time such as 12h or 90d", asked.Lifetime)
 		}
-		t.Expires = t.Created.Add(lifetime)
+		token.Expires = token.Created.Add(lifetime)
 	}
-	return t, s.change(ctx, func(tx store.Tx) error {
-		if err := s.CheckTenant(t.Tenant); err != nil {
-			return err
-		}
-		_, err := tx.Do(ctx, "INSERT INTO token VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", t.ID, hashOf(t.Secret), t.Name, t.Tenant, t.Role, store.At(t.Created), t.CreatedBy, store.At(t.Expires))
-		if err != nil {
-			return err
-		}
-		return tx.Audit(ctx, t.Tenant, "token.create", fmt.Sprintf("%s (%s)", t.Name, t.Role))
-	})
+	return token, nil
 }
 
-func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
-
-// Reach is the tenant whose tokens and audit log a context's caller sees: its own, or all.
-func Reach(ctx context.Context) string {
+// AdministeredTenant is the tenant whose tokens and audit log a context's caller sees: its own, or access.AllTenants.
+func AdministeredTenant(ctx context.Context) string {
 	if access.From(ctx).May(access.AdministerAll) {
 		return access.AllTenants
 	}
 	return access.TenantOf(ctx)
 }
 
-// Tokens lists those within the caller's reach, oldest first.
+// Tokens lists the tokens of the tenants that the caller administers, oldest first.
 func (s *Service) Tokens(ctx context.Context) ([]Token, error) {
-	return store.Collect(ctx, s.store, (*Token).targets, selectTokens+" WHERE $1 IN ('*', tenant) ORDER BY id", Reach(ctx))
+	return store.Collect(ctx, s.store, (*Token).targets, selectTokens+" WHERE $1 IN ('*', tenant) ORDER BY id", AdministeredTenant(ctx))
 }
 
-// RevokeToken ends one within the caller's reach.
+// RevokeToken ends a token. One of a tenant that the caller does not administer is not found.
 func (s *Service) RevokeToken(ctx context.Context, id string) error {
-	return s.change(ctx, func(tx store.Tx) error {
-		t, found, err := store.First(ctx, tx, (*Token).targets, selectTokens+" WHERE id = $1 AND $2 IN ('*', tenant)", id, Reach(ctx))
+	return s.changeAndRefresh(ctx, func(tx store.Tx) error {
+		t, found, err := store.First(ctx, tx, (*Token).targets, selectTokens+" WHERE id = $1 AND $2 IN ('*', tenant)", id, AdministeredTenant(ctx))
+		if err != nil {
+			return err
+		}
 		if !found {
-			return cmp.Or(err, errs.NotFound.Errorf("there is no token with the id %q", id))
+			return errs.NotFound.Errorf("there is no token with the id %q", id)
 		}
 		if _, err := tx.Do(ctx, "DELETE FROM token WHERE id = $1", id); err != nil {
 			return err
@@ -122,8 +143,9 @@ func (s *Service) ByAuthorization(header string) (access.Caller, error) {
 	if subtle.ConstantTimeCompare([]byte(secret), []byte(s.operatorKey)) == 1 {
 		return access.Local(), nil
 	}
-	t, found := s.known.Load().tokensByHash[hashOf(secret)]
-	if !found || !t.Expires.IsZero() && time.Now().After(t.Expires) {
+	t, found := s.snapshot.Load().tokensByHash[hashOf(secret)]
+	expired := !t.Expires.IsZero() && time.Now().After(t.Expires)
+	if !found || expired {
 		return access.Caller{}, errs.Unauthenticated.Errorf("the token is wrong, revoked or expired")
 	}
 	return access.Caller{ID: t.ID, Name: "token " + t.Name, Grants: access.Grants{t.Tenant: t.Role}}, nil
@@ -137,7 +159,7 @@ func (s *Service) ScopeOrgID(caller access.Caller, value string) string {
 	return ""
 }
 
-// Sender returns the caller of telemetry, with its tenant.
+// Sender returns the caller of telemetry, with its tenant. It takes the values of the two headers that decide that.
 func (s *Service) Sender(authorization, scopeOrgID string) (access.Caller, error) {
 	caller, err := s.ByAuthorization(authorization)
 	if err != nil {

@@ -54,6 +54,7 @@ func checkName(name string) error {
 	return nil
 }
 
+// readUsers returns the users that a condition selects, by name, with their roles.
 func readUsers(ctx context.Context, db store.Querier, where string, args ...any) ([]User, error) {
 	type row struct {
 		User
@@ -64,6 +65,7 @@ func readUsers(ctx context.Context, db store.Querier, where string, args ...any)
 		return []any{&r.id, &r.Name, &r.passwordHash, &r.SSO, store.Micros{Time: &r.Created}, store.Micros{Time: &r.LastLogin}, &r.tenant, &r.role}
 	}, `SELECT id, name, password_hash, subject IS NOT NULL, created, last_login, coalesce(tenant, ''), coalesce(role, '')
 		FROM account LEFT JOIN account_role ON account_id = id WHERE `+where+" ORDER BY name", args...)
+	// The join gives a row for each role, and one with no role for a user who has none.
 	users := []User{}
 	for _, r := range found {
 		if len(users) == 0 || users[len(users)-1].id != r.id {
@@ -79,8 +81,11 @@ func readUsers(ctx context.Context, db store.Querier, where string, args ...any)
 
 func userNamed(ctx context.Context, db store.Querier, name string) (User, error) {
 	users, err := readUsers(ctx, db, "name = $1", normalName(name))
+	if err != nil {
+		return User{}, err
+	}
 	if len(users) == 0 {
-		return User{}, cmp.Or(err, errs.NotFound.Errorf("there is no user %q", name))
+		return User{}, errs.NotFound.Errorf("there is no user %q", name)
 	}
 	return users[0], nil
 }
@@ -88,18 +93,19 @@ func userNamed(ctx context.Context, db store.Querier, name string) (User, error)
 // Users lists everyone.
 func (s *Service) Users(ctx context.Context) ([]User, error) { return readUsers(ctx, s.store, "1 = 1") }
 
-// CreateUser adds one.
+// CreateUser adds a user who has a password.
 func (s *Service) CreateUser(ctx context.Context, asked NewUser) (User, error) {
 	return s.createUser(ctx, asked, func(store.Tx) error { return nil })
 }
 
-func (s *Service) createUser(ctx context.Context, asked NewUser, premise func(store.Tx) error) (user User, err error) {
+// createUser runs precondition in the transaction that adds the user, so that what it checks still holds at the commit.
+func (s *Service) createUser(ctx context.Context, asked NewUser, precondition func(store.Tx) error) (user User, err error) {
 	hash, err := password.Hash(ctx, asked.Password)
 	if err != nil {
 		return user, err
 	}
 	err = s.store.Change(ctx, func(tx store.Tx) error {
-		if err := premise(tx); err != nil {
+		if err := precondition(tx); err != nil {
 			return err
 		}
 		if user, err = insertUser(ctx, tx, normalName(asked.Name), hash, nil); err != nil {
@@ -116,36 +122,44 @@ func insertUser(ctx context.Context, tx store.Tx, name, passwordHash string, sub
 		return user, err
 	}
 	added, err := tx.Do(ctx, "INSERT INTO account VALUES ($1, $2, $3, $4, $5, NULL) ON CONFLICT DO NOTHING", user.id, name, passwordHash, subject, store.At(user.Created))
+	if err != nil {
+		return user, err
+	}
 	if added == 0 {
-		return user, cmp.Or(err, errs.Conflict.Errorf("another user has the name %s", name))
+		return user, errs.Conflict.Errorf("another user has the name %s", name)
 	}
 	return user, tx.Audit(ctx, access.AllTenants, "user.create", name)
 }
 
-// setRoles changes the user's roles in the tenants that it names, in the database and in user.
+// setRoles changes a user's roles in the tenants that roles names. It changes the map user.Roles along with the database.
 func (s *Service) setRoles(ctx context.Context, tx store.Tx, user User, roles access.Grants) error {
 	for _, tenant := range slices.Sorted(maps.Keys(roles)) {
-		role := roles[tenant]
-		if role == user.Roles[tenant] {
+		if roles[tenant] == user.Roles[tenant] {
 			continue
 		}
-		_, err := tx.Do(ctx, "DELETE FROM account_role WHERE account_id = $1 AND tenant = $2", user.id, tenant)
-		delete(user.Roles, tenant)
-		if err == nil && role != "" {
-			if err := cmp.Or(access.CheckRole(role), s.CheckTenant(tenant)); err != nil {
-				return err
-			}
-			user.Roles[tenant] = role
-			_, err = tx.Do(ctx, "INSERT INTO account_role VALUES ($1, $2, $3)", user.id, tenant, role)
-		}
-		if err == nil {
-			err = tx.Audit(ctx, tenant, "user.set_role", fmt.Sprintf("%s (%s)", user.Name, cmp.Or(role, "none")))
-		}
-		if err != nil {
+		if err := s.setRole(ctx, tx, user, tenant, roles[tenant]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// setRole replaces a user's role in one tenant. An empty role takes it away.
+func (s *Service) setRole(ctx context.Context, tx store.Tx, user User, tenant string, role access.Role) error {
+	if _, err := tx.Do(ctx, "DELETE FROM account_role WHERE account_id = $1 AND tenant = $2", user.id, tenant); err != nil {
+		return err
+	}
+	delete(user.Roles, tenant)
+	if role != "" {
+		if err := cmp.Or(access.CheckRole(role), s.CheckTenant(tenant)); err != nil {
+			return err
+		}
+		if _, err := tx.Do(ctx, "INSERT INTO account_role VALUES ($1, $2, $3)", user.id, tenant, role); err != nil {
+			return err
+		}
+		user.Roles[tenant] = role
+	}
+	return tx.Audit(ctx, tenant, "user.set_role", fmt.Sprintf("%s (%s)", user.Name, cmp.Or(role, "none")))
 }
 
 // ChangeUser returns the user as changed.
@@ -157,20 +171,23 @@ func (s *Service) ChangeUser(ctx context.Context, name string, change UserChange
 			return User{}, err
 		}
 	}
-	return s.changeUser(ctx, name, func(tx store.Tx, user User) error {
+	return s.updateUser(ctx, name, func(tx store.Tx, user User) error {
 		if user.SSO && (hash != "" || len(change.Roles) > 0) {
 			return errs.Conflict.Errorf("%s uses single sign-on, so the identity provider has the password and decides the roles", user.Name)
 		}
+		action := "user.log_out"
 		if hash != "" {
+			action = "user.set_password"
 			if _, err := tx.Do(ctx, "UPDATE account SET password_hash = $1 WHERE id = $2", hash, user.id); err != nil {
 				return err
 			}
 		}
 		if hash != "" || change.LogOut {
+			// Those who do this to themselves keep the login that they did it in.
 			if _, err := tx.Do(ctx, "DELETE FROM login WHERE account_id = $1 AND id <> $2", user.id, access.From(ctx).LoginID); err != nil {
 				return err
 			}
-			if err := tx.Audit(ctx, access.AllTenants, map[bool]string{true: "user.set_password", false: "user.log_out"}[hash != ""], user.Name); err != nil {
+			if err := tx.Audit(ctx, access.AllTenants, action, user.Name); err != nil {
 				return err
 			}
 		}
@@ -180,7 +197,7 @@ func (s *Service) ChangeUser(ctx context.Context, name string, change UserChange
 
 // DeleteUser ends the user's logins too. Tokens are their tenants', and stay.
 func (s *Service) DeleteUser(ctx context.Context, name string) error {
-	_, err := s.changeUser(ctx, name, func(tx store.Tx, user User) error {
+	_, err := s.updateUser(ctx, name, func(tx store.Tx, user User) error {
 		if _, err := tx.Do(ctx, "DELETE FROM account WHERE id = $1", user.id); err != nil {
 			return err
 		}
@@ -189,18 +206,27 @@ func (s *Service) DeleteUser(ctx context.Context, name string) error {
 	return err
 }
 
-// changeUser keeps the last administrator.
-func (s *Service) changeUser(ctx context.Context, name string, work func(store.Tx, User) error) (user User, err error) {
+// updateUser runs work on a user in one transaction, and rolls that back if it leaves no administrator of all tenants.
+func (s *Service) updateUser(ctx context.Context, name string, work func(store.Tx, User) error) (user User, err error) {
 	err = s.store.Change(ctx, func(tx store.Tx) error {
-		if user, err = userNamed(ctx, tx, name); err != nil {
+		found, err := userNamed(ctx, tx, name)
+		if err != nil {
 			return err
 		}
+		user = found
 		wasAdministrator := user.Roles[access.AllTenants] == access.Admin
-		if err := work(tx, user); err != nil || !wasAdministrator {
+		if err := work(tx, user); err != nil {
 			return err
 		}
-		if remains, err := hasAdministrator(ctx, tx); !remains {
-			return cmp.Or(err, errs.Conflict.Errorf("%s is the last administrator of all tenants; make another first", user.Name))
+		if !wasAdministrator {
+			return nil
+		}
+		remains, err := hasAdministrator(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if !remains {
+			return errs.Conflict.Errorf("%s is the last administrator of all tenants; make another first", user.Name)
 		}
 		return nil
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
-// Collection is the documents of one kind. But for All, its methods act in the tenant of the context's caller,
+// Collection is the documents of one kind. Except for All, its methods act in the tenant of the context's caller,
 // whose permission they do not check. They return secrets as they are.
 type Collection[T any] struct {
 	store *Store
@@ -48,11 +48,17 @@ func (c *Collection[T]) entry(r row) (Entry[T], error) {
 
 func (c *Collection[T]) collect(ctx context.Context, from string, args ...any) ([]Entry[T], error) {
 	rows, err := store.Collect(ctx, c.store.db, (*row).targets, "SELECT "+columns+" FROM "+from, args...)
-	entries := make([]Entry[T], len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		entries[i], err = c.entry(rows[i])
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	entries := make([]Entry[T], len(rows))
+	for i, r := range rows {
+		entries[i], err = c.entry(r)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
 }
 
 func (c *Collection[T]) builtIn(ctx context.Context) map[string]Entry[T] {
@@ -65,7 +71,8 @@ func (c *Collection[T]) builtIn(ctx context.Context) map[string]Entry[T] {
 	return entries
 }
 
-// reserved includes the built-in documents that the caller does not see, and so could hide from those who do.
+// reserved is every built-in document of the tenant, with those that the caller does not see.
+// A document saved under one of their ids would hide the built-in one from those who do see it.
 func (c *Collection[T]) reserved(ctx context.Context) map[string]Entry[T] {
 	return c.builtIn(access.With(ctx, localIn(access.TenantOf(ctx))))
 }
@@ -79,6 +86,9 @@ func localIn(tenant string) access.Caller {
 // List returns the tenant's documents, by id.
 func (c *Collection[T]) List(ctx context.Context) ([]Entry[T], error) {
 	entries, err := c.collect(ctx, "document WHERE kind = $1 AND tenant = $2", c.kind.Name, access.TenantOf(ctx))
+	if err != nil {
+		return nil, err
+	}
 	builtIn := c.builtIn(ctx)
 	for _, stored := range entries {
 		delete(builtIn, stored.ID)
@@ -87,7 +97,7 @@ func (c *Collection[T]) List(ctx context.Context) ([]Entry[T], error) {
 		entries = append(entries, entry)
 	}
 	slices.SortFunc(entries, func(a, b Entry[T]) int { return cmp.Compare(a.ID, b.ID) })
-	return entries, err
+	return entries, nil
 }
 
 // All is List for each tenant in turn, as access.Local sees it. It is for background work.
@@ -161,17 +171,24 @@ func (c *Collection[T]) Put(ctx context.Context, id string, expected int64, spec
 
 // Create saves a new document under a free id that is made from its title.
 func (c *Collection[T]) Create(ctx context.Context, spec T) (Entry[T], error) {
-	return c.save(ctx, spec, func(tx store.Tx) (row, error) { return c.free(ctx, tx, slug(c.kind.Title(spec))) })
+	return c.save(ctx, spec, func(tx store.Tx) (row, error) { return c.unusedID(ctx, tx, slug(c.kind.Title(spec))) })
 }
 
-// free finds an unused id: the wanted one, or that with a number.
-func (c *Collection[T]) free(ctx context.Context, tx store.Tx, wanted string) (row, error) {
-	wanted, builtIn := cmp.Or(wanted, c.kind.Name), c.reserved(ctx)
-	for id, n := wanted, 2; ; id, n = slug(wanted)+"-"+strconv.Itoa(n), n+1 {
+// unusedID returns the empty row of an id that is not in use: the wanted one, or that with a number.
+func (c *Collection[T]) unusedID(ctx context.Context, tx store.Tx, wanted string) (row, error) {
+	wanted = cmp.Or(wanted, c.kind.Name)
+	reserved := c.reserved(ctx)
+	id := wanted
+	for n := 2; ; n++ {
 		current, err := read(ctx, tx, c.key(ctx, id))
-		if _, taken := builtIn[id]; err != nil || current.version == 0 && !taken {
-			return current, err
+		if err != nil {
+			return row{}, err
 		}
+		_, isBuiltIn := reserved[id]
+		if current.version == 0 && !isBuiltIn {
+			return current, nil
+		}
+		id = slug(wanted) + "-" + strconv.Itoa(n)
 	}
 }
 
@@ -183,9 +200,10 @@ func (c *Collection[T]) save(ctx context.Context, spec T, find func(store.Tx) (r
 	var saved row
 	err = c.store.db.Change(ctx, func(tx store.Tx) error {
 		current, err := find(tx)
-		if err == nil {
-			saved, err = write(ctx, tx, current, "", next)
+		if err != nil {
+			return err
 		}
+		saved, err = write(ctx, tx, current, "", next)
 		return err
 	})
 	if err != nil {
@@ -197,7 +215,8 @@ func (c *Collection[T]) save(ctx context.Context, spec T, find func(store.Tx) (r
 // Delete removes a document with its history. An expected version of 0 stands for any.
 func (c *Collection[T]) Delete(ctx context.Context, id string, expected int64) error {
 	return c.store.db.Change(ctx, func(tx store.Tx) error {
-		switch current, err := c.readToChange(ctx, tx, id); {
+		current, err := c.readToChange(ctx, tx, id)
+		switch {
 		case err != nil:
 			return err
 		case current.version == 0:
@@ -210,6 +229,7 @@ func (c *Collection[T]) Delete(ctx context.Context, id string, expected int64) e
 	})
 }
 
+// readToChange reads the current version, and refuses a document that the API may not change.
 func (c *Collection[T]) readToChange(ctx context.Context, tx store.Tx, id string) (row, error) {
 	current, err := read(ctx, tx, c.key(ctx, id))
 	if err != nil {

@@ -35,7 +35,7 @@ type decoder struct {
 	fromEnvironment map[string]string
 }
 
-// decode reads a spec. Its caller passes any later Mistake through place.
+// decode reads a spec. It also returns place, which gives its line to a Mistake that a later check finds in that spec.
 func decode[T any](n *yaml.Node, environment bool) (spec T, place func(error) error, err error) {
 	d := decoder{registry: huma.NewMapRegistry("#/", huma.DefaultSchemaNamer), lines: map[string]int{"": n.Line}}
 	if environment {
@@ -63,18 +63,19 @@ func (d *decoder) place(err error) error {
 	if err == nil {
 		return nil
 	}
-	path, cause := "", err.Error()
+	path := ""
 	if mistake, found := errors.AsType[*Mistake](err); found {
 		path = mistake.Path
 	}
 	for path != "" && d.lines[path] == 0 {
 		path = path[:max(0, strings.LastIndexAny(path, ".["))]
 	}
+	cause := err.Error()
 	for reference, value := range d.fromEnvironment {
 		quoted := fmt.Sprintf("%q", value)
 		cause = strings.NewReplacer(value, reference, quoted[1:len(quoted)-1], reference).Replace(cause)
 	}
-	return &lineError{d.lines[path], cause}
+	return atLine(d.lines[path], "%s", cause)
 }
 
 func (d *decoder) value(n *yaml.Node, schema *huma.Schema, path string, depth int) (any, error) {
@@ -108,7 +109,8 @@ func (d *decoder) value(n *yaml.Node, schema *huma.Schema, path string, depth in
 	}
 	var scalar any
 	err := n.Decode(&scalar)
-	if f, isFloat := scalar.(float64); err != nil || isFloat && (math.IsNaN(f) || math.IsInf(f, 0)) {
+	number, _ := scalar.(float64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return nil, d.place(At(path, "%q is not a value that JSON has", n.Value))
 	}
 	return scalar, nil
@@ -121,7 +123,8 @@ func (d *decoder) object(n *yaml.Node, schema *huma.Schema, path string, depth i
 	}
 	object := map[string]any{}
 	for _, m := range members {
-		name, at := m.name.Value, strings.TrimPrefix(path+"."+m.name.Value, ".")
+		name := m.name.Value
+		at := strings.TrimPrefix(path+"."+name, ".")
 		d.lines[at] = m.name.Line
 		property := schema.Properties[name]
 		if property == nil && schema.AdditionalProperties == false {
@@ -139,21 +142,24 @@ func (d *decoder) object(n *yaml.Node, schema *huma.Schema, path string, depth i
 	return object, nil
 }
 
-func (d *decoder) expand(n *yaml.Node) (text string, err error) {
+// expand returns a scalar's text, with each ${env:NAME} replaced if that is allowed.
+func (d *decoder) expand(n *yaml.Node) (string, error) {
 	if d.fromEnvironment == nil {
 		return n.Value, nil
 	}
-	return environmentReference.ReplaceAllStringFunc(n.Value, func(reference string) string {
+	var unset error
+	text := environmentReference.ReplaceAllStringFunc(n.Value, func(reference string) string {
 		name := environmentReference.FindStringSubmatch(reference)[1]
 		// A secret that was made from a file often ends with its line break.
 		value := strings.TrimRight(os.Getenv(name), "\r\n")
 		if value == "" {
-			err = atLine(n.Line, "the environment variable %q is not set", name)
+			unset = atLine(n.Line, "the environment variable %q is not set", name)
 		} else {
 			d.fromEnvironment[reference] = value
 		}
 		return value
-	}), err
+	})
+	return text, unset
 }
 
 type member struct{ name, value *yaml.Node }
@@ -171,13 +177,17 @@ func membersOf(n *yaml.Node, depth int) ([]member, error) {
 		if first, repeated := lines[m.name.Value]; repeated {
 			return nil, atLine(m.name.Line, "%q is also set at line %d; between two documents, put a line of ---", m.name.Value, first)
 		}
-		var err error
 		lines[m.name.Value] = m.name.Line
 		if m.name.ShortTag() != "!!merge" {
 			members = append(members, m)
-		} else if inherited, err = membersOf(m.value, depth+1); err != nil {
+			continue
+		}
+		var err error
+		inherited, err = membersOf(m.value, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return append(members, slices.DeleteFunc(inherited, func(m member) bool { return lines[m.name.Value] > 0 })...), nil
+	isOverridden := func(m member) bool { return lines[m.name.Value] > 0 }
+	return append(members, slices.DeleteFunc(inherited, isOverridden)...), nil
 }

@@ -14,8 +14,8 @@ type envelope struct {
 	spec *yaml.Node
 }
 
-// openEnvelope fills in all that it can, even if it fails.
-func openEnvelope(n *yaml.Node) (envelope, error) {
+// readEnvelope fills in all that it can even if it fails, so that the mistake can be shown to the right tenant.
+func readEnvelope(n *yaml.Node) (envelope, error) {
 	e := envelope{line: n.Line}
 	members, err := membersOf(n, 0)
 	if slices.ContainsFunc(members, func(m member) bool { return m.name.Value == "schemaVersion" }) {
@@ -23,7 +23,9 @@ func openEnvelope(n *yaml.Node) (envelope, error) {
 	}
 	texts := map[string]*string{"kind": &e.kind, "id": &e.id, "tenant": &e.tenant}
 	for _, m := range members {
-		switch name, value := m.name.Value, cmp.Or(m.value.Alias, m.value); {
+		name := m.name.Value
+		value := cmp.Or(m.value.Alias, m.value)
+		switch {
 		case isNull(value):
 		case name == "spec":
 			e.spec = value

@@ -67,7 +67,7 @@ func (s *Store) load(ctx context.Context, files []file) error {
 	if err != nil {
 		return err
 	}
-	p := plan{store: s, stored: stored, definitions: map[key]definition{}}
+	p := loadPlan{store: s, stored: stored, definitions: map[key]definition{}}
 	for _, f := range files {
 		p.addFile(f)
 	}
@@ -79,10 +79,10 @@ func (s *Store) load(ctx context.Context, files []file) error {
 	return err
 }
 
-func (p *plan) apply(ctx context.Context, tx store.Tx) error {
+func (p *loadPlan) apply(ctx context.Context, tx store.Tx) error {
 	byFile := func(name string) context.Context { return access.With(ctx, access.Caller{Name: "file " + name}) }
 	for _, r := range p.stored {
-		if p.drops(r) {
+		if p.isRemoved(r) {
 			if err := remove(byFile(r.file), tx, r); err != nil {
 				return err
 			}
@@ -93,10 +93,10 @@ func (p *plan) apply(ctx context.Context, tx store.Tx) error {
 			continue
 		}
 		current, err := read(ctx, tx, k)
-		if err == nil {
-			_, err = write(byFile(d.file), tx, current, d.file, d.encoded)
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := write(byFile(d.file), tx, current, d.file, d.encoded); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,9 @@ func (p *plan) apply(ctx context.Context, tx store.Tx) error {
 // until every kind is registered. It polls, because notifications miss swapped links and network file systems.
 func (s *Store) WatchFiles(ctx context.Context, logger *zap.Logger) {
 	var logged []FileProblem
-	for ticks, failing := time.Tick(pollInterval), false; ; {
+	ticks := time.Tick(pollInterval)
+	failing := false
+	for {
 		problems := s.loaded.Load().problems
 		for _, problem := range problems {
 			if !slices.Contains(logged, problem) {
@@ -132,9 +134,10 @@ func (s *Store) WatchFiles(ctx context.Context, logger *zap.Logger) {
 }
 
 // loadChanges leaves the database alone while this process's files stay the same, so that two processes whose
-// files differ during a rollout do not take turns.
+// files differ during a rollout do not keep overwriting each other.
 func (s *Store) loadChanges(ctx context.Context) error {
-	files, last := readDirectory(s.directory), s.loaded.Load()
+	files := readDirectory(s.directory)
+	last := s.loaded.Load()
 	if !s.pending.Load() && slices.Equal(files, last.files) && slices.Equal(s.tenants(), last.tenants) {
 		return nil
 	}

@@ -28,18 +28,20 @@ type imported[T any] struct {
 func (c *Collection[T]) Import(ctx context.Context, content []byte, ifTaken IfTaken) ([]Entry[T], error) {
 	all, err := c.kind.readImport(content)
 	if err != nil {
-		return nil, errs.BadInput.Errorf("%v", err)
+		return nil, err
 	}
 	entries := make([]Entry[T], len(all))
 	return entries, c.store.db.Change(ctx, func(tx store.Tx) error {
 		for i, next := range all {
 			current, err := c.placeFor(ctx, tx, next, ifTaken)
-			if err == nil {
-				current, err = write(ctx, tx, current, "", next.encoded)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				entries[i], err = c.entry(current)
+			saved, err := write(ctx, tx, current, "", next.encoded)
+			if err != nil {
+				return err
 			}
+			entries[i], err = c.entry(saved)
 			if err != nil {
 				return err
 			}
@@ -60,15 +62,15 @@ func (k Kind[T]) Read(content []byte) (map[string]T, error) {
 
 func (k Kind[T]) readImport(content []byte) (all []imported[T], err error) {
 	nodes, err := parse(content)
-	if err == nil && len(nodes) == 0 {
-		err = atLine(1, "the file holds no %s", k.Name)
-	}
 	if err != nil {
 		return nil, err
 	}
+	if len(nodes) == 0 {
+		return nil, atLine(1, "the file holds no %s", k.Name)
+	}
 	lines := map[string]int{}
 	for _, n := range nodes {
-		e, err := openEnvelope(n)
+		e, err := readEnvelope(n)
 		switch {
 		case err != nil:
 			return nil, err
@@ -81,17 +83,19 @@ func (k Kind[T]) readImport(content []byte) (all []imported[T], err error) {
 		if err != nil {
 			return nil, err
 		}
-		lines[e.id], all = e.line, append(all, imported[T]{e.id, spec, next})
+		lines[e.id] = e.line
+		all = append(all, imported[T]{e.id, spec, next})
 	}
 	return all, nil
 }
 
+// placeFor returns the row that an imported document is to follow, which is empty for a new id.
 func (c *Collection[T]) placeFor(ctx context.Context, tx store.Tx, next imported[T], ifTaken IfTaken) (row, error) {
 	switch {
 	case next.id == "":
-		return c.free(ctx, tx, slug(c.kind.Title(next.value)))
+		return c.unusedID(ctx, tx, slug(c.kind.Title(next.value)))
 	case ifTaken == KeepBoth:
-		return c.free(ctx, tx, next.id)
+		return c.unusedID(ctx, tx, next.id)
 	}
 	current, err := c.readToChange(ctx, tx, next.id)
 	if err == nil && current.version > 0 && ifTaken != Replace {
@@ -109,7 +113,7 @@ func (k Kind[T]) readSpec(n *yaml.Node, environment bool) (T, encoded, error) {
 	return spec, next, place(err)
 }
 
-// readFileSpec is the only way to the environment: whoever can import must not be able to read it.
+// readFileSpec alone expands ${env:NAME}. An import does not, or any editor could read the server's environment.
 func (c *Collection[T]) readFileSpec(n *yaml.Node) (encoded, error) {
 	_, next, err := c.kind.readSpec(n, c.kind.Environment)
 	return next, err

@@ -32,19 +32,21 @@ type definition struct {
 	encoded
 }
 
-// plan is what the files ask for.
-type plan struct {
+// loadPlan is what one reading of the files asks of the database. A mistake never deletes or replaces a stored document:
+// its last good version stays in use.
+type loadPlan struct {
 	store       *Store
 	stored      []row
 	definitions map[key]definition
 	problems    []FileProblem
-	// unsure says that some file may define a document that could not be told, such as one that has just moved there.
-	unsure bool
+	// incomplete says that a file could not be read far enough to tell which documents it defines. Any stored
+	// document may have moved there, so none is deleted.
+	incomplete bool
 }
 
-func (p *plan) addFile(f file) {
+func (p *loadPlan) addFile(f file) {
 	if f.failure != "" {
-		p.unsure = true
+		p.incomplete = true
 		p.report(f.name, "", errors.New(f.failure))
 		return
 	}
@@ -55,13 +57,13 @@ func (p *plan) addFile(f file) {
 	}
 	nodes, err := parse([]byte(f.content))
 	if err != nil {
-		p.unsure = true
+		p.incomplete = true
 		p.report(f.name, "", err)
 		return
 	}
 	for _, n := range nodes {
-		e, err := openEnvelope(n)
-		p.unsure = p.unsure || err != nil || e.id == ""
+		e, err := readEnvelope(n)
+		p.incomplete = p.incomplete || err != nil || e.id == ""
 		if err == nil {
 			e.tenant = cmp.Or(e.tenant, schema.DefaultTenant)
 			err = p.add(f.name, e)
@@ -72,7 +74,7 @@ func (p *plan) addFile(f file) {
 	}
 }
 
-func (p *plan) add(file string, e envelope) error {
+func (p *loadPlan) add(file string, e envelope) error {
 	kind, registered := p.store.kinds.Load(e.kind)
 	first, repeated := p.definitions[e.key]
 	p.definitions[e.key] = definition{file: file, line: e.line}
@@ -93,16 +95,19 @@ func (p *plan) add(file string, e envelope) error {
 	return err
 }
 
-// report takes an empty tenant to be the one that has had this file to itself, if any has.
-func (p *plan) report(file, tenant string, err error) {
+// report notes a mistake, which only its tenant is shown. If the file does not say which that is, and all the
+// stored documents that came from it are one tenant's, it is that one.
+func (p *loadPlan) report(file, tenant string, err error) {
 	problem := FileProblem{File: file, Cause: err.Error(), Tenant: tenant}
 	if placed, found := errors.AsType[*lineError](err); found {
-		problem.Line, problem.Cause = placed.line, placed.cause
+		problem.Line = placed.line
+		problem.Cause = placed.cause
 	}
 	owners := map[string]bool{}
 	for _, r := range p.stored {
 		if r.file == file && tenant == "" {
-			owners[r.tenant], problem.Tenant = true, r.tenant
+			owners[r.tenant] = true
+			problem.Tenant = r.tenant
 		}
 	}
 	if len(owners) > 1 {
@@ -111,13 +116,18 @@ func (p *plan) report(file, tenant string, err error) {
 	p.problems = append(p.problems, problem)
 }
 
-// drops reports that a document is surely gone from the files, and not just hidden by a mistake.
-func (p *plan) drops(r row) bool {
+// isRemoved reports that a document is surely gone from the files, and not just hidden by a mistake.
+func (p *loadPlan) isRemoved(r row) bool {
 	_, defined := p.definitions[r.key]
 	_, registered := p.store.kinds.Load(r.kind)
-	return registered && !defined && !p.unsure && !slices.ContainsFunc(p.problems, func(problem FileProblem) bool {
+	if defined || !registered || p.incomplete {
+		return false
+	}
+	// The problem may be of its file, or of a directory above that.
+	hasProblem := slices.ContainsFunc(p.problems, func(problem FileProblem) bool {
 		return problem.File == "." || strings.HasPrefix(r.file+"/", problem.File+"/")
 	})
+	return !hasProblem
 }
 
 func (p FileProblem) String() string {

@@ -17,7 +17,9 @@ import (
 // versionsKept bounds each document's history.
 const versionsKept = 50
 
-// Store holds the documents of every kind.
+// Store holds the documents of every kind. It is safe for concurrent use.
+//
+// A write names the version that it replaces, and the database checks that, so of two that race one gets a conflict.
 type Store struct {
 	db      *store.Store
 	tenants func() []string
@@ -25,8 +27,9 @@ type Store struct {
 	kinds sync.Map
 
 	directory string
-	loading   sync.Mutex
-	loaded    atomic.Pointer[loaded]
+	// loading is held for a whole load of the files, so that an older reading never replaces a newer.
+	loading sync.Mutex
+	loaded  atomic.Pointer[loaded]
 	// pending says that the last load failed.
 	pending atomic.Bool
 }
@@ -95,7 +98,14 @@ func write(ctx context.Context, tx store.Tx, current row, file string, next enco
 	if current.spec == next.spec && current.file == file {
 		return current, nil
 	}
-	r := row{current.key, current.version + 1, file, time.Now().UTC().Truncate(time.Microsecond), cmp.Or(access.From(ctx).Name, "tarn"), next.spec}
+	r := row{
+		key:       current.key,
+		version:   current.version + 1,
+		file:      file,
+		updated:   time.Now().UTC().Truncate(time.Microsecond),
+		updatedBy: cmp.Or(access.From(ctx).Name, "tarn"),
+		spec:      next.spec,
+	}
 	// The condition catches another process that wrote since current was read.
 	written, err := tx.Do(ctx, "INSERT INTO document VALUES "+values+` ON CONFLICT (kind, tenant, id) DO UPDATE
 		SET version = excluded.version, file = excluded.file, updated = excluded.updated, updated_by = excluded.updated_by, spec = excluded.spec
@@ -104,7 +114,7 @@ func write(ctx context.Context, tx store.Tx, current row, file string, next enco
 		return r, err
 	}
 	if written == 0 {
-		return r, lostRace(ctx, tx, r.key)
+		return r, concurrentChange(ctx, tx, r.key)
 	}
 	if _, err := tx.Do(ctx, "INSERT INTO document_version VALUES "+values, r.arguments(next.history)...); err != nil {
 		return r, err
@@ -125,7 +135,7 @@ func remove(ctx context.Context, tx store.Tx, r row) error {
 		return err
 	}
 	if removed == 0 {
-		return lostRace(ctx, tx, r.key)
+		return concurrentChange(ctx, tx, r.key)
 	}
 	if _, err := tx.Do(ctx, "DELETE FROM document_version"+byKey, r.kind, r.tenant, r.id); err != nil {
 		return err
@@ -133,7 +143,8 @@ func remove(ctx context.Context, tx store.Tx, r row) error {
 	return tx.Audit(ctx, r.tenant, r.kind+".delete", r.id)
 }
 
-func lostRace(ctx context.Context, tx store.Tx, k key) error {
+// concurrentChange is the error for a document that another process changed after it was read.
+func concurrentChange(ctx context.Context, tx store.Tx, k key) error {
 	current, err := read(ctx, tx, k)
 	return cmp.Or(err, conflict(current))
 }

@@ -14,6 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // lineError is a mistake at a line of a file.
@@ -25,7 +27,7 @@ type lineError struct {
 func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.cause) }
 
 func atLine(line int, format string, args ...any) error {
-	return &lineError{line, fmt.Sprintf(format, args...)}
+	return errs.BadInput.Wrap(&lineError{line, fmt.Sprintf(format, args...)})
 }
 
 func lineAt(text []byte, offset int64) int {
@@ -42,16 +44,13 @@ const maxDocuments = 500
 
 // parse returns the documents of a file: YAML's own, or the items of a list.
 func parse(content []byte) ([]*yaml.Node, error) {
+	// A byte-order mark says what the encoding is. Without one it is UTF-8, and nothing is guessed.
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
-		return nil, err
+		return nil, errs.BadInput.Wrap(err)
 	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, atLine(number, "the text is not UTF-8; save the file in that encoding")
-		}
+	if err := checkUTF8(text); err != nil {
+		return nil, err
 	}
 	parseRoots := parseYAML
 	if startsAsJSON.Match(text) {
@@ -72,6 +71,18 @@ func parse(content []byte) ([]*yaml.Node, error) {
 	return all, err
 }
 
+// checkUTF8 names the first line that is not text. The parsers would replace its bytes, or refuse them without a line.
+func checkUTF8(text []byte) error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return atLine(number, "the text is not UTF-8; save the file in that encoding")
+		}
+	}
+	return nil
+}
+
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
 func parseYAML(text []byte) ([]*yaml.Node, error) {
@@ -79,21 +90,25 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 	if err == nil {
 		return roots, nil
 	}
-	// The parser names the line where the enclosing block starts. The fault is in the first line that brings it about.
+	// The parser names the line where the enclosing block starts. So this searches for the shortest run of lines, from
+	// the first, that fails with the same error. The fault is in its last line.
 	end := sort.Search(len(text), func(offset int) bool {
 		rest, _, _ := bytes.Cut(text[offset:], []byte("\n"))
-		_, sofar := decodeYAML(text[:min(offset+len(rest)+1, len(text))])
-		return sofar != nil && sofar.Error() == err.Error()
+		_, prefixErr := decodeYAML(text[:min(offset+len(rest)+1, len(text))])
+		return prefixErr != nil && prefixErr.Error() == err.Error()
 	})
 	return nil, syntaxError(text, lineAt(text, int64(end)), "YAML", yamlErrorHead.ReplaceAllString(err.Error(), ""))
 }
 
 func decodeYAML(text []byte) (roots []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return roots, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		roots = append(roots, document.Content...)

@@ -5,9 +5,9 @@ import (
 	"regexp"
 )
 
-// slips are what typing and pasting often leave in a file, and what a parser's own message does not name.
-var slips = []struct {
-	// format is empty for both.
+// commonMistakes are what typing and pasting often leave in a file. A parser's own message does not name them.
+var commonMistakes = []struct {
+	// format is YAML or JSON, or empty for both.
 	format  string
 	pattern *regexp.Regexp
 	cause   string
@@ -19,13 +19,17 @@ var slips = []struct {
 	{"JSON", regexp.MustCompile(`,\s*[}\]]`), "remove the comma after the last item"},
 }
 
-// syntaxError names a slip in the line where a parser gave up, or in the one before. Failing that, it gives the parser's cause.
+// syntaxError names a common mistake in the line where a parser gave up, or in the one before. Failing that, it gives the parser's cause.
 func syntaxError(text []byte, line int, format, cause string) error {
 	first := max(line-1, 1)
 	near := bytes.Join(bytes.SplitN(text, []byte("\n"), line+1)[first-1:line], []byte("\n"))
-	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(near); at != nil && (slip.format == "" || slip.format == format) {
-			line, cause = first-1+lineAt(near, int64(at[0])), slip.cause
+	for _, mistake := range commonMistakes {
+		if mistake.format != "" && mistake.format != format {
+			continue
+		}
+		if at := mistake.pattern.FindIndex(near); at != nil {
+			line = first - 1 + lineAt(near, int64(at[0]))
+			cause = mistake.cause
 			break
 		}
 	}

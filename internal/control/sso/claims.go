@@ -20,13 +20,14 @@ type Rule struct {
 
 type claims map[string]any
 
-// values are those of a list, or the one of anything else. An address that the provider has not verified is none.
+// values returns a claim as text: each element of a list, or its one value. An email that the provider has not verified counts as absent.
 func (c claims) values(name string) (texts []string) {
 	if name == "email" && fmt.Sprint(c["email_verified"]) != "true" {
 		return nil
 	}
 	value, found := c[name]
-	if first, rest, nested := strings.Cut(name, "."); !found && nested {
+	first, rest, nested := strings.Cut(name, ".")
+	if !found && nested {
 		inner, _ := c[first].(map[string]any)
 		return claims(inner).values(rest)
 	}
@@ -60,11 +61,14 @@ func (c claims) roles(rules []Rule) access.Grants {
 	return roles
 }
 
-// Tenants names those that the rules do. A nil provider has none.
+// Tenants lists the tenants that the rules name. A nil provider has none.
 func (p *Provider) Tenants() (names []string) {
-	for i := 0; p != nil && i < len(p.Rules); i++ {
-		if tenant := p.Rules[i].Tenant; tenant != access.AllTenants {
-			names = append(names, tenant)
+	if p == nil {
+		return nil
+	}
+	for _, rule := range p.Rules {
+		if rule.Tenant != access.AllTenants {
+			names = append(names, rule.Tenant)
 		}
 	}
 	return names

@@ -31,7 +31,7 @@ type Provider struct {
 	discovered atomic.Pointer[oidc.Provider]
 }
 
-// Attempt is what a browser keeps between its two visits.
+// Attempt is what a browser keeps from Begin until Finish, while it is at the provider.
 type Attempt struct {
 	State, Nonce, Verifier string
 }
@@ -55,7 +55,11 @@ func (p *Provider) discover(ctx context.Context, redirectURL string) (*oidc.Prov
 		p.discovered.Store(found)
 	}
 	return found, &oauth2.Config{
-		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: redirectURL, Scopes: append([]string{oidc.ScopeOpenID}, p.Scopes...),
+		ClientID:     p.ClientID,
+		ClientSecret: p.ClientSecret,
+		Endpoint:     found.Endpoint(),
+		RedirectURL:  redirectURL,
+		Scopes:       append([]string{oidc.ScopeOpenID}, p.Scopes...),
 	}, nil
 }
 
@@ -65,7 +69,7 @@ func (p *Provider) Begin(ctx context.Context, redirectURL string) (page string, 
 	if err != nil {
 		return "", attempt, err
 	}
-	attempt = Attempt{rand.Text(), rand.Text(), oauth2.GenerateVerifier()}
+	attempt = Attempt{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
 	return config.AuthCodeURL(attempt.State, oidc.Nonce(attempt.Nonce), oauth2.S256ChallengeOption(attempt.Verifier)), attempt, nil
 }
 
@@ -112,5 +116,5 @@ func (p *Provider) Finish(ctx context.Context, redirectURL string, attempt Attem
 	if infoErr != nil && provider.UserInfoEndpoint() != "" && lacksClaim {
 		return Identity{}, errs.Unauthenticated.Errorf("the identity provider did not give the user's claims; try again: %.300s", infoErr)
 	}
-	return Identity{token.Issuer + " " + token.Subject, claimed.name(token.Subject), claimed.roles(p.Rules)}, nil
+	return Identity{Subject: token.Issuer + " " + token.Subject, Name: claimed.name(token.Subject), Roles: claimed.roles(p.Rules)}, nil
 }

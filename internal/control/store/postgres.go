@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pressly/goose/v3"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 )
@@ -29,14 +31,14 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-// prepareShared has nodes that start together take turns.
+// prepareShared creates and migrates the schema under an advisory lock, since several nodes may start together.
 func (s *Store) prepareShared(ctx context.Context) error {
-	turn, err := s.reader.BeginTx(ctx, nil)
+	lock, err := s.reader.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = turn.Rollback() }() // it holds only the lock
-	if _, err := turn.ExecContext(ctx, "SELECT set_config('idle_in_transaction_session_timeout', '1min', true), pg_advisory_xact_lock(1952543343)"); err != nil {
+	defer func() { _ = lock.Rollback() }() // it holds only the lock
+	if _, err := lock.ExecContext(ctx, "SELECT set_config('idle_in_transaction_session_timeout', '1min', true), pg_advisory_xact_lock(1952543343)"); err != nil {
 		return err
 	}
 	// An administrator may have made the schema for a role that cannot.
@@ -63,24 +65,37 @@ func (s *Store) CopyFrom(ctx context.Context, from *Store, lakeID string) (copie
 		return 0, err
 	}
 	err = s.Change(ctx, func(tx Tx) error {
-		_, isOwn, err := First(ctx, tx, Only[int], "SELECT 1 FROM audit WHERE action = 'lake.migrate' AND target = $1", lakeID)
-		for i := len(tables) - 1; i >= 0 && err == nil; i-- {
-			var removed int64
-			removed, err = tx.Do(ctx, "DELETE FROM "+tables[i])
-			if removed > 0 && !isOwn {
-				err = errs.Conflict.Errorf("the control database in PostgreSQL is in use; migrate into an empty one")
+		if err := tx.deleteEarlierCopy(ctx, tables, lakeID); err != nil {
+			return err
+		}
+		for _, table := range tables {
+			err := postgres.EachBatch(ctx, from.reader, "SELECT * FROM "+table, func(batch [][]any) error {
+				copied += int64(len(batch))
+				return postgres.Insert(ctx, tx.Tx, table, batch)
+			})
+			if err != nil {
+				return err
 			}
 		}
-		for i := 0; i < len(tables) && err == nil; i++ {
-			err = postgres.EachBatch(ctx, from.reader, "SELECT * FROM "+tables[i], func(batch [][]any) error {
-				copied += int64(len(batch))
-				return postgres.Insert(ctx, tx.Tx, tables[i], batch)
-			})
-		}
+		return tx.Audit(ctx, access.AllTenants, "lake.migrate", lakeID)
+	})
+	return copied, err
+}
+
+// deleteEarlierCopy empties the tables. It fails if they have rows that did not come from a migration of this lake.
+func (tx Tx) deleteEarlierCopy(ctx context.Context, tables []string, lakeID string) error {
+	_, isOwn, err := First(ctx, tx, Only[int], "SELECT 1 FROM audit WHERE action = 'lake.migrate' AND target = $1", lakeID)
+	if err != nil {
+		return err
+	}
+	for _, table := range slices.Backward(tables) {
+		removed, err := tx.Do(ctx, "DELETE FROM "+table)
 		if err != nil {
 			return err
 		}
-		return tx.Audit(ctx, "*", "lake.migrate", lakeID)
-	})
-	return copied, err
+		if removed > 0 && !isOwn {
+			return errs.Conflict.Errorf("the control database in PostgreSQL is in use; migrate into an empty one")
+		}
+	}
+	return nil
 }

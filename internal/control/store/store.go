@@ -23,10 +23,11 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// Store is safe for concurrent use.
+// Store is safe for concurrent use. Reads run side by side, outside any transaction. Every write goes through Change,
+// which runs one transaction at a time among all the processes that share the database.
 type Store struct {
 	writer, reader *sql.DB
-	// shared means PostgreSQL.
+	// shared says that the database is PostgreSQL, which other processes may use too.
 	shared bool
 }
 

@@ -30,42 +30,63 @@ type cost struct {
 
 var current = cost{kibibytes: 19 << 10, passes: 2, lanes: 1}
 
-// turn lets one hash run at a time, so that a flood of logins takes little from ingest.
-var turn = make(chan struct{}, 1)
+// hashing lets one hash run at a time, so that a flood of logins takes little from ingest.
+var hashing = make(chan struct{}, 1)
 
 func (c cost) key(ctx context.Context, password string, salt []byte) (string, error) {
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case hashing <- struct{}{}:
+		defer func() { <-hashing }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	return base64.RawStdEncoding.EncodeToString(argon2.IDKey([]byte(password), salt, c.passes, c.kibibytes, c.lanes, keyBytes)), nil
+	key := argon2.IDKey([]byte(password), salt, c.passes, c.kibibytes, c.lanes, keyBytes)
+	return base64.RawStdEncoding.EncodeToString(key), nil
 }
 
-// Hash refuses a password that is too short.
+// Hash returns a salted hash in the PHC string format. It refuses a password that is too short or too long.
 func Hash(ctx context.Context, password string) (string, error) {
 	if utf8.RuneCountInString(password) < minLength || len(password) > maxBytes {
 		return "", errs.BadInput.Errorf("a password has at least %d characters, and at most %d bytes", minLength, maxBytes)
 	}
 	salt := []byte(rand.Text())
 	key, err := current.key(ctx, password, salt)
-	return fmt.Sprintf("$argon2id$v=%d$"+costFormat+"$%s$%s", argon2.Version, current.kibibytes, current.passes, current.lanes, base64.RawStdEncoding.EncodeToString(salt), key), err
+	if err != nil {
+		return "", err
+	}
+	costText := fmt.Sprintf(costFormat, current.kibibytes, current.passes, current.lanes)
+	return fmt.Sprintf("$argon2id$v=%d$%s$%s$%s", argon2.Version, costText, base64.RawStdEncoding.EncodeToString(salt), key), nil
 }
 
 // Matches takes as long for an empty hash as for a real one, so that its time does not tell which names exist.
 func Matches(ctx context.Context, password, hash string) (bool, error) {
-	c, salt, want := current, []byte("no such user"), ""
-	if parts := strings.Split(hash, "$"); len(parts) == 6 {
-		_, err := fmt.Sscanf(parts[3], costFormat, &c.kibibytes, &c.passes, &c.lanes)
-		if err == nil {
-			salt, err = base64.RawStdEncoding.DecodeString(parts[4])
-		}
-		want = parts[5]
-		if err != nil {
-			return false, errs.Damaged.Errorf("a stored password hash is damaged: %w", err)
-		}
+	stored, err := parseHash(hash)
+	if err != nil {
+		return false, errs.Damaged.Errorf("a stored password hash is damaged: %w", err)
 	}
-	got, err := c.key(ctx, password, salt)
-	return err == nil && subtle.ConstantTimeCompare([]byte(got), []byte(want)) == 1, err
+	key, err := stored.cost.key(ctx, password, stored.salt)
+	if err != nil {
+		return false, err
+	}
+	return subtle.ConstantTimeCompare([]byte(key), []byte(stored.key)) == 1, nil
+}
+
+type parsedHash struct {
+	cost cost
+	salt []byte
+	key  string
+}
+
+// parseHash reads $argon2id$VERSION$COST$SALT$KEY. For text of any other shape, it gives a hash that nothing matches.
+func parseHash(hash string) (parsedHash, error) {
+	parts := strings.Split(hash, "$")
+	if len(parts) != 6 {
+		return parsedHash{cost: current, salt: []byte("no such user")}, nil
+	}
+	var c cost
+	if _, err := fmt.Sscanf(parts[3], costFormat, &c.kibibytes, &c.passes, &c.lanes); err != nil {
+		return parsedHash{}, err
+	}
+	salt, err := base64.RawStdEncoding.DecodeString(parts[4])
+	return parsedHash{cost: c, salt: salt, key: parts[5]}, err
 }

@@ -11,18 +11,37 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-// guesser is a name, an address, or the two together.
-type guesser struct{ name, address string }
+// attemptKey is a name, an address, or the two together.
+type attemptKey struct{ name, address string }
 
-// Throttle counts attempts. One address has few tries at one name, so a stranger does not easily lock its owner out.
-type Throttle struct {
-	mu       sync.Mutex
-	limiters *simplelru.LRU[guesser, *rate.Limiter]
+// limit is a token bucket: burst attempts at once, and then one in each interval.
+type limit struct {
+	key      attemptKey
+	burst    int
+	interval time.Duration
 }
 
-// NewThrottle remembers a bounded number of guessers.
+// limitsOn lists the limits that one attempt counts against, in the order in which they are checked.
+func limitsOn(name, address string) []limit {
+	return []limit{
+		{key: attemptKey{address: address}, burst: 50, interval: 2 * time.Second},
+		{key: attemptKey{name: name, address: address}, burst: 5, interval: 30 * time.Second},
+		{key: attemptKey{name: name}, burst: 30, interval: 10 * time.Second},
+	}
+}
+
+// Throttle limits wrong passwords. One address has few tries at one name, so a stranger does not easily lock its owner out.
+//
+// It is safe for concurrent use. Its table is not part of the shared cache, where queries could push a limiter out
+// and so give its attempts back.
+type Throttle struct {
+	mu       sync.Mutex
+	limiters *simplelru.LRU[attemptKey, *rate.Limiter]
+}
+
+// NewThrottle remembers a bounded number of names and addresses.
 func NewThrottle() *Throttle {
-	limiters, _ := simplelru.NewLRU[guesser, *rate.Limiter](50_000, nil) // it fails only without a size
+	limiters, _ := simplelru.NewLRU[attemptKey, *rate.Limiter](50_000, nil) // it fails only without a size
 	return &Throttle{limiters: limiters}
 }
 
@@ -32,20 +51,17 @@ func (t *Throttle) Try(now time.Time, name, address string) (succeeded func(), e
 	defer t.mu.Unlock()
 	var taken []*rate.Reservation
 	var wait time.Duration
-	for _, rule := range []struct {
-		who   guesser
-		burst int
-		every time.Duration
-	}{{guesser{"", address}, 50, 2 * time.Second}, {guesser{name, address}, 5, 30 * time.Second}, {guesser{name, ""}, 30, 10 * time.Second}} {
-		limiter, known := t.limiters.Get(rule.who)
+	for _, rule := range limitsOn(name, address) {
+		limiter, known := t.limiters.Get(rule.key)
 		if !known {
-			limiter = rate.NewLimiter(rate.Every(rule.every), rule.burst)
-			t.limiters.Add(rule.who, limiter)
+			limiter = rate.NewLimiter(rate.Every(rule.interval), rule.burst)
+			t.limiters.Add(rule.key, limiter)
 		}
-		taken = append(taken, limiter.ReserveN(now, 1))
-		wait = taken[len(taken)-1].DelayFrom(now)
+		reservation := limiter.ReserveN(now, 1)
+		taken = append(taken, reservation)
+		wait = reservation.DelayFrom(now)
 		if wait > 0 {
-			break // before a flood can push other guessers out of memory
+			break // so that a flood of names from one address does not push other limiters out of the table
 		}
 	}
 	giveBack := func() {
