@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
@@ -142,6 +143,19 @@ func TestATenantSeesOnlyItsOwnProblems(t *testing.T) {
 	status, err := r.store.FilesStatus(t.Context(), "main")
 	require.NoError(t, err)
 	require.Len(t, status.Documents, 1)
+}
+
+func TestOnlyAByteOrderMarkChangesTheEncoding(t *testing.T) {
+	r := withFiles(t)
+	for id, order := range map[string]unicode.Endianness{"big": unicode.BigEndian, "little": unicode.LittleEndian} {
+		marked, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(noteYAML(id, "Größe")))
+		require.NoError(t, err)
+		_, err = r.Import(ann, marked[2:], "")
+		refused(t, err, errs.BadInput, "line 1: the text is not UTF-8")
+		_, err = r.Import(ann, marked, "")
+		require.NoError(t, err)
+	}
+	r.expect("", "main/big=Größe", "main/little=Größe")
 }
 
 func TestConfigMap(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/accounts/password"
 )
 
@@ -41,4 +42,12 @@ func TestThrottle(t *testing.T) {
 	}
 	now = now.Add(time.Minute)
 	require.Equal(t, 2, allowed(one("ann"), one("a")))
+}
+
+func TestADamagedHashIsNotAWrongPassword(t *testing.T) {
+	for _, hash := range []string{"$argon2id$v=19$m=lots$c2FsdA$a2V5", "$argon2id$v=19$m=8,t=1,p=1$?$a2V5"} {
+		matches, err := password.Matches(t.Context(), "any password", hash)
+		require.False(t, matches)
+		require.Equal(t, errs.Damaged, errs.KindOf(err), hash)
+	}
 }
