@@ -16,24 +16,27 @@ import (
 
 func newBackupCommand() *cobra.Command {
 	return operatorCommand(&cobra.Command{
-		Use: "backup DIR", Short: "Copy the lake to a directory, while Tarn runs or not", Args: cobra.ExactArgs(1),
+		Use:   "backup DIR",
+		Short: "Copy the lake to a directory, while Tarn runs or not",
+		Args:  cobra.ExactArgs(1),
 		Long: "Make DIR hold every record acknowledged so far, in place of the backup that it held. Only new files are copied.\n" +
-			"A running Tarn writes DIR itself, so it is a path on that machine." + whereHelp,
+			"A running Tarn writes DIR itself, so it is a path on that machine." + locationHelp,
 	}, func(args []string) (operation[backup.Summary], error) {
 		directory, err := filepath.Abs(args[0])
 		return operation[backup.Summary]{
-			route: httpapi.BackupPath, request: httpapi.BackupRequest{Directory: directory},
+			route:   httpapi.BackupPath,
+			request: httpapi.BackupRequest{Directory: directory},
 			direct: withBackend(func(ctx context.Context, b *backend.Backend) (backup.Summary, error) {
 				return backup.Write(ctx, b.Lake, b.Writer, directory)
 			}),
 			print: func(out io.Writer, s backup.Summary) {
 				describeBackup(out, s)
-				say(out, "Copied %s (%s).", count(s.FilesCopied, "new file"), bytesize.Size(s.BytesCopied))
+				printLine(out, "Copied %s (%s).", count(s.FilesCopied, "new file"), bytesize.Size(s.BytesCopied))
 			},
 		}, err
 	})
 }
 
 func describeBackup(out io.Writer, s backup.Summary) {
-	say(out, "%s holds the lake as of %s: %s in %s (%s).", s.Directory, s.Time.Format(time.RFC3339), count(s.Rows, "row"), count(s.Files, "file"), bytesize.Size(s.Bytes))
+	printLine(out, "%s holds the lake as of %s: %s in %s (%s).", s.Directory, s.Time.Format(time.RFC3339), count(s.Rows, "row"), count(s.Files, "file"), bytesize.Size(s.Bytes))
 }

@@ -15,9 +15,11 @@ import (
 
 func newFilesCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "files --table TABLE", Short: "List a table's Parquet files, for Spark or another engine", Args: cobra.NoArgs,
+		Use:   "files --table TABLE",
+		Short: "List a table's Parquet files, for Spark or another engine",
+		Args:  cobra.NoArgs,
 		Long: "Print the files of one snapshot, one full path or URL a line. Together they have each of its rows once.\n" +
-			"Without --snapshot, it first moves inlined rows to Parquet. A listed file can also have rows outside --from and --to." + whereHelp,
+			"Without --snapshot, it first moves inlined rows to Parquet. A listed file can also have rows outside --from and --to." + locationHelp,
 		Example: "  tarn files --table spans --from now-7d --hold 2h > spans.txt",
 	}
 	var request filelist.FilesRequest
@@ -34,19 +36,20 @@ func newFilesCommand() *cobra.Command {
 			request.Snapshot = snapshot
 		}
 		return operation[filelist.FileList]{
-			route: httpapi.FileListPath, request: request,
+			route:   httpapi.FileListPath,
+			request: request,
 			direct: withMaintenance(func(ctx context.Context, b *backend.Backend) (filelist.FileList, error) {
 				return b.ListFiles(ctx, request)
 			}),
 			print: func(out io.Writer, list filelist.FileList) {
 				for _, file := range list.Files {
-					say(out, "%s", file)
+					printLine(out, "%s", file)
 				}
 				kept := "They can go when the snapshot expires; --hold keeps them."
 				if list.HeldUntil != nil {
 					kept = "They are kept until " + list.HeldUntil.Format(time.RFC3339) + "."
 				}
-				say(command.ErrOrStderr(), "Snapshot %d: %s in %s (%s). %s", list.Snapshot, count(list.Rows, "row"), count(int64(len(list.Files)), "file"), bytesize.Size(list.Bytes), kept)
+				printLine(command.ErrOrStderr(), "Snapshot %d: %s in %s (%s). %s", list.Snapshot, count(list.Rows, "row"), count(int64(len(list.Files)), "file"), bytesize.Size(list.Bytes), kept)
 			},
 		}, nil
 	})

@@ -21,8 +21,8 @@ import (
 type location struct {
 	lake.Options
 	controlURL string
-	// named says that the user chose it, and did not leave it to the default.
-	named bool
+	// explicit says that the user chose it, and did not leave it to the default.
+	explicit bool
 }
 
 func providers(files confmap.ProviderFactory) []confmap.ProviderFactory {
@@ -31,8 +31,9 @@ func providers(files confmap.ProviderFactory) []confmap.ProviderFactory {
 
 // locate reads the server's configuration files. With none, the lake is wholly in TARN_DATA_DIR.
 func locate(ctx context.Context, configs []string) (location, error) {
-	if directory := os.Getenv("TARN_DATA_DIR"); len(configs) == 0 {
-		return location{Options: lake.Options{Directory: cmp.Or(directory, "./data")}, named: directory != ""}, nil
+	if len(configs) == 0 {
+		directory := os.Getenv("TARN_DATA_DIR")
+		return location{Options: lake.Options{Directory: cmp.Or(directory, "./data")}, explicit: directory != ""}, nil
 	}
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: configs, ProviderFactories: providers(fileprovider.NewFactory()), DefaultScheme: "env"})
 	if err != nil {
@@ -43,21 +44,34 @@ func locate(ctx context.Context, configs []string) (location, error) {
 		return location{}, err
 	}
 	lakeConfig := lakeextension.NewFactory().CreateDefaultConfig().(*lakeextension.Config)
-	controlConfig := controlextension.NewFactory().CreateDefaultConfig().(*controlextension.Config)
-	for key, config := range map[string]component.Config{"extensions::lake": lakeConfig, "extensions::control": controlConfig} {
-		section, err := all.Sub(key)
-		if err == nil {
-			err = cmp.Or(section.Unmarshal(config), confmap.Validate(config))
-		}
-		if err != nil {
-			return location{}, fmt.Errorf("%s: %w", key, err)
-		}
+	if err := readSection(all, "extensions::lake", lakeConfig); err != nil {
+		return location{}, err
 	}
-	return location{lake.Options{Directory: lakeConfig.Directory, Storage: lakeConfig.Storage(), CatalogURL: string(lakeConfig.Catalog)}, string(controlConfig.Database), true}, nil
+	controlConfig := controlextension.NewFactory().CreateDefaultConfig().(*controlextension.Config)
+	if err := readSection(all, "extensions::control", controlConfig); err != nil {
+		return location{}, err
+	}
+	return location{
+		Options:    lake.Options{Directory: lakeConfig.Directory, Storage: lakeConfig.Storage(), CatalogURL: string(lakeConfig.Catalog)},
+		controlURL: string(controlConfig.Database),
+		explicit:   true,
+	}, nil
 }
 
-// require refuses to make a lake by accident. One in a bucket needs nothing of the directory.
-func (at location) require() error {
+// readSection fills in and validates one component's settings, as the Collector would.
+func readSection(all *confmap.Conf, key string, config component.Config) error {
+	section, err := all.Sub(key)
+	if err == nil {
+		err = cmp.Or(section.Unmarshal(config), confmap.Validate(config))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+// checkExists keeps a command from creating a lake by accident. A lake in a bucket needs nothing in the directory.
+func (at location) checkExists() error {
 	if at.Storage.S3.Bucket == "" && !lake.Directory(at.Directory).Exists() {
 		return fmt.Errorf("there is no lake in %s; set TARN_DATA_DIR to a data directory, or unset it and set TARN_HTTP to a running Tarn", at.Directory)
 	}

@@ -70,7 +70,7 @@ func (c *logsCommand) run(ctx context.Context, text string, notes io.Writer) err
 	}
 	if !c.follow {
 		if len(first.Logs) == 0 {
-			say(notes, "No log matches from %s to %s. --from looks further back.", first.From.Format(timeLayout), first.To.Format(timeLayout))
+			printLine(notes, "No log matches from %s to %s. --from looks further back.", first.From.Format(timeLayout), first.To.Format(timeLayout))
 		}
 		return nil
 	}
@@ -85,7 +85,8 @@ func (c *logsCommand) run(ctx context.Context, text string, notes io.Writer) err
 	})
 }
 
-// search pages back through the window that the first page had.
+// search returns up to the limit of logs, newest first, and the first page, which says where a tail would begin.
+// Later pages use the start that the first one resolved, since "now-15m" would move.
 func (c *logsCommand) search(ctx context.Context, text string) (logs []explore.Log, first explore.LogPage, err error) {
 	const pageSize = 1000
 	query := url.Values{"filter": {text}, "from": {c.window.From}, "to": {c.window.To}, "limit": {strconv.Itoa(max(1, min(c.limit, pageSize)))}}
@@ -94,9 +95,11 @@ func (c *logsCommand) search(ctx context.Context, text string) (logs []explore.L
 	}
 	query.Set("from", first.From.Format(time.RFC3339Nano))
 	tailAfter, _ := strconv.ParseInt(first.TailAfter, 10, 64)
-	for page := first; ; {
+	page := first
+	arrivedLater := func(log explore.Log) bool { return log.IngestID > tailAfter }
+	for {
 		// What arrived since the first page is the tail's to print.
-		logs = append(logs, slices.DeleteFunc(slices.Clone(page.Logs), func(log explore.Log) bool { return log.IngestID > tailAfter })...)
+		logs = append(logs, slices.DeleteFunc(slices.Clone(page.Logs), arrivedLater)...)
 		if page.Next == "" || len(logs) >= c.limit {
 			return logs[:min(c.limit, len(logs))], first, nil
 		}
@@ -113,7 +116,7 @@ func (c *logsCommand) print(log explore.Log) {
 		_ = json.NewEncoder(c.out).Encode(log) // a closed pipe ends the process by itself
 		return
 	}
-	say(c.out, "%s", logLine(log))
+	printLine(c.out, "%s", logLine(log))
 }
 
 // logLine indents the later lines of a body, so that none can pass for a record of its own.

@@ -24,15 +24,21 @@ func newMaintainCommand() *cobra.Command {
   flush    make every acknowledged record visible; the others begin with this
   merge    move inlined rows to Parquet, and join small files
   rollup   bring the rollups up to date
-  cycle    apply retention, compact each day, and clean up (the default)` + whereHelp + `
+  cycle    apply retention, compact each day, and clean up (the default)` + locationHelp + `
 Directly, it applies the retention that the lake was last served with.`,
-		Args: cobra.MaximumNArgs(1), ValidArgs: tasks,
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: tasks,
 	}, func(args []string) (op operation[httpapi.MaintenanceResponse], err error) {
-		task := schedule.Task(append(args, string(schedule.Cycle))[0])
+		task := schedule.Cycle
+		if len(args) > 0 {
+			task = schedule.Task(args[0])
+		}
 		if !slices.Contains(tasks, string(task)) {
 			return op, fmt.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
 		}
-		op.route, op.request, op.print = httpapi.RunPath, httpapi.MaintenanceRequest{Task: task}, printMaintenance
+		op.route = httpapi.RunPath
+		op.request = httpapi.MaintenanceRequest{Task: task}
+		op.print = printMaintenance
 		op.direct = withMaintenance(func(ctx context.Context, b *backend.Backend) (done httpapi.MaintenanceResponse, err error) {
 			done.Task = task
 			done.Snapshot, done.Result, err = b.RunTask(ctx, task)
@@ -44,18 +50,18 @@ Directly, it applies the retention that the lake was last served with.`,
 
 func printMaintenance(out io.Writer, done httpapi.MaintenanceResponse) {
 	if m := done.Merged; m.Merges > 0 {
-		say(out, "Merged %s and %s (%s, %s) into %s (%s).", count(m.FilesIn, "file"), count(m.SlicesIn, "inlined slice"), count(m.Rows, "row"),
+		printLine(out, "Merged %s and %s (%s, %s) into %s (%s).", count(m.FilesIn, "file"), count(m.SlicesIn, "inlined slice"), count(m.Rows, "row"),
 			bytesize.Size(m.BytesIn), count(m.Merges, "file"), bytesize.Size(m.BytesOut))
 	}
 	r := done.Removed
 	if r.RowsDropped > 0 {
-		say(out, "Retention removed %s.", count(r.RowsDropped, "row"))
+		printLine(out, "Retention removed %s.", count(r.RowsDropped, "row"))
 	}
 	if r.SnapshotsExpired+r.FilesDeleted+r.OrphansDeleted > 0 {
-		say(out, "Expired %s, and deleted %s and %s.", count(r.SnapshotsExpired, "snapshot"), count(r.FilesDeleted, "old file"), count(r.OrphansDeleted, "orphan"))
+		printLine(out, "Expired %s, and deleted %s and %s.", count(r.SnapshotsExpired, "snapshot"), count(r.FilesDeleted, "old file"), count(r.OrphansDeleted, "orphan"))
 	}
 	for _, path := range r.OrphansSetAside {
-		say(out, "Set aside %s, which has rows that the catalog does not know.", path)
+		printLine(out, "Set aside %s, which has rows that the catalog does not know.", path)
 	}
-	say(out, "The %s is done, at snapshot %d.", done.Task, done.Snapshot)
+	printLine(out, "The %s is done, at snapshot %d.", done.Task, done.Snapshot)
 }

@@ -8,7 +8,10 @@ import (
 
 func newMCPCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "mcp", Short: "Serve MCP over standard input and output", Args: cobra.NoArgs, SilenceUsage: true,
+		Use:          "mcp",
+		Short:        "Serve MCP over standard input and output",
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
 		Long: `Serve MCP over standard input and output, for a client that starts its servers as commands.
 
 The tools are those of the Tarn at TARN_HTTP, used with TARN_TOKEN and in TARN_TENANT.`,

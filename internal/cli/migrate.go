@@ -14,7 +14,9 @@ import (
 
 func newMigrateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "migrate --to FILE", Short: "Copy an embedded lake to S3 and PostgreSQL", Args: cobra.NoArgs,
+		Use:   "migrate --to FILE",
+		Short: "Copy an embedded lake to S3 and PostgreSQL",
+		Args:  cobra.NoArgs,
 		Long: "Copy the lake in TARN_DATA_DIR, with its users, dashboards and alerts, to the bucket and the database that a configuration\n" +
 			"names, and read the telemetry back. Tarn must be stopped. The original stays as it is. If it is interrupted, run it again.",
 		Example: "  TARN_DATA_DIR=/var/lib/tarn tarn migrate --to configs/scaled.yaml",
@@ -23,20 +25,29 @@ func newMigrateCommand() *cobra.Command {
 	_ = command.MarkFlagRequired("to") // it exists
 	return operatorCommand(command, func([]string) (operation[migrate.Summary], error) {
 		target, err := locate(command.Context(), *to)
-		return operation[migrate.Summary]{print: printMigration, direct: withBackend(func(ctx context.Context, b *backend.Backend) (done migrate.Summary, err error) {
-			if err := b.Writer.Flush(ctx); err != nil {
-				return done, err
-			}
-			if target.Directory, err = os.MkdirTemp(b.Lake.Directory().Staging(), "migrate"); err != nil {
-				return done, err
-			}
-			defer os.RemoveAll(target.Directory)
-			return migrate.Run(ctx, b.Lake, migrate.Target{Lake: target.Options, ControlURL: target.controlURL, Progress: func(news string) { say(command.ErrOrStderr(), "%s", news) }})
-		})}, err
+		progress := func(news string) { printLine(command.ErrOrStderr(), "%s", news) }
+		return operation[migrate.Summary]{
+			direct: withBackend(func(ctx context.Context, b *backend.Backend) (migrate.Summary, error) {
+				return migrateTo(ctx, b, target, progress)
+			}),
+			print: printMigration,
+		}, err
 	})
 }
 
+// migrateTo gives the target a temporary data directory, since the one in its configuration is on the new nodes.
+func migrateTo(ctx context.Context, b *backend.Backend, target location, progress func(string)) (done migrate.Summary, err error) {
+	if err := b.Writer.Flush(ctx); err != nil {
+		return done, err
+	}
+	if target.Directory, err = os.MkdirTemp(b.Lake.Directory().Staging(), "migrate"); err != nil {
+		return done, err
+	}
+	defer os.RemoveAll(target.Directory)
+	return migrate.Run(ctx, b.Lake, migrate.Target{Lake: target.Options, ControlURL: target.controlURL, Progress: progress})
+}
+
 func printMigration(out io.Writer, s migrate.Summary) {
-	say(out, "%s and %s hold %s in %s (%s), all verified.", s.Catalog, s.DataPath, count(s.Rows, "row"), count(s.Files, "file"), bytesize.Size(s.Bytes))
-	say(out, "Start the new nodes, each with an empty data directory. What the old Tarn stores from now on does not reach them.")
+	printLine(out, "%s and %s hold %s in %s (%s), all verified.", s.Catalog, s.DataPath, count(s.Rows, "row"), count(s.Files, "file"), bytesize.Size(s.Bytes))
+	printLine(out, "Start the new nodes, each with an empty data directory. What the old Tarn stores from now on does not reach them.")
 }

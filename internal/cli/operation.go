@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,28 +17,31 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
-const whereHelp = `
+const locationHelp = `
 
 It works on the lake in TARN_DATA_DIR: through the Tarn at TARN_HTTP if one has it open, and directly if not.
 With TARN_DATA_DIR unset, a running Tarn comes before ./data. For a lake in a bucket, give the server's --config.`
 
-// operation is one of the operator's commands, whose outcome is a Result.
+// operation is one of the operator's commands, whose outcome is a Result. It has two forms, which give the same result:
+// a request to the Tarn that has the lake open, and a function that opens the lake itself. Only one process can
+// hold the lake's lock, so the two never work on it at once.
 type operation[Result any] struct {
 	// route and request ask a running Tarn. With no route, the command needs it stopped.
 	route   string
 	request any
 	// method is POST if it is empty.
 	method string
-	// direct takes the lock itself.
-	direct func(ctx context.Context, at location) (Result, error)
-	print  func(io.Writer, Result)
+	// direct takes the lock itself, and fails with lake.ErrLocked if another process has it.
+	direct directFunc[Result]
+	// print writes the result for a person. With --json, it is not called.
+	print func(io.Writer, Result)
 	// finish, if set, adds to a result what only the command knows.
 	finish func(*Result)
-	// verdict, if set, can turn a result into a failure.
-	verdict func(Result) error
+	// check, if set, makes the command fail after its result has been printed.
+	check func(Result) error
 }
 
-// operatorCommand completes a command with --json and its action.
+// operatorCommand completes a command with --json, --config and its action.
 func operatorCommand[Result any](command *cobra.Command, prepare func(args []string) (operation[Result], error)) *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print the result, or the error, as JSON")
 	configs := command.Flags().StringArray("config", nil, "the server's configuration, which says where the lake is")
@@ -47,62 +49,91 @@ func operatorCommand[Result any](command *cobra.Command, prepare func(args []str
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		var result Result
-		op, err := prepare(args)
-		at, locateErr := locate(ctx, *configs)
-		if err = cmp.Or(err, locateErr); err == nil {
-			result, err = op.run(ctx, at)
-		}
-		if op.finish != nil {
-			op.finish(&result)
-		}
-		out := json.NewEncoder(command.OutOrStdout())
-		out.SetIndent("", "  ")
-		switch {
-		case err != nil && *asJSON:
-			return errors.Join(err, out.Encode(map[string]string{"error": err.Error()}))
-		case err != nil:
+		out := command.OutOrStdout()
+		fail := func(err error) error {
+			if *asJSON {
+				return errors.Join(err, printJSON(out, map[string]string{"error": err.Error()}))
+			}
 			return err
-		case *asJSON:
-			err = out.Encode(result)
-		default:
-			op.print(command.OutOrStdout(), result)
 		}
-		if op.verdict != nil {
-			err = errors.Join(err, op.verdict(result))
+
+		op, err := prepare(args)
+		if err != nil {
+			return fail(err)
 		}
-		return err
+		at, err := locate(ctx, *configs)
+		if err != nil {
+			return fail(err)
+		}
+		result, err := op.run(ctx, at)
+		if err != nil {
+			return fail(err)
+		}
+		return op.report(out, result, *asJSON)
 	}
 	return command
 }
 
-func (op operation[Result]) run(ctx context.Context, at location) (result Result, err error) {
-	directory, client := at.Directory, apiClient()
+func (op operation[Result]) report(out io.Writer, result Result, asJSON bool) error {
+	if op.finish != nil {
+		op.finish(&result)
+	}
+	var err error
+	if asJSON {
+		err = printJSON(out, result)
+	} else {
+		op.print(out, result)
+	}
+	if op.check != nil {
+		err = errors.Join(err, op.check(result))
+	}
+	return err
+}
+
+// run chooses between the two forms:
+//
+//  1. If the user named no lake, the Tarn at TARN_HTTP is asked, if one runs.
+//  2. Otherwise the lake is opened directly, if its lock is free.
+//  3. Otherwise the Tarn at TARN_HTTP is asked, and answers only if it is the holder of that lock.
+func (op operation[Result]) run(ctx context.Context, at location) (Result, error) {
 	if op.route == "" {
 		return op.direct(ctx, at)
 	}
-	ask := func() error {
-		return client.Send(ctx, cmp.Or(op.method, http.MethodPost), op.route, op.request, &result)
-	}
-	if !at.named {
-		err := ask()
-		problem, _ := errors.AsType[*apiclient.Problem](err)
-		lacksKey := problem != nil && problem.Status == http.StatusUnauthorized && client.Token == "" && lake.Directory(directory).IsInUse()
-		if !errors.Is(err, apiclient.ErrNotRunning) && !lacksKey {
+	client := apiClient()
+	directory := lake.Directory(at.Directory)
+	if !at.explicit {
+		result, err := op.ask(ctx, client)
+		// A Tarn that asks for a token may be the one in ./data, whose key step 3 sends.
+		mayHaveKey := isUnauthenticated(err) && client.Token == "" && directory.IsInUse()
+		if !errors.Is(err, apiclient.ErrNotRunning) && !mayHaveKey {
 			return result, err
 		}
 	}
-	result, err = op.direct(ctx, at)
+
+	result, err := op.direct(ctx, at)
 	if !errors.Is(err, lake.ErrLocked) {
 		return result, err
 	}
-	client.LockToken = lake.Directory(directory).LockToken()
-	if key, err := os.ReadFile(lake.Directory(directory).OperatorKey()); err == nil && client.Token == "" {
+
+	client.LockToken = directory.LockToken()
+	if client.Token == "" {
+		key, _ := os.ReadFile(directory.OperatorKey()) // without one, a Tarn that has a login says what it needs
 		client.Token = string(key)
 	}
-	err = ask()
+	result, err = op.ask(ctx, client)
 	if errors.Is(err, apiclient.ErrNotRunning) {
 		err = fmt.Errorf("another process has %s open, and nothing answers at %s; set TARN_HTTP to that Tarn's address, or wait for it to end", directory, client.Endpoint)
 	}
 	return result, err
+}
+
+func (op operation[Result]) ask(ctx context.Context, client apiclient.Client) (Result, error) {
+	var result Result
+	err := client.Send(ctx, cmp.Or(op.method, http.MethodPost), op.route, op.request, &result)
+	return result, err
+}
+
+func isUnauthenticated(err error) bool {
+	problem, found := errors.AsType[*apiclient.Problem](err)
+	return found && problem.Status == http.StatusUnauthorized
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -17,33 +18,43 @@ import (
 
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"
 
-func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }
+func printJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// printLine ignores a failure to write, since there would be nowhere to report it.
+func printLine(out io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintf(out, format+"\n", args...)
+}
 
 // count spells a number of things, as in "1 file" and "1,200 rows".
 func count(n int64, thing string) string {
 	return humanize.Comma(n) + " " + english.PluralWord(int(n), thing, "")
 }
 
-// did gives a verb in the past, or in the conditional for a dry run.
-func did(dryRun bool, past, plain string) string {
+// verbFor gives a verb in the past, or in the conditional for a dry run.
+func verbFor(dryRun bool, past, plain string) string {
 	if dryRun {
 		return "Would " + plain
 	}
 	return past
 }
 
-func spellTenant(tenant string) string {
+func formatTenant(tenant string) string {
 	return strings.Replace(tenant, access.AllTenants, "all tenants", 1)
 }
 
-func spellTime(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return "never"
 	}
 	return t.Format(time.RFC3339)
 }
 
-func listing[Row any](header []string, cells func(Row) []string) func(io.Writer, []Row) {
+// printAsTable returns the print function of an operation whose result is a list.
+func printAsTable[Row any](header []string, cells func(Row) []string) func(io.Writer, []Row) {
 	return func(out io.Writer, all []Row) {
 		var lines [][]string
 		for _, row := range all {
@@ -53,7 +64,7 @@ func listing[Row any](header []string, cells func(Row) []string) func(io.Writer,
 		for i, name := range header {
 			columns[i].Name = name
 		}
-		_ = texttable.Print(out, columns, lines, 0) // as with say, nobody is there to tell
+		_ = texttable.Print(out, columns, lines, 0) // as in printLine
 	}
 }
 

@@ -11,20 +11,21 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 )
 
-// reloads keeps Tarn running when SIGHUP brings a configuration that is invalid or cannot start.
+// reloader keeps Tarn running when SIGHUP brings a configuration that is invalid or cannot start.
 // The Collector stops before it reads the new one, and gives up if that fails. So this remembers
 // the files of the last that ran, and runs another Collector on them. Flags and variables cannot change.
-type reloads struct {
+type reloader struct {
 	components func() (otelcol.Factories, error)
 	// loading has the files of the present load, and good those of the one before.
 	loading, good map[string]*confmap.Retrieved
-	goingBack     bool
+	// reverting says that the next load is to use the good files.
+	reverting bool
 }
 
 // failedReload starts the Collector's error, which has no type.
 const failedReload = "failed to setup configuration components: "
 
-func (r *reloads) survive(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+func (r *reloader) survive(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		for {
 			err := run(command, args)
@@ -32,23 +33,26 @@ func (r *reloads) survive(run func(*cobra.Command, []string) error) func(*cobra.
 				return err
 			}
 			command.PrintErrln("The new configuration was refused, so Tarn goes on with the old one:", strings.TrimPrefix(err.Error(), failedReload))
-			r.goingBack = true
+			r.reverting = true
 			runtime.GC() // closes the port of a server whose certificate did not load, which the Collector leaves open
 		}
 	}
 }
 
-// beginLoad is what the Collector calls first in each load. Another begins only if this one ran, or to go back.
-func (r *reloads) beginLoad() (otelcol.Factories, error) {
-	if r.goingBack {
-		r.loading, r.goingBack = r.good, false
+// beginLoad is what the Collector calls first in each load. Unless it is reverting, the load before it
+// has run, so that one's files are known to be good.
+func (r *reloader) beginLoad() (otelcol.Factories, error) {
+	if r.reverting {
+		r.loading = r.good
+		r.reverting = false
 	} else {
-		r.good, r.loading = r.loading, map[string]*confmap.Retrieved{}
+		r.good = r.loading
+		r.loading = map[string]*confmap.Retrieved{}
 	}
 	return r.components()
 }
 
-func (r *reloads) files() confmap.ProviderFactory {
+func (r *reloader) files() confmap.ProviderFactory {
 	return confmap.NewProviderFactory(func(settings confmap.ProviderSettings) confmap.Provider {
 		return rememberedFiles{fileprovider.NewFactory().Create(settings), r}
 	})
@@ -57,16 +61,16 @@ func (r *reloads) files() confmap.ProviderFactory {
 // rememberedFiles reads a file once in each load.
 type rememberedFiles struct {
 	confmap.Provider
-	reloads *reloads
+	reloader *reloader
 }
 
 func (f rememberedFiles) Retrieve(ctx context.Context, uri string, watcher confmap.WatcherFunc) (*confmap.Retrieved, error) {
-	if content, found := f.reloads.loading[uri]; found {
+	if content, found := f.reloader.loading[uri]; found {
 		return content, nil
 	}
 	content, err := f.Provider.Retrieve(ctx, uri, watcher)
-	if err == nil && f.reloads.loading != nil { // a subcommand may read without a load
-		f.reloads.loading[uri] = content
+	if err == nil && f.reloader.loading != nil { // a subcommand may read without a load
+		f.reloader.loading[uri] = content
 	}
 	return content, err
 }

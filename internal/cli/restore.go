@@ -12,7 +12,9 @@ import (
 
 func newRestoreCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "restore DIR", Short: "Copy a backup into a new data directory", Args: cobra.ExactArgs(1),
+		Use:     "restore DIR",
+		Short:   "Copy a backup into a new data directory",
+		Args:    cobra.ExactArgs(1),
 		Long:    "Copy the backup in DIR into TARN_DATA_DIR, which must hold no lake, checking every file on the way.",
 		Example: "  TARN_DATA_DIR=/var/lib/tarn tarn restore /mnt/backup/tarn",
 	}
@@ -31,9 +33,9 @@ func newRestoreCommand() *cobra.Command {
 			},
 			print: func(out io.Writer, s backup.Summary) {
 				describeBackup(out, s)
-				say(out, "%s it to %s.", did(*dryRun, "Restored", "restore"), into)
+				printLine(out, "%s it to %s.", verbFor(*dryRun, "Restored", "restore"), into)
 				for _, path := range s.Skipped {
-					say(out, "Left out %s, which is damaged or missing. Run `tarn verify` for the remedy.", path)
+					printLine(out, "Left out %s, which is damaged or missing. Run `tarn verify` for the remedy.", path)
 				}
 			},
 		}, err

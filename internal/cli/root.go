@@ -1,4 +1,7 @@
 // Package cli is the tarn command: the Collector itself, and one file for each subcommand.
+//
+// A command that queries or sends needs a running Tarn, which environment.go finds. An operator's command works whether
+// Tarn runs or not: it describes an operation (operation.go), which goes through the server or takes the lock (direct.go).
 package cli
 
 import (
@@ -13,9 +16,9 @@ import (
 
 // NewRootCommand returns the command of a Collector made of components. With no version, it reports the module's.
 func NewRootCommand(version string, components func() (otelcol.Factories, error)) *cobra.Command {
-	// A replica or a maintainer has extensions alone. A Collector in which that is standard has no such gate.
+	// A replica or a maintainer has extensions and no pipeline. This fails only in a Collector that allows that without a gate.
 	_ = featuregate.GlobalRegistry().Set("service.AllowNoPipelines", true)
-	reloads := &reloads{components: components}
+	reloads := &reloader{components: components}
 	root := otelcol.NewCommand(otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "tarn", Description: "Tarn", Version: buildVersion(version)},
 		Factories: reloads.beginLoad,

@@ -13,12 +13,18 @@ import (
 
 // defaultToBuiltInConfig sets the flag, because the Collector drops its own default as soon as it sees --set.
 func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
-	if config := command.Flags().Lookup("config"); config != nil && !config.Changed && config.Value.Type() != "stringArray" { // that is an operator's command
-		return config.Value.Set("yaml:" + configs.Local)
+	config := command.Flags().Lookup("config")
+	if config == nil || config.Changed {
+		return nil
 	}
-	return nil
+	// An operator's command has a flag of the same name, for which no value means TARN_DATA_DIR.
+	if config.Value.Type() == "stringArray" {
+		return nil
+	}
+	return config.Value.Set("yaml:" + configs.Local)
 }
 
+// prepareToServe sets up what belongs to the whole process: its memory limit and its signals.
 func prepareToServe() error {
 	if _, err := memory.Stated(); err != nil {
 		return err

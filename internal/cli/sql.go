@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/base/printable"
@@ -32,10 +30,12 @@ func newSQLCommand() *cobra.Command {
 		Example: `  tarn sql "SELECT service, count(*) FROM spans WHERE time > now() - INTERVAL 1 HOUR GROUP BY ALL"
   tarn sql --format csv < query.sql > result.csv`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if request.SQL, err = readQuery(args, command.InOrStdin()); err != nil {
+		RunE: func(command *cobra.Command, args []string) error {
+			query, err := readQuery(args, command.InOrStdin())
+			if err != nil {
 				return err
 			}
+			request.SQL = query
 			if command.Flags().Changed("snapshot") {
 				request.Snapshot = &snapshot
 			}
@@ -56,9 +56,7 @@ func readQuery(args []string, stdin io.Reader) (string, error) {
 	if len(args) == 0 && terminalWidth(stdin) > 0 {
 		return "", errors.New(`give a query, as in: tarn sql "SELECT count(*) FROM spans"`)
 	}
-	// Editors on Windows add a byte-order mark, and PowerShell writes UTF-16.
-	query, err := io.ReadAll(transform.NewReader(stdin, unicode.BOMOverride(transform.Nop)))
-	return string(query), err
+	return readText(stdin)
 }
 
 func runSQL(command *cobra.Command, request httpapi.SQLRequest, format string) error {

@@ -10,33 +10,51 @@ import (
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/control/accounts"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 func newTenantCommand() *cobra.Command {
-	add := operatorCommand(&cobra.Command{Use: "add NAME", Short: "Add a tenant", Args: cobra.ExactArgs(1)}, func(args []string) (operation[httpapi.Done], error) {
+	return commandGroup("tenant", "Add and list tenants", newTenantAddCommand(), newTenantListCommand())
+}
+
+func newTenantAddCommand() *cobra.Command {
+	command := &cobra.Command{Use: "add NAME", Short: "Add a tenant", Args: cobra.ExactArgs(1)}
+	return operatorCommand(command, func(args []string) (operation[httpapi.Done], error) {
+		name := args[0]
 		return operation[httpapi.Done]{
-			route: httpapi.TenantsPath, request: httpapi.NewTenant{Name: args[0]},
-			direct: withAccounts(func(ctx context.Context, a *accounts.Service, _ *lake.Lake) (httpapi.Done, error) {
-				return httpapi.Done{}, a.CreateTenant(ctx, args[0])
+			route:   httpapi.TenantsPath,
+			request: httpapi.NewTenant{Name: name},
+			direct: withAccounts(func(ctx context.Context, service *accounts.Service, _ tenantSizer) (httpapi.Done, error) {
+				return httpapi.Done{}, service.CreateTenant(ctx, name)
 			}),
 			print: func(out io.Writer, _ httpapi.Done) {
-				say(out, "Added %s. `tarn token create NAME --tenant %[1]s` gives it a token to send with.", args[0])
+				printLine(out, "Added %s. `tarn token create NAME --tenant %[1]s` gives it a token to send with.", name)
 			},
 		}, nil
 	})
-	list := operatorCommand(&cobra.Command{Use: "list", Short: "List the tenants", Args: cobra.NoArgs}, func([]string) (operation[[]httpapi.Tenant], error) {
+}
+
+func newTenantListCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List the tenants", Args: cobra.NoArgs}
+	return operatorCommand(command, func([]string) (operation[[]httpapi.Tenant], error) {
 		return operation[[]httpapi.Tenant]{
-			method: http.MethodGet, route: httpapi.TenantsPath,
-			direct: withAccounts(func(ctx context.Context, a *accounts.Service, l *lake.Lake) (tenants []httpapi.Tenant, err error) {
-				sizes, err := l.TenantSizes(ctx)
-				for _, name := range a.Tenants() {
-					tenants = append(tenants, httpapi.Tenant{Name: name, StoredBytes: sizes[name]})
-				}
-				return tenants, err
+			method: http.MethodGet,
+			route:  httpapi.TenantsPath,
+			direct: withAccounts(listTenants),
+			print: printAsTable([]string{"tenant", "stored"}, func(t httpapi.Tenant) []string {
+				return []string{t.Name, bytesize.Size(t.StoredBytes).String()}
 			}),
-			print: listing([]string{"tenant", "stored"}, func(t httpapi.Tenant) []string { return []string{t.Name, bytesize.Size(t.StoredBytes).String()} }),
 		}, nil
 	})
-	return group("tenant", "Add and list tenants", add, list)
+}
+
+func listTenants(ctx context.Context, service *accounts.Service, stored tenantSizer) ([]httpapi.Tenant, error) {
+	sizes, err := stored.TenantSizes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tenants []httpapi.Tenant
+	for _, name := range service.Tenants() {
+		tenants = append(tenants, httpapi.Tenant{Name: name, StoredBytes: sizes[name]})
+	}
+	return tenants, nil
 }

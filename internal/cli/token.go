@@ -12,36 +12,48 @@ import (
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts"
-	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 func newTokenCommand() *cobra.Command {
-	list := operatorCommand(&cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}, func([]string) (operation[[]accounts.Token], error) {
-		return operation[[]accounts.Token]{
-			method: http.MethodGet, route: httpapi.TokensPath,
-			direct: withAccounts(func(ctx context.Context, a *accounts.Service, _ *lake.Lake) ([]accounts.Token, error) {
-				return a.Tokens(ctx)
-			}),
-			print: listing([]string{"id", "name", "tenant", "role", "expires"}, func(t accounts.Token) []string {
-				return []string{t.ID, t.Name, spellTenant(t.Tenant), string(t.Role), spellTime(t.Expires)}
-			}),
-		}, nil
-	})
-	revoke := operatorCommand(&cobra.Command{Use: "revoke ID", Short: "Revoke a token", Args: cobra.ExactArgs(1)}, func(args []string) (operation[httpapi.Done], error) {
-		return operation[httpapi.Done]{
-			method: http.MethodDelete, route: httpapi.TokensPath + "/" + url.PathEscape(args[0]),
-			direct: withAccounts(func(ctx context.Context, a *accounts.Service, _ *lake.Lake) (httpapi.Done, error) {
-				return httpapi.Done{}, a.RevokeToken(ctx, args[0])
-			}),
-			print: func(out io.Writer, _ httpapi.Done) { say(out, "Revoked %s.", args[0]) },
-		}, nil
-	})
-	return group("token", "Manage tokens for sending telemetry and for the API", list, newCreateTokenCommand(), revoke)
+	return commandGroup("token", "Manage tokens for sending telemetry and for the API", newTokenListCommand(), newTokenCreateCommand(), newTokenRevokeCommand())
 }
 
-func newCreateTokenCommand() *cobra.Command {
+func newTokenListCommand() *cobra.Command {
+	command := &cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}
+	return operatorCommand(command, func([]string) (operation[[]accounts.Token], error) {
+		return operation[[]accounts.Token]{
+			method: http.MethodGet,
+			route:  httpapi.TokensPath,
+			direct: withAccounts(func(ctx context.Context, service *accounts.Service, _ tenantSizer) ([]accounts.Token, error) {
+				return service.Tokens(ctx)
+			}),
+			print: printAsTable([]string{"id", "name", "tenant", "role", "expires"}, func(t accounts.Token) []string {
+				return []string{t.ID, t.Name, formatTenant(t.Tenant), string(t.Role), formatTime(t.Expires)}
+			}),
+		}, nil
+	})
+}
+
+func newTokenRevokeCommand() *cobra.Command {
+	command := &cobra.Command{Use: "revoke ID", Short: "Revoke a token", Args: cobra.ExactArgs(1)}
+	return operatorCommand(command, func(args []string) (operation[httpapi.Done], error) {
+		id := args[0]
+		return operation[httpapi.Done]{
+			method: http.MethodDelete,
+			route:  httpapi.TokensPath + "/" + url.PathEscape(id),
+			direct: withAccounts(func(ctx context.Context, service *accounts.Service, _ tenantSizer) (httpapi.Done, error) {
+				return httpapi.Done{}, service.RevokeToken(ctx, id)
+			}),
+			print: func(out io.Writer, _ httpapi.Done) { printLine(out, "Revoked %s.", id) },
+		}, nil
+	})
+}
+
+func newTokenCreateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "create NAME", Short: "Issue a token, and print its secret this once", Args: cobra.ExactArgs(1),
+		Use:     "create NAME",
+		Short:   "Issue a token, and print its secret this once",
+		Args:    cobra.ExactArgs(1),
 		Example: "  tarn token create checkout --tenant shop\n  tarn token create grafana --role viewer --lifetime 90d",
 	}
 	var asked accounts.NewToken
@@ -53,13 +65,14 @@ func newCreateTokenCommand() *cobra.Command {
 	return operatorCommand(command, func(args []string) (operation[accounts.IssuedToken], error) {
 		asked.Name = args[0]
 		return operation[accounts.IssuedToken]{
-			route: httpapi.TokensPath + "?tenant=" + url.QueryEscape(*tenant), request: asked,
-			direct: withAccounts(func(ctx context.Context, a *accounts.Service, _ *lake.Lake) (accounts.IssuedToken, error) {
+			route:   httpapi.TokensPath + "?tenant=" + url.QueryEscape(*tenant),
+			request: asked,
+			direct: withAccounts(func(ctx context.Context, service *accounts.Service, _ tenantSizer) (accounts.IssuedToken, error) {
 				caller := access.From(ctx)
 				caller.Tenant = cmp.Or(*tenant, caller.Tenant)
-				return a.CreateToken(access.With(ctx, caller), asked)
+				return service.CreateToken(access.With(ctx, caller), asked)
 			}),
-			print: func(out io.Writer, t accounts.IssuedToken) { say(out, "%s", t.Secret) },
+			print: func(out io.Writer, t accounts.IssuedToken) { printLine(out, "%s", t.Secret) },
 		}, nil
 	})
 }

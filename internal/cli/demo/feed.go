@@ -17,9 +17,9 @@ import (
 
 const (
 	// historySlice keeps a request at a few megabytes.
-	historySlice    = 2 * time.Minute
-	startupPatience = time.Minute
-	startupPoll     = 250 * time.Millisecond
+	historySlice   = 2 * time.Minute
+	startupTimeout = time.Minute
+	startupPoll    = 250 * time.Millisecond
 )
 
 // Feed sends the shop's telemetry, with the default incident, to a running Tarn.
@@ -82,7 +82,7 @@ func (f Feed) incident(now time.Time) Incident {
 	return incident
 }
 
-// awaitServer knocks with an empty request. A refusal is an answer, which waiting would not change.
+// awaitServer sends an empty request until one is answered. An error status ends the wait too, since waiting would not change it.
 func (f Feed) awaitServer(ctx context.Context) error {
 	announced := false
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
@@ -93,10 +93,10 @@ func (f Feed) awaitServer(ctx context.Context) error {
 		return struct{}{}, err
 	},
 		backoff.WithBackOff(backoff.NewConstantBackOff(startupPoll)),
-		backoff.WithMaxElapsedTime(startupPatience),
+		backoff.WithMaxElapsedTime(startupTimeout),
 		backoff.WithNotify(func(cause error, _ time.Duration) {
 			if !announced {
-				fmt.Fprintf(f.Out, "Waiting up to %.0f s for Tarn (%v)\n", startupPatience.Seconds(), cause)
+				fmt.Fprintf(f.Out, "Waiting up to %.0f s for Tarn (%v)\n", startupTimeout.Seconds(), cause)
 				announced = true
 			}
 		}))

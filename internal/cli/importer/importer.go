@@ -80,7 +80,7 @@ func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 			if i > 0 {
 				r.console.result("total: %s", total)
 			}
-			return fmt.Errorf("%s: %w\n  %s%s", s.name, sendErr, sent.beforeFailure(s.shift), untried(len(sources)-i-1))
+			return fmt.Errorf("%s: %w\n  %s%s", s.name, sendErr, sent.beforeFailure(s.shift), describeUntried(len(sources)-i-1))
 		case readErr != nil:
 			incomplete++
 			r.console.problem("%s: %v", s.name, readErr)
@@ -110,7 +110,7 @@ func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readEr
 	var at otlpfile.Position
 	empty := true
 	for request, err := range otlpfile.Requests(input,
-		otlpfile.AssumeSignal(r.options.Signal), otlpfile.TrackPosition(&at), otlpfile.OnWarning(r.warner(s))) {
+		otlpfile.AssumeSignal(r.options.Signal), otlpfile.TrackPosition(&at), otlpfile.OnWarning(r.warningPrinter(s))) {
 		if errors.Is(err, otlpfile.ErrAmbiguous) {
 			err = fmt.Errorf("%w; say which with --signal", err)
 		}
@@ -135,7 +135,7 @@ func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readEr
 	return sent, nil, nil
 }
 
-func (r *importRun) warner(s *source) func(*otlpfile.Error) {
+func (r *importRun) warningPrinter(s *source) func(*otlpfile.Error) {
 	var count int
 	return func(warning *otlpfile.Error) {
 		count++
@@ -148,7 +148,7 @@ func (r *importRun) warner(s *source) func(*otlpfile.Error) {
 	}
 }
 
-func untried(files int) string {
+func describeUntried(files int) string {
 	if files == 0 {
 		return ""
 	}
