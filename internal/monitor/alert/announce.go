@@ -13,15 +13,16 @@ import (
 )
 
 const (
-	// longestEvidence keeps a link within what Slack and browsers take.
-	longestEvidence = 2000
+	// maxEvidenceBytes keeps a link within what Slack and browsers take.
+	maxEvidenceBytes = 2000
 	// A link shows this much of what came before an alert, and of what may follow its notice.
 	evidenceBefore, evidenceAfter = 20 * time.Minute, 5 * time.Minute
 )
 
-// link is the page that shows an alert's cause, from its start until a time. Without evidence, that is its rule's.
-func (i instance) link(tenant string, until time.Time) string {
-	page, query, _ := strings.Cut(cmp.Or(i.Evidence, "/alerts/rules/"+url.PathEscape(i.Labels[notify.RuleLabel])), "?")
+// link is the page that shows an alert's cause, from its start until a time. Without evidence, it is the rule's page.
+func (i trackedAlert) link(tenant string, until time.Time) string {
+	rulePage := "/alerts/rules/" + url.PathEscape(i.Labels[notify.RuleLabel])
+	page, query, _ := strings.Cut(cmp.Or(i.Evidence, rulePage), "?")
 	values, _ := url.ParseQuery(query) // the sources have escaped it
 	values.Set("from", i.Began.Add(-evidenceBefore).UTC().Format(time.RFC3339))
 	values.Set("to", until.Add(evidenceAfter).UTC().Format(time.RFC3339))
@@ -29,28 +30,28 @@ func (i instance) link(tenant string, until time.Time) string {
 	return page + "?" + values.Encode()
 }
 
-// audience is a tenant's channels and its silences that are in force.
-type audience struct {
-	channels map[string]listener
+// router decides which of a tenant's channels get an alert. It has those channels, and the silences that are in force.
+type router struct {
+	channels map[string]receiver
 	silences []activeSilence
 }
 
-type listener struct {
+type receiver struct {
 	notify.Type
 	takes func(labels map[string]string, named, server bool) bool
 }
 
-func newAudience(channels []documents.Entry[notify.Channel], silences []Silence, now time.Time) audience {
-	a := audience{channels: map[string]listener{}}
+func newRouter(channels []documents.Entry[notify.Channel], silences []Silence, now time.Time) router {
+	r := router{channels: map[string]receiver{}}
 	for _, c := range channels {
-		a.channels[c.ID] = listener{c.Spec.Type, c.Spec.Takes()}
+		r.channels[c.ID] = receiver{c.Spec.Type, c.Spec.Takes()}
 	}
 	for _, s := range silences {
 		if !now.Before(s.Starts) && now.Before(s.Ends) {
-			a.silences = append(a.silences, activeSilence{s, s.Matchers.Compile()})
+			r.silences = append(r.silences, activeSilence{s, s.Matchers.Compile()})
 		}
 	}
-	return a
+	return r
 }
 
 type activeSilence struct {
@@ -58,8 +59,9 @@ type activeSilence struct {
 	matches func(map[string]string) bool
 }
 
-func (a audience) silencing(i instance) (ids []string) {
-	for _, s := range a.silences {
+// silencing lists the silences that cover an alert.
+func (r router) silencing(i trackedAlert) (ids []string) {
+	for _, s := range r.silences {
 		if (s.Server || !i.Server) && s.matches(i.Labels) {
 			ids = append(ids, s.ID)
 		}
@@ -67,38 +69,61 @@ func (a audience) silencing(i instance) (ids []string) {
 	return ids
 }
 
-// announce gives each channel the notices that it is owed, and notes in the alerts that it has been told.
+// route returns the notices that each channel is owed. It records them in each alert's Notified, in place.
 //
-// It compares what is so with what each channel has heard, and does not react to changes. So a silence that
-// ends, or a channel that is added, needs no case of its own. A silence holds back only the news that an
-// alert fires: a channel that has heard that also hears of its end, or its incident would stay open.
-func (a audience) announce(p *plan, alerts []instance, siteURL string, now time.Time) map[string][]notify.Notice {
+// It compares an alert's present state with what each channel has been sent, and does not react to transitions. So a
+// silence that ends, or a channel that is added, needs no case of its own. A silence holds back only the notice that an
+// alert fires: a channel that got that notice also gets the one that resolves it, or its incident would stay open.
+func (r router) route(p *compiledRule, alerts []trackedAlert, siteURL string, now time.Time) map[string][]notify.Notice {
 	notices := map[string][]notify.Notice{}
-	for index, i := range alerts {
-		n := notify.Notice{
-			Alert: i.ID, Status: notify.Firing, Labels: i.Labels, Summary: i.Summary, Description: p.Description, Value: i.Value, StartsAt: i.Fired, Server: i.Server,
-		}
-		if i.State == Resolved {
-			n.Status, n.EndsAt = notify.Resolved, i.Since
-		}
-		if siteURL != "" {
-			n.Link = siteURL + i.link(p.tenant, now)
-		}
-		told, silenced := map[string]time.Time{}, len(a.silencing(i)) > 0
-		for _, id := range slices.Sorted(maps.Keys(a.channels)) {
-			channel := a.channels[id]
-			last, knows := i.Told[id]
-			wanted := i.State == Firing && !silenced && channel.takes(i.Labels, slices.Contains(p.Channels, id), i.Server)
-			n.Refresh = knows && i.State == Firing && channel.Type == notify.Alertmanager
-			owed := wanted && (!knows || p.repeat > 0 && now.Sub(last) >= p.repeat) || knows && i.State == Resolved || n.Refresh && now.Sub(last) >= notify.RefreshInterval
+	channelIDs := slices.Sorted(maps.Keys(r.channels))
+	for index, alert := range alerts {
+		notice := p.noticeOf(alert, siteURL, now)
+		firing := alert.State == Firing
+		silenced := len(r.silencing(alert)) > 0
+		notified := map[string]time.Time{}
+		for _, id := range channelIDs {
+			channel := r.channels[id]
+			last, knows := alert.Notified[id]
+			wants := firing && !silenced && channel.takes(alert.Labels, slices.Contains(p.Channels, id), alert.Server)
+			// Alertmanager drops an alert that is not sent again, so it is refreshed even during a silence.
+			notice.Refresh = knows && firing && channel.Type == notify.Alertmanager
+
+			isFirst := wants && !knows
+			isReminder := wants && p.repeat > 0 && now.Sub(last) >= p.repeat
+			isEnd := knows && alert.State == Resolved
+			isRefresh := notice.Refresh && now.Sub(last) >= notify.RefreshInterval
+			owed := isFirst || isReminder || isEnd || isRefresh
 			if owed {
-				notices[id], last = append(notices[id], n), now
+				notices[id] = append(notices[id], notice)
+				last = now
 			}
-			if i.State == Firing && (knows || owed) {
-				told[id] = last
+			if firing && (knows || owed) {
+				notified[id] = last
 			}
 		}
-		alerts[index].Told = told
+		alerts[index].Notified = notified
 	}
 	return notices
+}
+
+func (p *compiledRule) noticeOf(alert trackedAlert, siteURL string, now time.Time) notify.Notice {
+	notice := notify.Notice{
+		Alert:       alert.ID,
+		Status:      notify.Firing,
+		Labels:      alert.Labels,
+		Summary:     alert.Summary,
+		Description: p.Description,
+		Value:       alert.Value,
+		StartsAt:    alert.Fired,
+		Server:      alert.Server,
+	}
+	if alert.State == Resolved {
+		notice.Status = notify.Resolved
+		notice.EndsAt = alert.Since
+	}
+	if siteURL != "" {
+		notice.Link = siteURL + alert.link(p.tenant, now)
+	}
+	return notice
 }

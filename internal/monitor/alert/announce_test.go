@@ -11,10 +11,10 @@ import (
 	"github.com/tarnhq/tarn/internal/monitor/notify"
 )
 
-// hear is play for the notices, as channel:group>status.
-func hear(t *testing.T, settings string, channels map[string]string, silences []Silence, lines ...string) {
+// checkNotices is checkTransitions for the notices, as channel:group>status.
+func checkNotices(t *testing.T, settings string, channels map[string]string, silences []Silence, lines ...string) {
 	t.Helper()
-	p, state := planOf(t, aboveOne+settings), standing{}
+	p, state := compileYAML(t, aboveOne+settings), ruleState{}
 	var entries []documents.Entry[notify.Channel]
 	for id, text := range channels {
 		entries = append(entries, documents.Entry[notify.Channel]{ID: id, Spec: fromYAML[notify.Channel](t, text)})
@@ -24,7 +24,7 @@ func hear(t *testing.T, settings string, channels map[string]string, silences []
 		r := readingOf(minute, given)
 		state, _ = p.advance(state, r)
 		var got []string
-		for channel, notices := range newAudience(entries, silences, r.at).announce(p, state.Alerts, "", r.at) {
+		for channel, notices := range newRouter(entries, silences, r.at).route(p, state.Alerts, "", r.at) {
 			for _, n := range notices {
 				got = append(got, channel+":"+n.Labels["k"]+">"+map[bool]string{true: "refresh", false: string(n.Status)}[n.Refresh])
 			}
@@ -34,7 +34,7 @@ func hear(t *testing.T, settings string, channels map[string]string, silences []
 }
 
 func TestChannelsGetWhatTheyAskFor(t *testing.T) {
-	hear(t, "channels: [named, missing], for: 1m", map[string]string{
+	checkNotices(t, "channels: [named, missing], for: 1m", map[string]string{
 		"named": "", "all": "all_alerts: true", "picky": "match: [{label: k, op: '=~', value: 'b|c'}]", "none": "", "server": "server_alerts: true",
 	}, nil,
 		"a=2 b=2|",
@@ -46,7 +46,7 @@ func TestChannelsGetWhatTheyAskFor(t *testing.T) {
 
 func TestSilencesHoldBackOnlyTheNewsThatAnAlertFires(t *testing.T) {
 	silence := Silence{Matchers: notify.Matchers{{Label: "k", Op: "!=", Value: "loud"}}, Starts: noon.Add(time.Minute), Ends: noon.Add(3 * time.Minute)}
-	hear(t, "", map[string]string{"c": "all_alerts: true"}, []Silence{silence},
+	checkNotices(t, "", map[string]string{"c": "all_alerts: true"}, []Silence{silence},
 		"early=2                        |c:early>firing",
 		"early=2 brief=2 lasting=2      |",
 		"early=0 brief=0 lasting=2 loud=2|c:early>resolved c:loud>firing",
@@ -54,7 +54,7 @@ func TestSilencesHoldBackOnlyTheNewsThatAnAlertFires(t *testing.T) {
 }
 
 func TestRemindersAndRefreshes(t *testing.T) {
-	hear(t, "repeat: 2m", map[string]string{"c": "all_alerts: true", "am": "type: alertmanager, all_alerts: true"}, nil,
+	checkNotices(t, "repeat: 2m", map[string]string{"c": "all_alerts: true", "am": "type: alertmanager, all_alerts: true"}, nil,
 		"a=2|c:a>firing am:a>firing",
 		"a=2|am:a>refresh",
 		"!  |c:a>firing am:a>refresh",

@@ -34,8 +34,9 @@ var lakeRules = map[string]Rule{
 // builtIn puts the rules about the whole server into the default tenant, for those who see all tenants.
 func builtIn(ctx context.Context) map[string]Rule {
 	rules := map[string]Rule{}
+	withServer := access.TenantOf(ctx) == schema.DefaultTenant && seesServer(ctx)
 	for id, rule := range lakeRules {
-		if !rule.AboutServer() || access.TenantOf(ctx) == schema.DefaultTenant && seesServer(ctx) {
+		if withServer || !rule.AboutServer() {
 			rules[id] = rule
 		}
 	}

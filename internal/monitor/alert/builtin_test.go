@@ -22,11 +22,11 @@ func (r *rig) tripped(tenant string, at time.Time) (ids []string) {
 	r.t.Helper()
 	r.data.facts.latest = nil
 	for _, id := range slices.Sorted(maps.Keys(lakeRules)) {
-		p, err := lakeRules[id].plan(tenant, id)
+		p, err := lakeRules[id].compile(tenant, id)
 		require.NoError(r.t, err)
 		readings, err := readLake(r.ctx, r.data, p, []time.Time{at})
 		require.NoError(r.t, err)
-		if state, _ := p.advance(standing{}, readings[0]); len(state.Alerts) > 0 {
+		if state, _ := p.advance(ruleState{}, readings[0]); len(state.Alerts) > 0 {
 			ids = append(ids, id)
 		}
 	}
@@ -42,6 +42,7 @@ func (r *rig) flush(count int) {
 }
 
 func TestSmallFilesAndSnapshotsTrip(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	require.Empty(t, r.tripped("main", time.Now()))
 	r.flush(53)
@@ -56,6 +57,7 @@ func TestSmallFilesAndSnapshotsTrip(t *testing.T) {
 }
 
 func TestLinksOpenForAllWhoSeeTheAlert(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.flush(1)
 	for id, page := range map[string]string{
@@ -63,16 +65,17 @@ func TestLinksOpenForAllWhoSeeTheAlert(t *testing.T) {
 	} {
 		rule := lakeRules[id]
 		rule.Op, rule.Threshold = Exists, ""
-		p, err := rule.plan("main", id)
+		p, err := rule.compile("main", id)
 		require.NoError(t, err)
 		readings, err := readLake(r.ctx, r.data, p, []time.Time{time.Now()})
 		require.NoError(t, err)
-		state, _ := p.advance(standing{}, readings[0])
+		state, _ := p.advance(ruleState{}, readings[0])
 		require.Regexp(t, "^"+regexp.QuoteMeta(page), state.Alerts[0].link("main", time.Now()))
 	}
 }
 
 func TestStallsTrip(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.lake.Run(schedule.Rollup, schedule.Merge, schedule.Cycle)
 	require.Empty(t, r.tripped("main", time.Now().Add(5*time.Minute)))
@@ -85,6 +88,7 @@ func TestStallsTrip(t *testing.T) {
 }
 
 func TestGrowthTripsTheQuotaAndTheDisk(t *testing.T) {
+	t.Parallel()
 	const disk = 1 << 62
 	settings := laketest.KeepEverything()
 	settings.MinFreeBytes = new(int64(disk))
@@ -108,9 +112,9 @@ func TestGrowthTripsTheQuotaAndTheDisk(t *testing.T) {
 
 func TestProjection(t *testing.T) {
 	const day = 24 * time.Hour
-	check := func(why string, hours int, bytesAt func(hour int) int, kept time.Duration, room float64, want time.Duration) {
+	check := func(why string, hours int, bytesAt func(hour int) int, maxAge time.Duration, room float64, want time.Duration) {
 		t.Helper()
-		g := growth{kept: kept}
+		g := growth{maxAge: maxAge}
 		for hour := range hours + 1 {
 			g.sizes = append(g.sizes, size{noon.Add(time.Duration(hour) * time.Hour), float64(bytesAt(hour))})
 		}

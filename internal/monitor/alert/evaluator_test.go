@@ -1,12 +1,14 @@
 package alert
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/control/store"
@@ -17,6 +19,7 @@ import (
 const alwaysFiring = "query: {type: promql, expression: vector(1)}, op: exists, every: 1h, "
 
 func TestARuleThatChangesOrGoesResolvesOnlyWhatItMust(t *testing.T) {
+	t.Parallel()
 	r, hook := newRig(t), notifytest.NewHook(t, nil)
 	_, err := r.Channels.Put(r.ctx, "ops", 0, notify.Channel{Name: "Ops", Type: notify.Webhook, URL: hook.URL, Secret: notifytest.Secret, AllAlerts: true})
 	require.NoError(t, err)
@@ -50,12 +53,13 @@ func TestARuleThatChangesOrGoesResolvesOnlyWhatItMust(t *testing.T) {
 	require.NoError(t, r.Rules.Delete(r.ctx, "a", 0))
 	r.Wake()
 	heard(4, "alert.resolved")
-	_, kept, err := store.First(r.ctx, r.db, (*stored).targets, selectStates+" AND rule_id = 'a'", "main")
+	_, kept, err := store.First(r.ctx, r.db, (*stateRow).targets, selectStates+" AND rule_id = 'a'", "main")
 	require.NoError(t, err)
 	require.False(t, kept)
 }
 
 func TestSlowRulesHoldUpNoOther(t *testing.T) {
+	t.Parallel()
 	const endless = "query: {type: sql, expression: 'SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 1'}, op: exists"
 	r := newRig(t)
 	r.lanes.slowAfter = 10 * time.Millisecond
@@ -70,52 +74,59 @@ func TestSlowRulesHoldUpNoOther(t *testing.T) {
 	stop()
 
 	r.options.Timeout = 20 * time.Millisecond
-	w := r.watcherOf(planOf(t, endless))
+	w := r.runnerOf(compileYAML(t, endless))
 	after, err := w.evaluateAt(r.ctx, time.Now())
 	require.NoError(t, err)
 	require.Equal(t, []any{"the query did not end within 20ms", true}, []any{after.Failure, w.slow})
 }
 
 func TestAChangeIsWrittenOnceAndWhole(t *testing.T) {
-	r, p := newRig(t), planOf(t, alwaysFiring+"channels: [ops]")
+	t.Parallel()
+	r, p := newRig(t), compileYAML(t, alwaysFiring+"channels: [ops]")
 	r.addChannel("ops", "type: slack")
 	run := func(statement string) {
 		require.NoError(t, r.db.Change(r.ctx, func(tx store.Tx) error { _, err := tx.Do(r.ctx, statement); return err }))
 	}
 	run("ALTER TABLE alert_outbox RENAME TO broken")
-	_, err := r.watcherOf(p).evaluateAt(r.ctx, noon)
-	require.Error(t, err)
+	_, err := r.runnerOf(p).evaluateAt(r.ctx, noon)
+	require.ErrorContains(t, err, "alert_outbox")
 	run("ALTER TABLE broken RENAME TO alert_outbox")
 
 	var nodes sync.WaitGroup
 	for range 4 {
-		nodes.Go(func() { _, _ = r.watcherOf(p).evaluateAt(r.ctx, noon) }) // all but one may be overtaken
+		nodes.Go(func() {
+			_, err := r.runnerOf(p).evaluateAt(r.ctx, noon)
+			if !errors.Is(err, errConcurrentEvaluation) { // all but one may be
+				assert.NoError(t, err)
+			}
+		})
 	}
 	nodes.Wait()
 	r.evaluate(p, noon.Add(2*time.Hour))
 	events, err := r.History(r.ctx, HistoryRequest{Limit: 10})
 	require.NoError(t, err)
-	state, _, err := store.First(r.ctx, r.db, (*stored).targets, selectStates, "main")
+	state, _, err := store.First(r.ctx, r.db, (*stateRow).targets, selectStates, "main")
 	require.NoError(t, err)
 	require.Equal(t, []int{1, 1, 1}, []int{len(r.queued("ops")), len(events), int(state.revision)})
 }
 
 func TestHistoryIsBounded(t *testing.T) {
+	t.Parallel()
 	r, now := newRig(t), time.Now()
 	add := func(tenant string, count int, at time.Time) {
-		changes := make([]change, count)
-		for i := range changes {
-			changes[i].Since = at
+		transitions := make([]transition, count)
+		for i := range transitions {
+			transitions[i].Since = at
 		}
-		require.NoError(t, r.db.Change(r.ctx, func(tx store.Tx) error { return record(r.ctx, tx, ruleKey{tenant, "a"}, "A", changes) }))
+		require.NoError(t, r.db.Change(r.ctx, func(tx store.Tx) error { return record(r.ctx, tx, ruleKey{tenant, "a"}, "A", transitions) }))
 	}
 	add("other", 3, now)
-	add("other", 5, now.Add(-eventsAge-time.Hour))
-	add("main", eventsKept+7, now)
+	add("other", 5, now.Add(-maxEventAge-time.Hour))
+	add("main", maxEvents+7, now)
 	require.NoError(t, r.trim(r.ctx, now))
 	counts, err := store.Collect(r.ctx, r.db, store.Only[int], "SELECT count(*) FROM alert_event GROUP BY tenant ORDER BY tenant")
 	require.NoError(t, err)
-	require.Equal(t, []int{eventsKept, 3}, counts)
+	require.Equal(t, []int{maxEvents, 3}, counts)
 }
 
 func TestBadSilencesAreRefused(t *testing.T) {
@@ -133,7 +144,8 @@ func TestBadSilencesAreRefused(t *testing.T) {
 }
 
 func TestAStoredRuleThatIsNoLongerValidFailsVisibly(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
-	after := r.evaluate(fromYAML[Rule](t, "query: {type: profiles}").planOrFailure(ruleKey{"main", "a"}), noon)
+	after := r.evaluate(fromYAML[Rule](t, "query: {type: profiles}").compileStored(ruleKey{"main", "a"}), noon)
 	require.True(t, strings.HasPrefix(after.Failure, "query.type: "), after.Failure)
 }

@@ -21,8 +21,8 @@ type size struct {
 type growth struct {
 	// sizes has about one for each hour, and ends with the present.
 	sizes []size
-	// kept is the longest age, and 0 for ever.
-	kept time.Duration
+	// maxAge is the longest that retention keeps any of it, or 0 if it keeps some for ever.
+	maxAge time.Duration
 }
 
 // growthOf is of one tenant, or of all for an empty name.
@@ -36,7 +36,8 @@ func (f *facts) growthOf(tenant string) (g growth) {
 		}
 		g.sizes[len(g.sizes)-1].bytes += float64(sample.Bytes)
 	}
-	now, forEver := size{at: f.at}, false
+	now := size{at: f.at}
+	forEver := false
 	for _, table := range f.tables {
 		named := slices.IndexFunc(schema.Tables(), func(t *schema.Table) bool { return t.Name == table.Table })
 		if tenant != "" && table.Tenant != tenant || table.Bytes == 0 || named < 0 {
@@ -44,11 +45,12 @@ func (f *facts) growthOf(tenant string) (g growth) {
 		}
 		now.bytes += float64(table.Bytes)
 		rule := f.maintenance.Retention.For(catalog.Table{Tenant: table.Tenant, Schema: schema.Tables()[named]})
-		g.kept, forEver = max(g.kept, rule.MaxAge, rule.Grace), forEver || rule.MaxAge == 0
+		g.maxAge = max(g.maxAge, rule.MaxAge, rule.Grace)
+		forEver = forEver || rule.MaxAge == 0
 	}
 	g.sizes = append(g.sizes, now)
 	if forEver {
-		g.kept = 0
+		g.maxAge = 0
 	}
 	return g
 }
@@ -56,7 +58,12 @@ func (f *facts) growthOf(tenant string) (g growth) {
 // rate is in bytes a nanosecond. It is the lesser of two: the mean of the last day, which allows for
 // retention's daily steps, and the median of the last hours, which one import does not move.
 func (g growth) rate() float64 {
-	const recent, least = 6, 5
+	const (
+		// recent is how many hours the median is of.
+		recent = 6
+		// least is how many hours of history a projection needs.
+		least = 5
+	)
 	if len(g.sizes) <= least {
 		return 0
 	}
@@ -74,30 +81,36 @@ func (g growth) rate() float64 {
 // timeToFill allows for retention. Data stops growing once it is as old as it may get: from then on, what arrives
 // replaces what arrived that long before.
 func (g growth) timeToFill(room float64) time.Duration {
-	rate, now := g.rate(), g.sizes[len(g.sizes)-1]
+	rate := g.rate()
+	now := g.sizes[len(g.sizes)-1]
 	if room <= 0 {
 		return 0
 	}
 	if rate <= 0 {
 		return never
 	}
-	wait, age := room/rate, now.at.Sub(g.sizes[0].at)
-	if untilExpiry := float64(g.kept - age); age < g.kept && wait > untilExpiry {
+	wait := room / rate
+	age := now.at.Sub(g.sizes[0].at)
+	untilExpiry := float64(g.maxAge - age)
+	if age < g.maxAge && wait > untilExpiry {
+		// Retention begins before the room is used up, and from then on removes data at the mean rate so far.
 		net := rate - now.bytes/float64(age)
 		if net <= 0 {
 			return never
 		}
 		wait = untilExpiry + (room-rate*untilExpiry)/net
 	}
-	if g.kept > 0 && wait > float64(g.kept) || wait > float64(never) {
+	if g.maxAge > 0 && wait > float64(g.maxAge) || wait > float64(never) {
 		return never
 	}
 	return time.Duration(wait)
 }
 
 func (f *facts) quotaFullIn(tenant string) float64 {
-	g, quota := f.growthOf(tenant), f.quota(tenant)
-	if limit := f.status.MaxBytes; quota == 0 || limit > 0 && limit < quota {
+	g := f.growthOf(tenant)
+	quota := f.quota(tenant)
+	retentionComesFirst := f.status.MaxBytes > 0 && f.status.MaxBytes < quota
+	if quota == 0 || retentionComesFirst {
 		return float64(never)
 	}
 	return float64(g.timeToFill(float64(quota) - g.sizes[len(g.sizes)-1].bytes))

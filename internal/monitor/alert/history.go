@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	eventsKept   = 10_000 // for each tenant
-	eventsAge    = 90 * 24 * time.Hour
+	maxEvents    = 10_000 // for each tenant
+	maxEventAge  = 90 * 24 * time.Hour
 	trimInterval = 10 * time.Minute
 )
 
@@ -28,8 +28,8 @@ type Event struct {
 	Link     string            `json:"link,omitempty" doc:"A path in the UI"`
 }
 
-func record(ctx context.Context, tx store.Tx, key ruleKey, name string, changes []change) error {
-	for _, c := range changes {
+func record(ctx context.Context, tx store.Tx, key ruleKey, name string, transitions []transition) error {
+	for _, c := range transitions {
 		e := Event{ID: store.NewID(), Time: c.Since, Rule: key.id, RuleName: name, Labels: c.Labels, State: c.State, Value: c.Value, Summary: c.Summary}
 		if c.Evidence != "" {
 			e.Link = c.link(key.tenant, c.Since)
@@ -61,7 +61,7 @@ func (s *Service) trim(ctx context.Context, now time.Time) error {
 	return s.db.Change(ctx, func(tx store.Tx) error {
 		if _, err := tx.Do(ctx, `DELETE FROM alert_event WHERE happened < $1 OR id IN (
 			SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY tenant ORDER BY id DESC) AS recency FROM alert_event) AS ranked WHERE recency > $2)`,
-			store.At(now.Add(-eventsAge)), eventsKept); err != nil {
+			store.At(now.Add(-maxEventAge)), maxEvents); err != nil {
 			return err
 		}
 		return notify.Trim(ctx, tx, now)

@@ -13,9 +13,9 @@ import (
 
 // These bound what telemetry can put into an alert.
 const (
-	longestLabel   = 300
-	maxGroupLabels = 40
-	longestFailure = 1000
+	maxLabelBytes   = 300
+	maxGroupLabels  = 40
+	maxFailureBytes = 1000
 )
 
 func digest(value any) string {
@@ -24,8 +24,8 @@ func digest(value any) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// clip shortens text, and keeps apart texts that differ only in what it cuts.
-func clip(text string, limit int) string {
+// truncate shortens text, and keeps apart texts that differ only in what it cuts.
+func truncate(text string, limit int) string {
 	const mark = len("…") + 8
 	if len(text) <= limit {
 		return text
@@ -34,7 +34,7 @@ func clip(text string, limit int) string {
 }
 
 // labelsOf adds a group's labels to the rule's. Telemetry can replace none of those, so it cannot redirect an alert.
-func (p *plan) labelsOf(group map[string]string) map[string]string {
+func (p *compiledRule) labelsOf(group map[string]string) map[string]string {
 	labels := map[string]string{notify.NameLabel: p.Name, notify.RuleLabel: p.id, notify.SeverityLabel: p.Severity, notify.TenantLabel: p.tenant}
 	maps.Copy(labels, p.Labels)
 	for i, name := range slices.Sorted(maps.Keys(group)) {
@@ -42,11 +42,11 @@ func (p *plan) labelsOf(group map[string]string) map[string]string {
 			labels["more_labels"] = digest(group)
 			break
 		}
-		own := clip(name, longestLabel)
+		own := truncate(name, maxLabelBytes)
 		for labels[own] != "" || slices.Contains(reservedLabels, own) {
 			own = "exported_" + own
 		}
-		labels[own] = clip(group[name], longestLabel)
+		labels[own] = truncate(group[name], maxLabelBytes)
 	}
 	return labels
 }

@@ -8,26 +8,28 @@ import (
 	"github.com/tarnhq/tarn/internal/base/panics"
 )
 
-// lanes keep rules from taking every reader, and slow rules from holding up the others. A rule that outstays
-// slowAfter gives up its place in the fast lane at once, and takes the slow lane until it is quick again.
+// lanes keep rules from taking every reader, and slow rules from holding up the others. Each lane is a semaphore. A query
+// that runs longer than slowAfter gives up its place in the fast lane at once, and its rule takes the slow lane until it is quick again.
 type lanes struct {
 	fast, slow chan struct{}
 	slowAfter  time.Duration
-	// entrances, by entrance, let no more of a tenant's rules queue for a lane than it has places. So the tenants take turns.
-	entrances *sync.Map
+	// tenantQueues has a second semaphore for each tenant and lane, which a rule takes first. It lets no more of a tenant's
+	// rules queue for a lane than the lane has places, so a tenant with many rules cannot starve the others.
+	tenantQueues *sync.Map
 }
 
-type entrance struct {
+type tenantQueue struct {
 	lane   chan struct{}
 	tenant string
 }
 
 func newLanes() lanes {
-	return lanes{fast: make(chan struct{}, 2), slow: make(chan struct{}, 1), slowAfter: 3 * time.Second, entrances: &sync.Map{}}
+	return lanes{fast: make(chan struct{}, 2), slow: make(chan struct{}, 1), slowAfter: 3 * time.Second, tenantQueues: &sync.Map{}}
 }
 
+// enter waits for a place in a lane. It is safe to call leave more than once.
 func (l lanes) enter(ctx context.Context, lane chan struct{}, tenant string) (leave func(), err error) {
-	found, _ := l.entrances.LoadOrStore(entrance{lane, tenant}, make(chan struct{}, cap(lane)))
+	found, _ := l.tenantQueues.LoadOrStore(tenantQueue{lane, tenant}, make(chan struct{}, cap(lane)))
 	own := found.(chan struct{})
 	select {
 	case own <- struct{}{}:
@@ -43,13 +45,13 @@ func (l lanes) enter(ctx context.Context, lane chan struct{}, tenant string) (le
 	}
 }
 
-func (w *watcher) readInLane(ctx context.Context, at time.Time) (_ []reading, err error) {
+func (w *ruleRunner) readInLane(ctx context.Context, at time.Time) (_ []reading, err error) {
 	defer panics.Contain(&err, panics.ErrInternal) // a rule is stored, so it would end every later process too
 	lane := w.lanes.fast
 	if w.slow {
 		lane = w.lanes.slow
 	}
-	leave, err := w.lanes.enter(ctx, lane, w.plan.tenant)
+	leave, err := w.lanes.enter(ctx, lane, w.rule.tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -61,5 +63,5 @@ func (w *watcher) readInLane(ctx context.Context, at time.Time) (_ []reading, er
 	defer func() { w.slow = time.Since(started) >= w.lanes.slowAfter }()
 	ctx, cancel := context.WithTimeout(ctx, w.options.Timeout)
 	defer cancel()
-	return w.plan.source.read(ctx, w.data, w.plan, []time.Time{at})
+	return w.rule.source.read(ctx, w.data, w.rule, []time.Time{at})
 }

@@ -32,8 +32,8 @@ func TestTenantsTakeTurnsInALane(t *testing.T) {
 }
 
 func TestARuleThatPanicsFailsAndLeavesItsLane(t *testing.T) {
-	w := &watcher{Service: &Service{lanes: newLanes()}, plan: &plan{}}
-	w.plan.source.read = func(context.Context, *Data, *plan, []time.Time) ([]reading, error) { panic("a fault") }
+	w := &ruleRunner{Service: &Service{lanes: newLanes()}, rule: &compiledRule{}}
+	w.rule.source.read = func(context.Context, *Data, *compiledRule, []time.Time) ([]reading, error) { panic("a fault") }
 	_, err := w.readInLane(t.Context(), time.Now())
 	require.ErrorContains(t, err, "a fault")
 	require.Empty(t, w.lanes.fast)

@@ -35,45 +35,64 @@ type RuleStatus struct {
 	MissingChannels []string `json:"missing_channels,omitempty" doc:"Those that the rule names, and that do not exist"`
 }
 
-// Situation describes the caller's tenant.
+// Situation describes the caller's tenant. What concerns the whole server is left out unless the caller sees all tenants.
 func (s *Service) Situation(ctx context.Context) (Situation, error) {
-	tenant, now := access.TenantOf(ctx), time.Now()
-	rules, rulesErr := s.Rules.List(ctx)
-	states, statesErr := store.Collect(ctx, s.db, (*stored).targets, selectStates, tenant)
-	listeners, err := s.audience(ctx, tenant, now)
-	situation, byID := Situation{[]CurrentAlert{}, []RuleStatus{}}, map[string]standing{}
+	tenant := access.TenantOf(ctx)
+	now := time.Now()
+	rules, err := s.Rules.List(ctx)
+	if err != nil {
+		return Situation{}, err
+	}
+	states, err := store.Collect(ctx, s.db, (*stateRow).targets, selectStates, tenant)
+	if err != nil {
+		return Situation{}, err
+	}
+	routes, err := s.routerOf(ctx, tenant, now)
+	if err != nil {
+		return Situation{}, err
+	}
+
+	hideServer := !seesServer(ctx)
+	situation := Situation{Alerts: []CurrentAlert{}, Rules: []RuleStatus{}}
+	byID := map[string]ruleState{}
 	for _, state := range states {
-		if !seesServer(ctx) {
-			state.Alerts = slices.DeleteFunc(state.Alerts, func(i instance) bool { return i.Server })
+		if hideServer {
+			state.Alerts = slices.DeleteFunc(state.Alerts, func(i trackedAlert) bool { return i.Server })
 		}
 		for _, i := range state.Alerts {
-			situation.Alerts = append(situation.Alerts, i.current(tenant, listeners, now))
+			situation.Alerts = append(situation.Alerts, i.current(tenant, routes, now))
 		}
-		if !state.Server || seesServer(ctx) {
-			byID[state.id] = state.standing
+		if !state.Server || !hideServer {
+			byID[state.id] = state.ruleState
 		}
 	}
+	exists := func(channel string) bool { return routes.channels[channel].Type != "" }
 	for _, rule := range rules {
-		if rule.Spec.AboutServer() && !seesServer(ctx) {
+		if rule.Spec.AboutServer() && hideServer {
 			continue
 		}
 		status := byID[rule.ID].status(rule.Spec)
 		status.ID = rule.ID
-		status.MissingChannels = slices.DeleteFunc(slices.Clone(rule.Spec.Channels), func(id string) bool { return listeners.channels[id].Type != "" })
+		status.MissingChannels = slices.DeleteFunc(slices.Clone(rule.Spec.Channels), exists)
 		situation.Rules = append(situation.Rules, status)
 	}
 	slices.SortFunc(situation.Alerts, mostUrgentFirst)
-	return situation, cmp.Or(rulesErr, statesErr, err)
+	return situation, nil
 }
 
-func (i instance) current(tenant string, listeners audience, now time.Time) CurrentAlert {
+func (i trackedAlert) current(tenant string, routes router, now time.Time) CurrentAlert {
 	if i.State == Resolved {
 		return CurrentAlert{Alert: i.Alert, Link: i.link(tenant, i.Since)}
 	}
-	return CurrentAlert{i.Alert, i.link(tenant, now.Truncate(time.Minute)), slices.Sorted(maps.Keys(i.Told)), listeners.silencing(i)}
+	return CurrentAlert{
+		Alert:      i.Alert,
+		Link:       i.link(tenant, now.Truncate(time.Minute)),
+		Channels:   slices.Sorted(maps.Keys(i.Notified)),
+		SilencedBy: routes.silencing(i),
+	}
 }
 
-func (s standing) status(rule Rule) RuleStatus {
+func (s ruleState) status(rule Rule) RuleStatus {
 	switch {
 	case rule.Disabled:
 		return RuleStatus{State: Disabled}
@@ -82,7 +101,7 @@ func (s standing) status(rule Rule) RuleStatus {
 	}
 	status := RuleStatus{State: s.Health, Failure: s.Failure, Omitted: s.Omitted}
 	for _, state := range []State{Pending, Firing} {
-		if s.Health != Error && slices.ContainsFunc(s.Alerts, func(i instance) bool { return i.State == state }) {
+		if s.Health != Error && slices.ContainsFunc(s.Alerts, func(i trackedAlert) bool { return i.State == state }) {
 			status.State = state
 		}
 	}
@@ -90,7 +109,8 @@ func (s standing) status(rule Rule) RuleStatus {
 }
 
 func mostUrgentFirst(a, b CurrentAlert) int {
-	states, severities := []State{Firing, Pending, Resolved}, []string{"critical", "warning", "info"}
+	states := []State{Firing, Pending, Resolved}
+	severities := []string{"critical", "warning", "info"}
 	return cmp.Or(
 		slices.Index(states, a.State)-slices.Index(states, b.State),
 		slices.Index(severities, a.Labels[notify.SeverityLabel])-slices.Index(severities, b.Labels[notify.SeverityLabel]),

@@ -19,7 +19,7 @@ const (
 	previewSteps, previewQueries = 360, 60
 	previewSeries                = 20
 	previewEpisodes              = 200
-	longestPreview               = 31 * 24 * time.Hour
+	maxPreviewRange              = 31 * 24 * time.Hour
 )
 
 // PreviewRequest asks when a rule would have fired.
@@ -60,9 +60,9 @@ type Episode struct {
 
 // Preview runs the state machine of the evaluations over the past. It stores and sends nothing.
 func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview, error) {
-	p, err := request.Rule.plan(access.TenantOf(ctx), "preview")
+	p, err := request.Rule.compile(access.TenantOf(ctx), "preview")
 	if err != nil {
-		return Preview{}, errs.BadInput.Errorf("%v", err)
+		return Preview{}, err
 	}
 	if p.AboutServer() && !seesServer(ctx) {
 		return Preview{}, access.From(ctx).Check(access.ViewAll)
@@ -79,12 +79,13 @@ func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview,
 		return Preview{}, s.previewFailure(ctx, p, err)
 	}
 	preview, err := p.replay(slices.CompactFunc(readings, func(a, b reading) bool { return a.at.Equal(b.at) }))
-	preview.StepSeconds, preview.Coarse = step.Seconds(), len(times) > 1 && step > p.shortestStep()
+	preview.StepSeconds = step.Seconds()
+	preview.Coarse = len(times) > 1 && step > p.shortestStep()
 	return preview, err
 }
 
 // previewFailure logs an error that is not the rule's own, and hides all of it from the caller but that it is an outage.
-func (s *Service) previewFailure(ctx context.Context, p *plan, err error) error {
+func (s *Service) previewFailure(ctx context.Context, p *compiledRule, err error) error {
 	failure, isOwn := explain(err, s.options.Timeout)
 	switch {
 	case isOwn:
@@ -99,14 +100,14 @@ func (s *Service) previewFailure(ctx context.Context, p *plan, err error) error 
 	return errs.Internal.Errorf("%s", failure)
 }
 
-func (p *plan) shortestStep() time.Duration {
+func (p *compiledRule) shortestStep() time.Duration {
 	if p.Query.Type == "service" {
 		return max(p.every, time.Minute)
 	}
 	return p.every
 }
 
-func (p *plan) previewTimes(request PreviewRequest, latest time.Time) (times []time.Time, step time.Duration, err error) {
+func (p *compiledRule) previewTimes(request PreviewRequest, latest time.Time) (times []time.Time, step time.Duration, err error) {
 	now := time.Now()
 	to, err := timeparse.ParseMoment(cmp.Or(request.To, "now"), now)
 	if err != nil {
@@ -116,16 +117,21 @@ func (p *plan) previewTimes(request PreviewRequest, latest time.Time) (times []t
 	switch {
 	case err != nil:
 		return nil, 0, errs.BadInput.Errorf("from: %v", err)
-	case !from.Before(to) || !from.Before(now) || from.Unix() < 0 || to.Sub(from) > longestPreview:
-		return nil, 0, errs.BadInput.Errorf("from: it must be in the past, and before the end by at most %s", spellDuration(longestPreview))
+	case !from.Before(to) || !from.Before(now) || from.Unix() < 0 || to.Sub(from) > maxPreviewRange:
+		return nil, 0, errs.BadInput.Errorf("from: it must be in the past, and before the end by at most %s", formatDuration(maxPreviewRange))
 	case p.Query.Type == "lake" || p.Query.Type == "sql" && p.sqlAt(to) == p.Query.Expression:
 		return []time.Time{now.UTC().Truncate(time.Second)}, p.every, nil
 	}
-	to, most := slices.MinFunc([]time.Time{to, latest}, time.Time.Compare), time.Duration(previewQueries)
+	if to.After(latest) {
+		to = latest
+	}
+	most := time.Duration(previewQueries)
 	if p.counts() || p.Query.Type == "service" || p.Query.Type == "promql" {
 		most = previewSteps
 	}
-	step = p.shortestStep() * max(1, (to.Sub(from)/most+p.shortestStep()-1)/p.shortestStep())
+	// The step is the least multiple of the shortest one that gives no more than that many evaluations.
+	shortest := p.shortestStep()
+	step = shortest * max(1, (to.Sub(from)/most+shortest-1)/shortest)
 	for at := floor(to, step); len(times) == 0 || at.After(from); at = at.Add(-step) {
 		times = append(times, at)
 	}
@@ -133,28 +139,29 @@ func (p *plan) previewTimes(request PreviewRequest, latest time.Time) (times []t
 	return times, step, nil
 }
 
-func (p *plan) replay(readings []reading) (Preview, error) {
+func (p *compiledRule) replay(readings []reading) (Preview, error) {
 	preview := Preview{Unit: p.unit, Episodes: []Episode{}}
 	if p.Op != Exists {
 		preview.Threshold = &p.threshold
 	}
-	var state standing
+	var state ruleState
 	open := map[string]int{}
 	for _, r := range readings {
-		var changes []change
-		state, changes = p.advance(state, r)
+		var transitions []transition
+		state, transitions = p.advance(state, r)
 		if state.Health == Error {
 			return preview, errs.BadInput.Errorf("%s", state.Failure)
 		}
 		preview.Times = append(preview.Times, r.at)
-		for _, c := range changes {
+		for _, c := range transitions {
+			index, listed := open[c.ID]
 			if c.State == Firing {
 				preview.Fired++
 				if preview.Fired <= previewEpisodes {
 					open[c.ID] = len(preview.Episodes)
 					preview.Episodes = append(preview.Episodes, Episode{Labels: c.Labels, From: c.Since, Summary: c.Summary})
 				}
-			} else if index, listed := open[c.ID]; listed && c.State == Resolved {
+			} else if listed && c.State == Resolved {
 				preview.Episodes[index].To = c.Since
 				delete(open, c.ID)
 			}
@@ -164,18 +171,21 @@ func (p *plan) replay(readings []reading) (Preview, error) {
 	return preview, nil
 }
 
-func (p *plan) worstSeries(readings []reading) (worst []PreviewSeries, groups int) {
+func (p *compiledRule) worstSeries(readings []reading) (worst []PreviewSeries, groups int) {
 	all := map[string]PreviewSeries{}
 	for _, r := range readings {
 		for _, s := range r.samples {
-			id, badness := digest(s.labels), p.Op.badness(s.value)
-			if known, found := all[id]; !found || badness > known.worst {
+			id := digest(s.labels)
+			badness := p.Op.badness(s.value)
+			known, found := all[id]
+			if !found || badness > known.worst {
 				all[id] = PreviewSeries{Labels: s.labels, worst: badness}
 			}
 		}
 	}
 	ids := slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(cmp.Compare(all[b].worst, all[a].worst), cmp.Compare(a, b)) })
-	ids, worst = ids[:min(len(ids), previewSeries)], []PreviewSeries{}
+	ids = ids[:min(len(ids), previewSeries)]
+	worst = []PreviewSeries{}
 	for _, id := range ids {
 		worst = append(worst, PreviewSeries{Labels: p.labelsOf(all[id].Labels), Values: make([]*float64, len(readings))})
 	}

@@ -34,9 +34,9 @@ func fromYAML[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-func planOf(t *testing.T, text string) *plan {
+func compileYAML(t *testing.T, text string) *compiledRule {
 	t.Helper()
-	p, err := fromYAML[Rule](t, text).plan("main", "a")
+	p, err := fromYAML[Rule](t, text).compile("main", "a")
 	require.NoError(t, err)
 	return p
 }
@@ -68,13 +68,13 @@ func rigOver(t *testing.T, l *laketest.Maintained) *rig {
 	return &rig{s, t, access.With(t.Context(), access.Local()), l}
 }
 
-func (r *rig) watcherOf(p *plan) *watcher {
-	return &watcher{Service: r.Service, plan: p, version: digest(p.Rule)}
+func (r *rig) runnerOf(p *compiledRule) *ruleRunner {
+	return &ruleRunner{Service: r.Service, rule: p, version: digest(p.Rule)}
 }
 
-func (r *rig) evaluate(p *plan, now time.Time) standing {
+func (r *rig) evaluate(p *compiledRule, now time.Time) ruleState {
 	r.t.Helper()
-	after, err := r.watcherOf(p).evaluateAt(r.ctx, now)
+	after, err := r.runnerOf(p).evaluateAt(r.ctx, now)
 	require.NoError(r.t, err)
 	return after
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/monitor/notify"
@@ -63,7 +62,7 @@ const (
 const (
 	defaultWindow = 5 * time.Minute
 	defaultEvery  = 30 * time.Second
-	longestWindow = 31 * 24 * time.Hour
+	maxWindow     = 31 * 24 * time.Hour
 )
 
 // problemLabel marks the alert that says that a rule has no data, or fails.
@@ -74,8 +73,8 @@ var (
 	validLabelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.]{0,99}$`)
 )
 
-// plan is a rule that has been checked, with its defaults.
-type plan struct {
+// compiledRule is a rule that has been checked, with its defaults filled in and its texts parsed.
+type compiledRule struct {
 	Rule
 	tenant, id string
 	source     source
@@ -90,7 +89,7 @@ type plan struct {
 
 // Check says what is wrong with a rule.
 func (r *Rule) Check() error {
-	_, err := r.plan("", "")
+	_, err := r.compile("", "")
 	return err
 }
 
@@ -99,10 +98,12 @@ func (r Rule) AboutServer() bool {
 	return r.Query.Type == "lake" && lakeMeasures[r.Query.Measure].server
 }
 
-func (r Rule) plan(tenant, id string) (*plan, error) {
-	p := &plan{Rule: r, tenant: tenant, id: id}
-	p.Severity, p.Op = cmp.Or(r.Severity, "warning"), cmp.Or(r.Op, Above)
-	p.NoData, p.OnError = cmp.Or(r.NoData, resolveAlerts), cmp.Or(r.OnError, alertAboutIt)
+func (r Rule) compile(tenant, id string) (*compiledRule, error) {
+	p := &compiledRule{Rule: r, tenant: tenant, id: id}
+	p.Severity = cmp.Or(r.Severity, "warning")
+	p.Op = cmp.Or(r.Op, Above)
+	p.NoData = cmp.Or(r.NoData, resolveAlerts)
+	p.OnError = cmp.Or(r.OnError, alertAboutIt)
 	kind, known := sources[r.Query.Type]
 	switch {
 	case strings.TrimSpace(r.Name) == "":
@@ -110,8 +111,11 @@ func (r Rule) plan(tenant, id string) (*plan, error) {
 	case !known:
 		return nil, documents.At("query.type", "%q is none of service, spans, logs, promql, sql and lake", r.Query.Type)
 	}
-	p.source, p.emptyIsFine = kind, p.Op == Exists
-	for _, step := range []func() error{p.checkLabels, p.checkFields, p.readTimes, func() error { return kind.prepare(p) }, p.readThreshold, p.checkCoverage} {
+	p.source = kind
+	p.emptyIsFine = p.Op == Exists
+	// The order matters: the source needs the window, and the threshold needs the unit that the source sets.
+	prepareSource := func() error { return kind.prepare(p) }
+	for _, step := range []func() error{p.checkLabels, p.checkFields, p.readTimes, prepareSource, p.readThreshold, p.checkCoverage} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -119,22 +123,22 @@ func (r Rule) plan(tenant, id string) (*plan, error) {
 	return p, nil
 }
 
-func (p *plan) checkLabels() error {
+func (p *compiledRule) checkLabels() error {
 	for _, name := range slices.Sorted(maps.Keys(p.Labels)) {
 		switch {
 		case slices.Contains(reservedLabels, name):
 			return documents.At("labels."+name, "Tarn sets this label itself")
 		case !validLabelName.MatchString(name):
 			return documents.At("labels."+name, "a label's name is letters, digits, _ and dots, and starts with no digit")
-		case len(p.Labels[name]) > longestLabel:
-			return documents.At("labels."+name, "its value is over %d bytes", longestLabel)
+		case len(p.Labels[name]) > maxLabelBytes:
+			return documents.At("labels."+name, "its value is over %d bytes", maxLabelBytes)
 		}
 	}
 	return nil
 }
 
 // checkFields refuses what the type would ignore.
-func (p *plan) checkFields() error {
+func (p *compiledRule) checkFields() error {
 	q := p.Query
 	given := map[string]bool{
 		"query.measure": q.Measure != "", "query.service": q.Service != "", "query.operation": q.Operation != "", "query.min_requests": q.MinRequests != 0,
@@ -148,8 +152,9 @@ func (p *plan) checkFields() error {
 	return nil
 }
 
-func (p *plan) readTimes() error {
-	p.window, p.every = defaultWindow, defaultEvery
+func (p *compiledRule) readTimes() error {
+	p.window = defaultWindow
+	p.every = defaultEvery
 	for _, field := range []struct {
 		name, text string
 		into       *time.Duration
@@ -165,8 +170,8 @@ func (p *plan) readTimes() error {
 		if err != nil {
 			return documents.Within(field.name, err)
 		}
-		if length < field.least || length > longestWindow || length%time.Second != 0 {
-			return documents.At(field.name, "%s must be whole seconds, from %s to %s", field.text, spellDuration(field.least), spellDuration(longestWindow))
+		if length < field.least || length > maxWindow || length%time.Second != 0 {
+			return documents.At(field.name, "%s must be whole seconds, from %s to %s", field.text, formatDuration(field.least), formatDuration(maxWindow))
 		}
 		*field.into = length
 	}
@@ -177,29 +182,34 @@ func (p *plan) readTimes() error {
 }
 
 // checkCoverage refuses a rule that would miss what it is meant to catch.
-func (p *plan) checkCoverage() error {
+func (p *compiledRule) checkCoverage() error {
+	readsWindow := slices.Contains(p.source.fields, "window")
+	if p.Query.Type == "sql" {
+		readsWindow = strings.Contains(p.Query.Expression, "$__from")
+	}
 	switch {
-	case p.every > p.window && slices.Contains(p.source.fields, "window") && (p.Query.Type != "sql" || strings.Contains(p.Query.Expression, "$__from")):
-		return documents.At("every", "%s is longer than the window of %s, so some data would never be read", p.Every, spellDuration(p.window))
+	case readsWindow && p.every > p.window:
+		return documents.At("every", "%s is longer than the window of %s, so some data would never be read", p.Every, formatDuration(p.window))
 	case p.counts() && len(p.Query.GroupBy) > 0 && p.Op != Exists && p.Op.holds(0, p.threshold):
 		return documents.At("op", "a group with no rows has no count, so this would miss it; drop group_by, or use the measure throughput or silence of the type service")
 	case p.Query.Type == "service" && p.Query.Measure == silence && p.threshold >= float64(p.window):
-		return documents.At("threshold", "it must be shorter than the window of %s, which is how long a service is remembered", spellDuration(p.window))
+		return documents.At("threshold", "it must be shorter than the window of %s, which is how long a service is remembered", formatDuration(p.window))
 	}
 	return nil
 }
 
-// planOrFailure is for a stored rule, which another version of Tarn may have accepted. If this one does not,
+// compileStored is for a stored rule, which another version of Tarn may have accepted. If this one does not,
 // the rule fails at each evaluation, where people see it.
-func (r Rule) planOrFailure(key ruleKey) *plan {
-	p, err := r.plan(key.tenant, key.id)
+func (r Rule) compileStored(key ruleKey) *compiledRule {
+	p, err := r.compile(key.tenant, key.id)
 	if err == nil {
 		return p
 	}
-	p = &plan{Rule: r, tenant: key.tenant, id: key.id, every: defaultEvery}
-	p.Severity, p.OnError = cmp.Or(r.Severity, "warning"), cmp.Or(r.OnError, alertAboutIt)
-	p.source.read = func(context.Context, *Data, *plan, []time.Time) ([]reading, error) {
-		return nil, errs.BadInput.Errorf("%v", err)
+	p = &compiledRule{Rule: r, tenant: key.tenant, id: key.id, every: defaultEvery}
+	p.Severity = cmp.Or(r.Severity, "warning")
+	p.OnError = cmp.Or(r.OnError, alertAboutIt)
+	p.source.read = func(context.Context, *Data, *compiledRule, []time.Time) ([]reading, error) {
+		return nil, err
 	}
 	return p
 }

@@ -48,7 +48,7 @@ func TestMistakesAreNamed(t *testing.T) {
 func TestThresholdsAndSummariesHaveUnits(t *testing.T) {
 	check := func(text string, value float64, want string) {
 		t.Helper()
-		require.Equal(t, want, planOf(t, text).summary(value))
+		require.Equal(t, want, compileYAML(t, text).summary(value))
 	}
 	check(errorRateQuery+"threshold: 7 %, op: at_least", 0.07, "The error rate over 5m is 7%, which is at least 7%.")
 	check(errorRateQuery+"threshold: '0.07'", 0.07, "The error rate over 5m is 7%.")

@@ -42,16 +42,16 @@ type Service struct {
 }
 
 // New registers rules and channels as kinds of document. Nothing is evaluated or sent until Run.
-func New(db *store.Store, store *documents.Store, data *Data, options Options) (s *Service, err error) {
+func New(db *store.Store, docs *documents.Store, data *Data, options Options) (s *Service, err error) {
 	s = &Service{db: db, data: data, options: options, lanes: newLanes(), wake: make(chan struct{}, 1)}
 	rules := documents.Kind[Rule]{Name: "rule", Check: (*Rule).Check, Title: func(r Rule) string { return r.Name }}
 	if options.BuiltInRules {
 		rules.BuiltIn = builtIn
 	}
-	if s.Rules, err = documents.Register(store, rules); err != nil {
+	if s.Rules, err = documents.Register(docs, rules); err != nil {
 		return nil, err
 	}
-	if s.Channels, err = documents.Register(store, notify.Channels); err != nil {
+	if s.Channels, err = documents.Register(docs, notify.Channels); err != nil {
 		return nil, err
 	}
 	s.sender = notify.NewSender(db, s.Channels, options.Logger, options.Metrics)
@@ -60,7 +60,7 @@ func New(db *store.Store, store *documents.Store, data *Data, options Options) (
 }
 
 // Run evaluates and sends until ctx ends, and can then be called again. Of the processes that share a database,
-// one at a time should run it. If two overlap, no change is announced twice, but a notice may be sent twice.
+// one at a time should run it. If two overlap, no transition is queued twice, but a notice may be sent twice.
 func (s *Service) Run(ctx context.Context) {
 	s.data.facts.startWatching()
 	var parts sync.WaitGroup

@@ -17,9 +17,9 @@ import (
 
 const (
 	// maxSilences bounds those of a tenant that have not ended, and apart from them those that have.
-	maxSilences    = 500
-	longestSilence = 366 * 24 * time.Hour
-	endedKept      = 7 * 24 * time.Hour
+	maxSilences      = 500
+	maxSilenceLength = 366 * 24 * time.Hour
+	endedRetention   = 7 * 24 * time.Hour
 )
 
 // Silence keeps the alerts that it matches from being sent.
@@ -60,13 +60,13 @@ func silencesEndingAfter(ctx context.Context, db store.Querier, tenant string, a
 
 // Silences lists the tenant's, with those that ended lately.
 func (s *Service) Silences(ctx context.Context) ([]Silence, error) {
-	return silencesEndingAfter(ctx, s.db, access.TenantOf(ctx), time.Now().Add(-endedKept))
+	return silencesEndingAfter(ctx, s.db, access.TenantOf(ctx), time.Now().Add(-endedRetention))
 }
 
 func (n NewSilence) check(now time.Time) (s Silence, err error) {
 	s = Silence{ID: store.NewID(), Matchers: n.Matchers, Comment: printable.String(n.Comment)}
 	if err := n.Matchers.Check("matchers"); err != nil {
-		return s, errs.BadInput.Errorf("%v", err)
+		return s, err
 	}
 	if s.Starts, err = timeparse.ParseMoment(cmp.Or(n.Starts, "now"), now); err != nil {
 		return s, errs.BadInput.Errorf("starts: %v", err)
@@ -74,13 +74,17 @@ func (n NewSilence) check(now time.Time) (s Silence, err error) {
 	if s.Ends, err = timeparse.ParseMoment(n.Ends, now); err != nil {
 		return s, errs.BadInput.Errorf("ends: %v", err)
 	}
-	s.Starts, s.Ends = slices.MaxFunc([]time.Time{s.Starts, now}, time.Time.Compare).UTC(), s.Ends.UTC()
+	if s.Starts.Before(now) {
+		s.Starts = now
+	}
+	s.Starts = s.Starts.UTC()
+	s.Ends = s.Ends.UTC()
 	switch {
 	case n.Matchers.Compile()(nil):
 		return s, errs.BadInput.Errorf("matchers: they would match an alert with no labels, which is seldom meant; to silence everything, match alertname =~ .+")
 	case !s.Ends.After(s.Starts):
 		return s, errs.BadInput.Errorf("ends: %s must be after the start, and in the future", s.Ends.Format(time.RFC3339))
-	case s.Ends.Sub(now) > longestSilence:
+	case s.Ends.Sub(now) > maxSilenceLength:
 		return s, errs.BadInput.Errorf("ends: %s is more than a year away; disable the rule instead", s.Ends.Format(time.RFC3339))
 	}
 	return s, nil
@@ -88,12 +92,14 @@ func (n NewSilence) check(now time.Time) (s Silence, err error) {
 
 // AddSilence makes one in the caller's tenant.
 func (s *Service) AddSilence(ctx context.Context, request NewSilence) (Silence, error) {
-	caller, now := access.From(ctx), time.Now().Truncate(time.Microsecond)
+	caller := access.From(ctx)
+	now := time.Now().Truncate(time.Microsecond)
 	silence, err := request.check(now)
 	if err != nil {
 		return silence, err
 	}
-	silence.CreatedBy, silence.Server = caller.Name, caller.May(access.AdministerAll)
+	silence.CreatedBy = caller.Name
+	silence.Server = caller.May(access.AdministerAll)
 	return silence, s.db.Change(ctx, func(tx store.Tx) error {
 		open, err := silencesEndingAfter(ctx, tx, caller.Tenant, now)
 		if err != nil {
@@ -104,7 +110,7 @@ func (s *Service) AddSilence(ctx context.Context, request NewSilence) (Silence, 
 		}
 		if _, err := tx.Do(ctx, `DELETE FROM alert_silence WHERE tenant = $1 AND ends <= $2 AND (ends < $3 OR id NOT IN (
 			SELECT id FROM alert_silence WHERE tenant = $1 AND ends <= $2 ORDER BY ends DESC LIMIT $4))`,
-			caller.Tenant, store.At(now), store.At(now.Add(-endedKept)), maxSilences); err != nil {
+			caller.Tenant, store.At(now), store.At(now.Add(-endedRetention)), maxSilences); err != nil {
 			return err
 		}
 		if _, err := tx.Do(ctx, "INSERT INTO alert_silence VALUES ($1, $2, $3, $4, $5, $6, $7, $8)", silence.ID, caller.Tenant, asNumber(silence.Server),
@@ -120,20 +126,23 @@ func (s Silence) String() string {
 	for i, m := range s.Matchers {
 		terms[i] = m.Label + cmp.Or(m.Op, "=") + m.Value
 	}
-	return printable.Excerpt(strings.Join(terms, " "), longestLabel)
+	return printable.Excerpt(strings.Join(terms, " "), maxLabelBytes)
 }
 
 // EndSilence ends one now. The alerts that it held back are then sent.
 func (s *Service) EndSilence(ctx context.Context, id string) error {
-	tenant, now := access.TenantOf(ctx), time.Now()
+	tenant := access.TenantOf(ctx)
+	now := time.Now()
 	defer s.Wake()
 	return s.db.Change(ctx, func(tx store.Tx) error {
 		silence, found, err := store.First(ctx, tx, (*Silence).targets, selectSilences+" AND id = $2", tenant, id)
 		switch {
-		case err != nil || found && !silence.Ends.After(now):
+		case err != nil:
 			return err
 		case !found:
 			return errs.NotFound.Errorf("there is no silence %q", id)
+		case !silence.Ends.After(now):
+			return nil
 		case silence.Server && !access.From(ctx).May(access.AdministerAll):
 			return errs.Forbidden.Errorf("this silence also covers alerts about the whole server, so ending it needs the role admin in all tenants")
 		}

@@ -13,12 +13,23 @@ import (
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 	"github.com/tarnhq/tarn/internal/query/session"
-	"github.com/tarnhq/tarn/internal/storage/lake"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
+
+// Lake is what rules ask of the lake itself: its recent history, and the settings that it is maintained with.
+// Telemetry comes through the query engines.
+type Lake interface {
+	schedule.MetadataReader
+	StorageSamples(ctx context.Context) ([]catalog.StorageSample, error)
+	SnapshotRates(ctx context.Context) ([]catalog.SnapshotRate, error)
+	Activity(ctx context.Context) ([]catalog.Activity, error)
+	Compactions(ctx context.Context) ([]catalog.Compaction, error)
+	Nodes(ctx context.Context) ([]catalog.Node, error)
+}
 
 // Data is what rules read.
 type Data struct {
-	Lake     *lake.Lake
+	Lake     Lake
 	Writer   *writer.Writer
 	Engine   *session.Engine
 	Explorer *explore.Explorer
@@ -54,10 +65,10 @@ type reading struct {
 type source struct {
 	// fields are those of the rule that only some types have.
 	fields []string
-	// prepare checks the query, and sets the plan's unit and subject.
-	prepare func(*plan) error
+	// prepare checks the query, and sets the rule's unit and subject.
+	prepare func(*compiledRule) error
 	// read gives a reading for each of some evenly spaced times.
-	read func(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error)
+	read func(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error)
 }
 
 var sources = map[string]source{
@@ -78,12 +89,16 @@ func emptyReadings(times []time.Time) []reading {
 }
 
 // readEach is read for a source that needs a query for each time.
-func readEach(times []time.Time, read func(at time.Time) ([]sample, error)) (readings []reading, err error) {
-	readings = emptyReadings(times)
-	for i := 0; i < len(times) && err == nil; i++ {
-		readings[i].samples, err = read(times[i])
+func readEach(times []time.Time, read func(at time.Time) ([]sample, error)) ([]reading, error) {
+	readings := emptyReadings(times)
+	for i, at := range times {
+		samples, err := read(at)
+		if err != nil {
+			return nil, err
+		}
+		readings[i].samples = samples
 	}
-	return readings, err
+	return readings, nil
 }
 
 // rollupsError says why the rollups cannot answer a rule. It names nothing of another tenant's, so explain shows it.
@@ -112,9 +127,9 @@ func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
 	_, ofParameter := errors.AsType[*explore.ParamError](err)
 	switch {
 	case kind == errs.BadInput, kind == errs.TooLarge, ofRollups, ofParameter:
-		return clip(err.Error(), longestFailure), true
+		return truncate(err.Error(), maxFailureBytes), true
 	case kind == errs.TimedOut, errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("the query did not end within %s", spellDuration(timeout)), true
+		return fmt.Sprintf("the query did not end within %s", formatDuration(timeout)), true
 	}
 	return "the lake could not be read; Tarn's log says why", false
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
-// lakeMeasure is a fact about the lake. A server's is about all tenants together.
+// lakeMeasure is a number that describes the lake. If server is set, it is about all tenants together.
 type lakeMeasure struct {
 	server  bool
 	unit    Unit
@@ -33,17 +33,19 @@ var lakeMeasures = map[string]lakeMeasure{
 	"maintenance_delay": {true, Nanoseconds, "The time by which maintenance is overdue", (*facts).maintenanceDelay},
 }
 
-func prepareLake(p *plan) error {
+func prepareLake(p *compiledRule) error {
 	measure, known := lakeMeasures[p.Query.Measure]
 	if !known {
 		return documents.At("query.measure", "%q is none of small_files, quota_full_in, disk_full_in, snapshot_excess, rollup_delay and maintenance_delay", p.Query.Measure)
 	}
-	p.unit, p.subject, p.emptyIsFine = measure.unit, measure.subject, true
+	p.unit = measure.unit
+	p.subject = measure.subject
+	p.emptyIsFine = true
 	return nil
 }
 
 // readLake has only the present. Without the maintenance extension, nothing watches the lake.
-func readLake(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+func readLake(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	return readEach(times, func(at time.Time) (samples []sample, err error) {
 		f, err := d.facts.get(ctx, d, at)
 		if f == nil {
@@ -80,7 +82,8 @@ type facts struct {
 	quota            func(tenant string) int64
 }
 
-// factsCache lets all the rules that are due at one time share one look at the catalog.
+// factsCache holds the one latest reading of the catalog, which all the rules that are due at that time share.
+// The lock is held during the reading, so that they wait for it and do not each make their own.
 type factsCache struct {
 	mu           sync.Mutex
 	watchedSince time.Time
@@ -91,9 +94,11 @@ type factsCache struct {
 func (c *factsCache) startWatching() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.watchedSince, c.latest = time.Now(), nil
+	c.watchedSince = time.Now()
+	c.latest = nil
 }
 
+// get returns nil, and no error, if the maintenance extension is absent.
 func (c *factsCache) get(ctx context.Context, d *Data, at time.Time) (*facts, error) {
 	runner, noRunner := d.Maintenance()
 	c.mu.Lock()
@@ -107,15 +112,15 @@ func (c *factsCache) get(ctx context.Context, d *Data, at time.Time) (*facts, er
 		c.watchedSince = time.Now()
 	}
 	f := &facts{at: at, watchedSince: c.watchedSince, ingest: d.Writer.Settings(), quota: func(tenant string) int64 { return d.Quotas.Of(tenant).StoredBytes }}
-	var errs [7]error
-	f.status, f.tables, errs[0] = runner.Health.Status(ctx)
-	f.sizes, errs[1] = d.Lake.StorageSamples(ctx)
-	f.rates, errs[2] = d.Lake.SnapshotRates(ctx)
-	f.activity, errs[3] = d.Lake.Activity(ctx)
-	f.merges, errs[4] = d.Lake.Compactions(ctx)
-	f.maintenance, errs[5] = schedule.StoredSettings(ctx, d.Lake)
-	f.nodes, errs[6] = d.Lake.Nodes(ctx)
-	if err := errors.Join(errs[:]...); err != nil {
+	var failures [7]error
+	f.status, f.tables, failures[0] = runner.Health.Status(ctx)
+	f.sizes, failures[1] = d.Lake.StorageSamples(ctx)
+	f.rates, failures[2] = d.Lake.SnapshotRates(ctx)
+	f.activity, failures[3] = d.Lake.Activity(ctx)
+	f.merges, failures[4] = d.Lake.Compactions(ctx)
+	f.maintenance, failures[5] = schedule.StoredSettings(ctx, d.Lake)
+	f.nodes, failures[6] = d.Lake.Nodes(ctx)
+	if err := errors.Join(failures[:]...); err != nil {
 		return nil, err
 	}
 	c.latest = f

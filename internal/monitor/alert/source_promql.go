@@ -13,12 +13,13 @@ import (
 	"github.com/tarnhq/tarn/internal/query/metrics"
 )
 
-func preparePromQL(p *plan) error {
-	p.unit, p.subject = Number, "The value"
+func preparePromQL(p *compiledRule) error {
+	p.unit = Number
+	p.subject = "The value"
 	return documents.Within("query.expression", metrics.CheckInstant(p.Query.Expression))
 }
 
-func readPromQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+func readPromQL(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	query := metrics.Query{Tenant: p.tenant, PromQL: p.Query.Expression, Start: times[0], End: times[len(times)-1]}
 	if len(times) > 1 {
 		query.Step = times[1].Sub(times[0])
@@ -27,7 +28,8 @@ func readPromQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]rea
 	if err != nil {
 		return nil, err
 	}
-	readings, evidence := emptyReadings(times), "/explore/metrics?query="+url.QueryEscape(p.Query.Expression)
+	readings := emptyReadings(times)
+	evidence := "/explore/metrics?query=" + url.QueryEscape(p.Query.Expression)
 	for _, series := range result.Series() {
 		if len(series.Histograms) > 0 {
 			return nil, errs.BadInput.Errorf("the expression gives histograms; take a number from them with histogram_quantile or histogram_count")

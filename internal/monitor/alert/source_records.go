@@ -14,7 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/filter"
 )
 
-// What one aggregate can hold. They bound the preview's shortcut, not the rules.
+// These are what one aggregate can hold. Past them, slideCounts gives way to a query for each time.
 const (
 	maxBuckets = 2000
 	maxFigures = 500_000
@@ -22,17 +22,17 @@ const (
 
 var ofDuration = regexp.MustCompile(`^(sum|avg|min|max|p[\d.]+)\(\s*duration\s*\)$`)
 
-func (p *plan) recordMeasure() string {
+func (p *compiledRule) recordMeasure() string {
 	return strings.TrimSuffix(cmp.Or(strings.TrimSpace(p.Query.Measure), "count"), "()")
 }
 
 // counts reports that the value is a count of rows, or its rate. Such values add up over time.
-func (p *plan) counts() bool {
+func (p *compiledRule) counts() bool {
 	measure := p.recordMeasure()
 	return (p.Query.Type == "spans" || p.Query.Type == "logs") && (measure == "count" || measure == "rate")
 }
 
-func prepareRecords(p *plan) error {
+func prepareRecords(p *compiledRule) error {
 	if mistake, found := errors.AsType[*explore.ParamError](p.aggregate(time.Unix(0, 0), time.Unix(1, 0)).Validate()); found {
 		return documents.Within("query."+mistake.Name, mistake.Cause)
 	}
@@ -44,12 +44,12 @@ func prepareRecords(p *plan) error {
 	case p.Query.Type == "spans" && ofDuration.MatchString(measure):
 		p.unit = Nanoseconds
 	}
-	p.subject = "The " + measure + " of matching " + p.Query.Type + " over " + spellDuration(p.window)
+	p.subject = "The " + measure + " of matching " + p.Query.Type + " over " + formatDuration(p.window)
 	p.emptyIsFine = p.emptyIsFine || p.counts() && p.NoData == resolveAlerts
 	return nil
 }
 
-func (p *plan) aggregate(from, to time.Time) explore.AggregateRequest {
+func (p *compiledRule) aggregate(from, to time.Time) explore.AggregateRequest {
 	window := explore.Window{From: from.Format(time.RFC3339Nano), To: to.Format(time.RFC3339Nano)}
 	return explore.AggregateRequest{
 		OfSignal: explore.OfSignal{Signal: p.Query.Type, Selection: explore.Selection{Window: window, Filter: p.Query.Filter}},
@@ -57,7 +57,7 @@ func (p *plan) aggregate(from, to time.Time) explore.AggregateRequest {
 	}
 }
 
-func readRecords(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+func readRecords(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	explorer := d.Explorer.For(p.tenant)
 	if readings, err := p.slideCounts(ctx, explorer, times); readings != nil || err != nil {
 		return readings, err
@@ -78,16 +78,19 @@ func readRecords(ctx context.Context, d *Data, p *plan, times []time.Time) ([]re
 }
 
 // isResult leaves out a count of nothing, unless it is the one number that a threshold is about.
-func (p *plan) isResult(value float64) bool {
+func (p *compiledRule) isResult(value float64) bool {
 	return value != 0 || !p.counts() || len(p.Query.GroupBy) == 0 && p.Op != Exists
 }
 
 // slideCounts gets every window from one scan, by adding up buckets. It returns nil where that cannot be done.
-func (p *plan) slideCounts(ctx context.Context, explorer *explore.Explorer, times []time.Time) ([]reading, error) {
+func (p *compiledRule) slideCounts(ctx context.Context, explorer *explore.Explorer, times []time.Time) ([]reading, error) {
 	if len(times) < 2 || !p.counts() {
 		return nil, nil
 	}
-	from, to, bucket := times[0].Add(-p.window), times[len(times)-1], p.window
+	from := times[0].Add(-p.window)
+	to := times[len(times)-1]
+	bucket := p.window
+	// The bucket is the greatest common divisor of the window and the step, so every window is whole buckets.
 	for rest := times[1].Sub(times[0]); rest != 0; {
 		bucket, rest = rest, bucket%rest
 	}
@@ -96,14 +99,18 @@ func (p *plan) slideCounts(ctx context.Context, explorer *explore.Explorer, time
 		return nil, nil
 	}
 	request := p.aggregate(from, to)
-	request.Measures, request.Step, request.Limit = nil, bucket.String(), min(maxGroups, maxFigures/buckets)
+	request.Measures = nil
+	request.Step = bucket.String()
+	request.Limit = min(maxGroups, maxFigures/buckets)
 	result, err := explorer.Aggregate(ctx, request)
 	if err != nil || result.Truncated {
 		return nil, err
 	}
 	readings := emptyReadings(times)
 	for _, group := range result.Groups {
-		s, before := p.recordSample(group.Key, 0), make([]float64, buckets+1)
+		s := p.recordSample(group.Key, 0)
+		// before[i] is the sum of the buckets before bucket i.
+		before := make([]float64, buckets+1)
 		for i, count := range group.Series[0] {
 			before[i+1] = before[i] + *count
 		}
@@ -121,9 +128,12 @@ func (p *plan) slideCounts(ctx context.Context, explorer *explore.Explorer, time
 	return readings, nil
 }
 
-func (p *plan) recordSample(values []*string, value float64) sample {
-	labels, terms := map[string]string{}, []string{}
-	if text := strings.TrimSpace(p.Query.Filter); len(values) > 0 && strings.Contains(text, "OR") {
+// recordSample is a group's sample. Its evidence is a search for the rule's filter and the group's keys.
+func (p *compiledRule) recordSample(values []*string, value float64) sample {
+	labels := map[string]string{}
+	terms := []string{}
+	text := strings.TrimSpace(p.Query.Filter)
+	if len(values) > 0 && strings.Contains(text, "OR") {
 		terms = append(terms, "("+text+")")
 	} else if text != "" {
 		terms = append(terms, text)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
-	queryplan "github.com/tarnhq/tarn/internal/query/plan"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 )
 
@@ -28,25 +28,30 @@ const (
 var percentiles = map[string]float64{"p50": 0.5, "p95": 0.95, "p99": 0.99}
 
 const (
-	// remembered is how long a service that sends nothing still counts as one.
-	remembered = 24 * time.Hour
-	// staleRollups is how far behind they may be before a rule fails, rather than go on judging the past.
-	staleRollups = 10 * time.Minute
+	// serviceLookback is how long a service that sends nothing still counts as one.
+	serviceLookback = 24 * time.Hour
+	// maxRollupDelay is how far behind they may be before a rule fails, rather than go on judging the past.
+	maxRollupDelay = 10 * time.Minute
 )
 
-func prepareServices(p *plan) error {
-	q, over := p.Query, " over "+spellDuration(p.window)
+func prepareServices(p *compiledRule) error {
+	q := p.Query
+	over := " over " + formatDuration(p.window)
 	switch {
 	case q.Measure == errorRate:
-		p.unit, p.subject = Ratio, "The error rate"+over
+		p.unit = Ratio
+		p.subject = "The error rate" + over
 	case q.Measure == throughput:
-		p.unit, p.subject = PerSecond, "The throughput"+over
+		p.unit = PerSecond
+		p.subject = "The throughput" + over
 	case percentiles[q.Measure] > 0:
-		p.unit, p.subject = Nanoseconds, "The "+q.Measure+" latency"+over
+		p.unit = Nanoseconds
+		p.subject = "The " + q.Measure + " latency" + over
 	case q.Measure == silence:
-		p.unit, p.subject = Nanoseconds, "The time since anything arrived"
+		p.unit = Nanoseconds
+		p.subject = "The time since anything arrived"
 		if p.Window == "" {
-			p.window = remembered
+			p.window = serviceLookback
 		}
 	default:
 		return documents.At("query.measure", "%q is none of error_rate, p50, p95, p99, throughput and silence", q.Measure)
@@ -61,7 +66,7 @@ func prepareServices(p *plan) error {
 }
 
 // readServices reads whole minutes, and none past the rollups' reach: a minute that is not all there would look like a fall.
-func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+func readServices(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	runner, err := d.Maintenance()
 	if err != nil {
 		return nil, rollupsCannotAnswer("%v", err)
@@ -70,9 +75,9 @@ func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]r
 	if coverage.Reach.IsZero() {
 		return nil, errNotReady
 	}
-	if behind := times[len(times)-1].Sub(coverage.Reach); behind > staleRollups {
+	if behind := times[len(times)-1].Sub(coverage.Reach); behind > maxRollupDelay {
 		settings, err := schedule.StoredSettings(ctx, d.Lake)
-		if err != nil || behind > staleRollups+settings.RollupLag+settings.RollupInterval {
+		if err != nil || behind > maxRollupDelay+settings.RollupLag+settings.RollupInterval {
 			return nil, cmp.Or(err, rollupsCannotAnswer("the rollups have reached no further than %s", coverage.Reach.Format(time.RFC3339)))
 		}
 	}
@@ -87,7 +92,7 @@ func readServices(ctx context.Context, d *Data, p *plan, times []time.Time) ([]r
 	return readings, err
 }
 
-func (p *plan) scanServices(ctx context.Context, conn *sql.Conn, readings []reading) error {
+func (p *compiledRule) scanServices(ctx context.Context, conn *sql.Conn, readings []reading) error {
 	result, err := conn.QueryContext(ctx, p.servicesSQL(readings))
 	if err != nil {
 		return err
@@ -118,7 +123,7 @@ func (p *plan) scanServices(ctx context.Context, conn *sql.Conn, readings []read
 	return result.Err()
 }
 
-func (p *plan) serviceSample(service string, value float64) sample {
+func (p *compiledRule) serviceSample(service string, value float64) sample {
 	labels := map[string]string{"service": service}
 	if p.Query.Operation != "" {
 		labels["operation"] = p.Query.Operation
@@ -127,35 +132,41 @@ func (p *plan) serviceSample(service string, value float64) sample {
 }
 
 // servicesSQL gives a reading's index, a service, and its value or, for a percentile, its bucket.
-func (p *plan) servicesSQL(readings []reading) string {
-	q, window, lookback := p.Query, p.window.Microseconds(), p.window.Microseconds()
+func (p *compiledRule) servicesSQL(readings []reading) string {
+	q := p.Query
+	window := p.window.Microseconds()
+	lookback := p.window.Microseconds()
 	ends := make([]string, len(readings))
 	for i, r := range readings {
 		ends[i] = fmt.Sprintf("(%d, %d::BIGINT)", i, r.at.UnixMicro())
 	}
-	bucket, enough := "0", "HAVING sum(requests) >= "+strconv.FormatInt(q.MinRequests, 10)
+	bucket := "0"
+	enough := "HAVING sum(requests) >= " + strconv.FormatInt(q.MinRequests, 10)
 	var value string
 	switch q.Measure {
 	case errorRate:
 		value = "sum(failures) / sum(requests)"
 	case throughput:
 		value = fmt.Sprintf("coalesce(sum(requests) FILTER (began >= ending - %d), 0) / %v", window, p.window.Seconds())
-		lookback = max(window, remembered.Microseconds())
+		lookback = max(window, serviceLookback.Microseconds())
 	case silence:
 		value = fmt.Sprintf("(ending - max(began) - %d) * 1000.0", time.Minute.Microseconds())
 	default:
-		bucket, value = "bucket", fmt.Sprintf("min(bucket) FILTER (running >= %v * total - 1e-9)", percentiles[q.Measure])
+		bucket = "bucket"
+		value = fmt.Sprintf("min(bucket) FILTER (running >= %v * total - 1e-9)", percentiles[q.Measure])
 	}
 	where := fmt.Sprintf("tenant = %s AND time >= make_timestamptz(%d) AND time < make_timestamptz(%d)",
-		queryplan.Literal(p.tenant), readings[0].at.UnixMicro()-lookback, readings[len(readings)-1].at.UnixMicro())
+		plan.Literal(p.tenant), readings[0].at.UnixMicro()-lookback, readings[len(readings)-1].at.UnixMicro())
 	if q.Service != "" {
-		where += " AND service = " + queryplan.Literal(q.Service)
+		where += " AND service = " + plan.Literal(q.Service)
 	}
-	spans, logs := "entry", ""
+	spans := "entry"
+	logs := ""
 	if q.Operation != "" {
-		spans = "name = " + queryplan.Literal(q.Operation)
+		spans = "name = " + plan.Literal(q.Operation)
 	} else if q.Measure == silence {
-		spans, logs = "true", fmt.Sprintf("UNION ALL SELECT epoch_us(time), service, 0, sum(count), 0 FROM %s WHERE %s GROUP BY time, service", rollup.Logs.Minutes(), where)
+		spans = "true"
+		logs = fmt.Sprintf("UNION ALL SELECT epoch_us(time), service, 0, sum(count), 0 FROM %s WHERE %s GROUP BY time, service", rollup.Logs.Minutes(), where)
 	}
 	from := "windows"
 	if bucket != "0" {

@@ -24,15 +24,16 @@ const maxResultBytes = 4 << 20
 // windowBound also matches quoted text and comments, which stay as they are.
 var windowBound = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$__(?:from|to)\b`)
 
-func prepareSQL(p *plan) error {
-	p.unit, p.subject = Number, "The value"
+func prepareSQL(p *compiledRule) error {
+	p.unit = Number
+	p.subject = "The value"
 	if strings.TrimSpace(p.Query.Expression) == "" {
 		return documents.At("query.expression", "it is missing; write one such as SELECT service, count(*) AS value FROM logs WHERE time >= $__from AND time < $__to GROUP BY service")
 	}
 	return nil
 }
 
-func (p *plan) sqlAt(at time.Time) string {
+func (p *compiledRule) sqlAt(at time.Time) string {
 	return windowBound.ReplaceAllStringFunc(p.Query.Expression, func(token string) string {
 		if bound, found := map[string]time.Time{"$__from": at.Add(-p.window), "$__to": at}[token]; found {
 			return "TIMESTAMPTZ '" + bound.UTC().Format(time.RFC3339) + "'"
@@ -42,7 +43,7 @@ func (p *plan) sqlAt(at time.Time) string {
 }
 
 // readSQL offers none of the lake's reports: they speak of every tenant, and any editor can write a rule.
-func readSQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]reading, error) {
+func readSQL(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	return readEach(times, func(at time.Time) ([]sample, error) {
 		text := p.sqlAt(at)
 		result, err := d.Engine.Run(ctx, session.Query{Tenant: p.tenant, SQL: text, Snapshot: lake.Newest, MaxRows: maxGroups})
@@ -65,7 +66,7 @@ func readSQL(ctx context.Context, d *Data, p *plan, times []time.Time) ([]readin
 	})
 }
 
-func (p *plan) valueColumn(columns []duckdb.Column) (int, error) {
+func (p *compiledRule) valueColumn(columns []duckdb.Column) (int, error) {
 	index := slices.IndexFunc(columns, func(c duckdb.Column) bool { return strings.EqualFold(c.Name, "value") })
 	switch {
 	case index >= 0 || p.Op == Exists:
@@ -82,7 +83,7 @@ func (p *plan) valueColumn(columns []duckdb.Column) (int, error) {
 	return index, nil
 }
 
-func (p *plan) sqlSamples(columns []duckdb.Column, rows [][]json.RawMessage, evidence string) (samples []sample, err error) {
+func (p *compiledRule) sqlSamples(columns []duckdb.Column, rows [][]json.RawMessage, evidence string) (samples []sample, err error) {
 	valueAt, err := p.valueColumn(columns)
 	if err != nil {
 		return nil, err
@@ -93,13 +94,16 @@ func (p *plan) sqlSamples(columns []duckdb.Column, rows [][]json.RawMessage, evi
 			text := string(cell)
 			_ = json.Unmarshal(cell, &text) // what is not a string stays as JSON spells it
 			switch {
-			case i != valueAt && string(cell) != "null":
-				s.labels[columns[i].Name] = text
 			case i != valueAt:
+				if string(cell) != "null" {
+					s.labels[columns[i].Name] = text
+				}
 			case text == "null":
 				s.value = math.NaN()
-			case text == "true" || text == "false":
-				s.value = map[string]float64{"true": 1}[text]
+			case text == "true":
+				s.value = 1
+			case text == "false":
+				s.value = 0
 			default:
 				if s.value, err = strconv.ParseFloat(text, 64); err != nil {
 					return nil, errs.BadInput.Errorf("the column %s holds a %s that is not a number", columns[i].Name, columns[i].Type)

@@ -70,56 +70,57 @@ func shop(t *testing.T) (r *rig, minute func(int) time.Time) {
 	return r, minute
 }
 
-func spellSamples(samples []sample) string {
+func formatSamples(samples []sample) string {
 	var all []string
 	for _, s := range samples {
-		all = append(all, strings.ReplaceAll(s.labels["service"]+s.labels["job"], oddService, "odd")+"="+spellNumber(s.value))
+		all = append(all, strings.ReplaceAll(s.labels["service"]+s.labels["job"], oddService, "odd")+"="+formatNumber(s.value))
 	}
 	slices.Sort(all)
 	return strings.Join(all, " ")
 }
 
 func TestSources(t *testing.T) {
+	t.Parallel()
 	r, minute := shop(t)
-	read := func(query string, at int) ([]reading, error) {
-		p := planOf(t, "threshold: '0', query: "+query)
+	read := func(t *testing.T, query string, at int) ([]reading, error) {
+		p := compileYAML(t, "threshold: '0', query: "+query)
 		return p.source.read(r.ctx, r.data, p, []time.Time{minute(at)})
 	}
-	check := func(query string, at int, want string) []sample {
+	check := func(t *testing.T, query string, at int, want string) []sample {
 		t.Helper()
-		readings, err := read(query, at)
+		readings, err := read(t, query, at)
 		require.NoError(t, err)
-		require.Equal(t, want, spellSamples(readings[0].samples), query)
+		require.Equal(t, want, formatSamples(readings[0].samples), query)
 		return readings[0].samples
 	}
-	t.Run("values", func(*testing.T) {
-		check("{type: service, measure: error_rate}", 13, "odd=0 web=0.3")
-		check("{type: service, measure: error_rate, min_requests: 31, operation: GET /}", 15, "web=0.5")
-		check("{type: service, measure: error_rate, service: absent}", 15, "")
-		check("{type: service, measure: throughput}", 30, "odd=0 web=1")
-		check("{type: service, measure: throughput, service: absent}", 30, "absent=0")
-		check("{type: service, measure: silence}", 30, fmt.Sprintf("cron=%d odd=%d web=0", 2*time.Minute, 10*time.Minute))
-		check("{type: service, measure: silence, service: absent}, window: 1h", 30, fmt.Sprintf("absent=%d", time.Hour))
-		check("{type: spans, filter: status=error}", 10, "=0")
-		check("{type: spans, filter: status=error, measure: rate, group_by: [service]}", 15, "web=0.5")
-		check("{type: spans, measure: max(duration), group_by: [service]}", 15, "odd=6000000 web=60000000")
-		check("{type: logs, group_by: [service]}, window: 10m", 15, "odd=20")
-		check("{type: promql, expression: queue}", 13, "web=30")
-		check("{type: promql, expression: queue / 0}", 5, "")
-		check(`{type: sql, expression: "SELECT service, count(*) AS Value FROM spans WHERE time >= $__from AND time < $__to AND name <> '$__to' GROUP BY 1"}`, 15, "odd=30 web=300")
-		check("{type: sql, expression: 'SELECT count(*) > 0 FROM logs'}", 15, "=1")
-		check("{type: sql, expression: 'SELECT NULL::INT'}", 15, "")
-		readings, err := read("{type: service, measure: p95, service: web}", 15)
+	t.Run("values", func(t *testing.T) {
+		check(t, "{type: service, measure: error_rate}", 13, "odd=0 web=0.3")
+		check(t, "{type: service, measure: error_rate, min_requests: 31, operation: GET /}", 15, "web=0.5")
+		check(t, "{type: service, measure: error_rate, service: absent}", 15, "")
+		check(t, "{type: service, measure: throughput}", 30, "odd=0 web=1")
+		check(t, "{type: service, measure: throughput, service: absent}", 30, "absent=0")
+		check(t, "{type: service, measure: silence}", 30, fmt.Sprintf("cron=%d odd=%d web=0", 2*time.Minute, 10*time.Minute))
+		check(t, "{type: service, measure: silence, service: absent}, window: 1h", 30, fmt.Sprintf("absent=%d", time.Hour))
+		check(t, "{type: spans, filter: status=error}", 10, "=0")
+		check(t, "{type: spans, filter: status=error, measure: rate, group_by: [service]}", 15, "web=0.5")
+		check(t, "{type: spans, measure: max(duration), group_by: [service]}", 15, "odd=6000000 web=60000000")
+		check(t, "{type: logs, group_by: [service]}, window: 10m", 15, "odd=20")
+		check(t, "{type: promql, expression: queue}", 13, "web=30")
+		check(t, "{type: promql, expression: queue / 0}", 5, "")
+		check(t, `{type: sql, expression: "SELECT service, count(*) AS Value FROM spans WHERE time >= $__from AND time < $__to AND name <> '$__to' GROUP BY 1"}`, 15, "odd=30 web=300")
+		check(t, "{type: sql, expression: 'SELECT count(*) > 0 FROM logs'}", 15, "=1")
+		check(t, "{type: sql, expression: 'SELECT NULL::INT'}", 15, "")
+		readings, err := read(t, "{type: service, measure: p95, service: web}", 15)
 		require.NoError(t, err)
 		require.InEpsilon(t, 57e6, readings[0].samples[0].value, 0.02)
 	})
-	t.Run("failures", func(*testing.T) {
+	t.Run("failures", func(t *testing.T) {
 		for query, cause := range map[string]string{
 			"SELECT 1 AS a, 2 AS b": "no column named value", "SELECT now() AS t, 1 AS value": "column t is a time", "SELECT service AS value FROM logs": "not a number",
 			"SELECT range AS k, 1 AS value FROM range(1001)": "more than 1000 groups", "FROM lake_tables": "lake_tables", "FROM other.logs": "other",
 			"SELECT repeat(chr(97), 9999) AS k, 1 AS value FROM range(900)": "over 4 MiB",
 		} {
-			_, err := read("{type: sql, expression: '"+query+"'}", 15)
+			_, err := read(t, "{type: sql, expression: '"+query+"'}", 15)
 			failure, isOwn := explain(err, time.Second)
 			require.True(t, isOwn, query)
 			require.Contains(t, failure, cause)
@@ -127,16 +128,16 @@ func TestSources(t *testing.T) {
 		failure, _ := explain(fmt.Errorf("reading parquet/other/logs: %w", url.EscapeError("x")), time.Second)
 		require.NotContains(t, failure, "other")
 	})
-	t.Run("evidence finds the rows", func(*testing.T) {
-		s := check("{type: logs, filter: service=web OR a, group_by: [service, region]}", 15, "odd=10")[0]
-		link, err := url.Parse(instance{Evidence: s.evidence, Began: minute(15)}.link("main", minute(15)))
+	t.Run("evidence finds the rows", func(t *testing.T) {
+		s := check(t, "{type: logs, filter: service=web OR a, group_by: [service, region]}", 15, "odd=10")[0]
+		link, err := url.Parse(trackedAlert{Evidence: s.evidence, Began: minute(15)}.link("main", minute(15)))
 		require.NoError(t, err)
 		q := link.Query()
 		require.Equal(t, []string{"/logs", "main", minute(-5).Format(time.RFC3339), minute(20).Format(time.RFC3339)}, []string{link.Path, q.Get("tenant"), q.Get("from"), q.Get("to")})
-		check(fmt.Sprintf("{type: logs, filter: %q}", q.Get("filter")), 15, "=10")
-		require.Equal(t, "/services/it%27s%20%22a%2Fb%22%20OR%20%3Cc%3E", check(fmt.Sprintf("{type: service, measure: error_rate, service: %q}", oddService), 5, "odd=0")[0].evidence)
+		check(t, fmt.Sprintf("{type: logs, filter: %q}", q.Get("filter")), 15, "=10")
+		require.Equal(t, "/services/it%27s%20%22a%2Fb%22%20OR%20%3Cc%3E", check(t, fmt.Sprintf("{type: service, measure: error_rate, service: %q}", oddService), 5, "odd=0")[0].evidence)
 	})
-	t.Run("the preview agrees with evaluations", func(*testing.T) {
+	t.Run("the preview agrees with evaluations", func(t *testing.T) {
 		for id, text := range []string{
 			"query: {type: service, measure: error_rate}, threshold: 15%",
 			"query: {type: spans, filter: status=error, group_by: [service]}, threshold: '45'",
@@ -144,7 +145,7 @@ func TestSources(t *testing.T) {
 			"query: {type: promql, expression: 'sum_over_time(queue[5m]) > 45'}, op: exists",
 			"query: {type: sql, expression: \"SELECT count(*) FROM spans WHERE status = 'error' AND time BETWEEN $__from AND $__to\"}, threshold: '45'",
 		} {
-			p := planOf(t, text+", for: 2m, every: 1m")
+			p := compileYAML(t, text+", for: 2m, every: 1m")
 			preview, err := r.Preview(r.ctx, PreviewRequest{p.Rule, minute(8).Format(time.RFC3339), minute(20).Format(time.RFC3339)})
 			require.NoError(t, err)
 			require.Len(t, preview.Episodes, 1, text)
@@ -167,11 +168,12 @@ func TestSources(t *testing.T) {
 }
 
 func TestServiceRulesNeverReadPastTheRollups(t *testing.T) {
-	r, p := newRig(t), planOf(t, errorRateQuery+"threshold: 1%")
-	w, start := r.watcherOf(p), time.Now()
+	t.Parallel()
+	r, p := newRig(t), compileYAML(t, errorRateQuery+"threshold: 1%")
+	w, start := r.runnerOf(p), time.Now()
 	_, err := w.evaluateAt(r.ctx, start)
 	require.ErrorIs(t, err, errNotReady)
-	after, err := w.evaluateAt(r.ctx, start.Add(readyPatience))
+	after, err := w.evaluateAt(r.ctx, start.Add(readyTimeout))
 	require.NoError(t, err)
 	require.Equal(t, Error, after.Health)
 
@@ -180,6 +182,6 @@ func TestServiceRulesNeverReadPastTheRollups(t *testing.T) {
 	reach := r.lake.Runner.Rollups.Coverage().Reach
 	readings, err := readServices(r.ctx, r.data, p, []time.Time{start.Add(6 * time.Minute)})
 	require.NoError(t, err)
-	require.Equal(t, []any{reach.Truncate(time.Minute), "web=0"}, []any{readings[0].at, spellSamples(readings[0].samples)})
+	require.Equal(t, []any{reach.Truncate(time.Minute), "web=0"}, []any{readings[0].at, formatSamples(readings[0].samples)})
 	require.Contains(t, r.evaluate(p, start.Add(time.Hour)).Failure, "the rollups have reached no further than")
 }

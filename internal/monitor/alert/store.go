@@ -12,42 +12,42 @@ import (
 	"github.com/tarnhq/tarn/internal/monitor/notify"
 )
 
-// valueAge is how old the stored value of an alert may get. Only that is written while nothing changes.
-const valueAge = time.Minute
+// maxValueAge is how old the stored value of an alert may get. While no state changes, a rule is written no more often than this.
+const maxValueAge = time.Minute
 
 type ruleKey struct{ tenant, id string }
 
-// stored is a row of alert_state. A rule that has none has the revision 0.
-type stored struct {
-	standing
+// stateRow is a row of alert_state. A rule that has none has the revision 0.
+type stateRow struct {
+	ruleState
 	id       string
 	revision int64
 }
 
 const selectStates = "SELECT rule_id, revision, state FROM alert_state WHERE tenant = $1"
 
-func (s *stored) targets() []any { return []any{&s.id, &s.revision, store.JSON{Of: &s.standing}} }
+func (s *stateRow) targets() []any { return []any{&s.id, &s.revision, store.JSON{Of: &s.ruleState}} }
 
-var errOvertaken = errors.New("another evaluation of the rule came first")
+var errConcurrentEvaluation = errors.New("another evaluation of the rule came first")
 
-// move takes a rule from its stored standing to the next, and gives that.
-// The standing, its history and its notices are written in one transaction, or none is.
-func (s *Service) move(ctx context.Context, p *plan, now time.Time, step func(standing) (standing, []change)) (standing, error) {
-	before, _, err := store.First(ctx, s.db, (*stored).targets, selectStates+" AND rule_id = $2", p.tenant, p.id)
+// updateState reads a rule's state, applies step, routes the alerts, and returns the new state. The state, its history and its
+// notices are written in one transaction, or none is. If another evaluation wrote in between, it fails with errConcurrentEvaluation.
+func (s *Service) updateState(ctx context.Context, p *compiledRule, now time.Time, step func(ruleState) (ruleState, []transition)) (ruleState, error) {
+	before, _, err := store.First(ctx, s.db, (*stateRow).targets, selectStates+" AND rule_id = $2", p.tenant, p.id)
 	if err != nil {
-		return standing{}, err
+		return ruleState{}, err
 	}
-	after, changes := step(before.standing)
+	after, transitions := step(before.ruleState)
 	var notices map[string][]notify.Notice
-	if slices.ContainsFunc(after.Alerts, func(i instance) bool { return i.State == Firing || len(i.Told) > 0 }) {
-		listeners, err := s.audience(ctx, p.tenant, now)
+	if slices.ContainsFunc(after.Alerts, func(i trackedAlert) bool { return i.State == Firing || len(i.Notified) > 0 }) {
+		routes, err := s.routerOf(ctx, p.tenant, now)
 		if err != nil {
 			return after, err
 		}
 		after.Alerts = slices.Clone(after.Alerts)
-		notices = listeners.announce(p, after.Alerts, s.options.SiteURL(), now)
+		notices = routes.route(p, after.Alerts, s.options.SiteURL(), now)
 	}
-	if len(changes)+len(notices) == 0 && !after.isNews(before.standing, now) {
+	if len(transitions)+len(notices) == 0 && !after.needsSaving(before.ruleState, now) {
 		return after, nil
 	}
 	after.Saved = now
@@ -60,7 +60,7 @@ func (s *Service) move(ctx context.Context, p *plan, now time.Time, step func(st
 				return err
 			}
 		}
-		return record(ctx, tx, ruleKey{p.tenant, p.id}, after.Name, changes)
+		return record(ctx, tx, ruleKey{p.tenant, p.id}, after.Name, transitions)
 	})
 	if len(notices) > 0 {
 		s.sender.Wake()
@@ -68,21 +68,25 @@ func (s *Service) move(ctx context.Context, p *plan, now time.Time, step func(st
 	return after, err
 }
 
-// isNews reports a difference that is worth a write, though no state has changed.
-func (s standing) isNews(before standing, now time.Time) bool {
-	same := func(a, b instance) bool { return a.ID == b.ID && len(a.Told) == len(b.Told) }
+// needsSaving reports a difference that is worth a write, though no state has changed.
+func (s ruleState) needsSaving(before ruleState, now time.Time) bool {
+	same := func(a, b trackedAlert) bool { return a.ID == b.ID && len(a.Notified) == len(b.Notified) }
 	if s.Rule != before.Rule || s.Health != before.Health || !slices.EqualFunc(s.Alerts, before.Alerts, same) {
 		return true
 	}
-	sameWords := func(a, b instance) bool { return a.Summary == b.Summary }
-	return now.Sub(before.Saved) >= valueAge && (s.Failure != before.Failure || s.Omitted != before.Omitted || !slices.EqualFunc(s.Alerts, before.Alerts, sameWords))
+	if now.Sub(before.Saved) < maxValueAge {
+		return false
+	}
+	sameSummary := func(a, b trackedAlert) bool { return a.Summary == b.Summary }
+	return s.Failure != before.Failure || s.Omitted != before.Omitted || !slices.EqualFunc(s.Alerts, before.Alerts, sameSummary)
 }
 
-// save removes the row of a retired rule. The revision keeps two evaluators, as when a lease
-// changes hands, from both announcing the same change.
-func save(ctx context.Context, tx store.Tx, key ruleKey, revision int64, next standing) (err error) {
+// save writes a rule's row, or deletes it if the rule is retired. The revision keeps two evaluators, as when a lease
+// changes hands, from both sending notices of the same transition.
+func save(ctx context.Context, tx store.Tx, key ruleKey, revision int64, next ruleState) (err error) {
 	var written int64
-	switch state := (store.JSON{Of: next}); {
+	state := store.JSON{Of: next}
+	switch {
 	case next.Rule == "":
 		written, err = tx.Do(ctx, "DELETE FROM alert_state WHERE tenant = $1 AND rule_id = $2 AND revision = $3", key.tenant, key.id, revision)
 	case revision == 0:
@@ -91,16 +95,16 @@ func save(ctx context.Context, tx store.Tx, key ruleKey, revision int64, next st
 		written, err = tx.Do(ctx, "UPDATE alert_state SET revision = revision + 1, state = $4 WHERE tenant = $1 AND rule_id = $2 AND revision = $3", key.tenant, key.id, revision, state)
 	}
 	if err == nil && written == 0 {
-		return errOvertaken
+		return errConcurrentEvaluation
 	}
 	return err
 }
 
-func (s *Service) audience(ctx context.Context, tenant string, now time.Time) (audience, error) {
+func (s *Service) routerOf(ctx context.Context, tenant string, now time.Time) (router, error) {
 	channels, err := s.Channels.List(access.With(ctx, access.Caller{Tenant: tenant}))
 	if err != nil {
-		return audience{}, err
+		return router{}, err
 	}
 	silences, err := silencesEndingAfter(ctx, s.db, tenant, now)
-	return newAudience(channels, silences, now), err
+	return newRouter(channels, silences, now), err
 }

@@ -69,7 +69,7 @@ const (
 // decimal leaves out what else ParseFloat takes, such as NaN and hexadecimal.
 var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
-func (p *plan) readThreshold() error {
+func (p *compiledRule) readThreshold() error {
 	text := strings.TrimSpace(p.Threshold)
 	bad := func(format string, args ...any) error { return documents.At("threshold", format, args...) }
 	digits, isPercent := strings.CutSuffix(text, "%")
@@ -88,7 +88,8 @@ func (p *plan) readThreshold() error {
 	case isPercent && p.Query.Expression == "" && p.unit != Ratio:
 		return bad("%q is a percentage, and this measure is not a share of anything", text)
 	case isPercent && !strings.ContainsAny(digits, "eE"):
-		digits, p.unit = digits+"e-2", Ratio // dividing would make 7% differ from 0.07
+		digits += "e-2" // dividing would make 7% differ from 0.07
+		p.unit = Ratio
 	}
 	var err error
 	p.threshold, err = strconv.ParseFloat(digits, 64)
@@ -101,30 +102,31 @@ func (p *plan) readThreshold() error {
 	return nil
 }
 
-func (u Unit) spell(value float64) string {
+func (u Unit) format(value float64) string {
 	switch u {
 	case Ratio:
-		return spellNumber(value*100) + "%"
+		return formatNumber(value*100) + "%"
 	case PerSecond:
-		return spellNumber(value) + "/s"
+		return formatNumber(value) + "/s"
 	case Nanoseconds:
 		if math.Abs(value) >= float64(never) {
 			return "over 10 years"
 		}
-		return spellDuration(time.Duration(value))
+		return formatDuration(time.Duration(value))
 	}
-	return spellNumber(value)
+	return formatNumber(value)
 }
 
-// spellNumber keeps the whole part, and four digits of a number that is small.
-func spellNumber(value float64) string {
-	if size := math.Abs(value); size >= 1000 && size < 1e15 {
+// formatNumber keeps the whole part, and four digits of a number that is small.
+func formatNumber(value float64) string {
+	size := math.Abs(value)
+	if size >= 1000 && size < 1e15 {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(value, 'g', 4, 64)
 }
 
-func spellDuration(length time.Duration) string {
+func formatDuration(length time.Duration) string {
 	switch {
 	case length >= 48*time.Hour:
 		return model.Duration(length.Round(time.Hour)).String()
@@ -139,10 +141,10 @@ func spellDuration(length time.Duration) string {
 }
 
 // summary is a sentence about a group's value.
-func (p *plan) summary(value float64) string {
-	text := p.subject + " is " + p.unit.spell(value)
+func (p *compiledRule) summary(value float64) string {
+	text := p.subject + " is " + p.unit.format(value)
 	if p.Op != Exists && p.Op.holds(value, p.threshold) {
-		text += ", which is " + opWords[p.Op] + " " + p.unit.spell(p.threshold)
+		text += ", which is " + opWords[p.Op] + " " + p.unit.format(p.threshold)
 	}
 	return text + "."
 }

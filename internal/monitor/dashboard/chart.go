@@ -33,7 +33,7 @@ type PanelSeries struct {
 	Values []*float64 `json:"values"`
 }
 
-func (v *viewing) chart(ctx context.Context, p Panel, result *PanelResult) error {
+func (v *viewRun) chart(ctx context.Context, p Panel, result *PanelResult) error {
 	var chart PanelChart
 	switch q := p.Query; {
 	case q.Aggregate != nil:
@@ -41,7 +41,8 @@ func (v *viewing) chart(ctx context.Context, p Panel, result *PanelResult) error
 		if err != nil {
 			return err
 		}
-		chart, result.Truncated = chartOfGroups(found), found.Truncated
+		chart = chartOfGroups(found)
+		result.Truncated = found.Truncated
 	case q.SQL != "":
 		table, truncated, err := v.runSQL(ctx, q.SQL, maxChartRows)
 		if truncated {
@@ -59,15 +60,19 @@ func (v *viewing) chart(ctx context.Context, p Panel, result *PanelResult) error
 			return err
 		}
 		all := found.Series()
-		chart, result.Truncated = v.chartOfSeries(highest(all, q.Limit)), len(all) > q.Limit
+		chart = v.chartOfSeries(topSeries(all, q.Limit))
+		result.Truncated = len(all) > q.Limit
 	}
-	chart.Unit, chart.Series = cmp.Or(p.Unit, chart.Unit), append([]PanelSeries{}, chart.Series...)
+	chart.Unit = cmp.Or(p.Unit, chart.Unit)
+	if chart.Series == nil {
+		chart.Series = []PanelSeries{} // a list in JSON, and not null
+	}
 	result.Chart = &chart
 	return nil
 }
 
 // unit is the one that all the numbers share, if they do.
-func (r roles) unit() string {
+func (r columnRoles) unit() string {
 	unit := r.columns[r.numbers[0]].Unit
 	if slices.ContainsFunc(r.numbers, func(i int) bool { return r.columns[i].Unit != unit }) {
 		return ""
@@ -87,14 +92,16 @@ func chartOfGroups(found explore.Aggregation) PanelChart {
 	return chart
 }
 
-func (v *viewing) chartOfSeries(all promql.Matrix) PanelChart {
-	table, chart := tableOfSeries(all), PanelChart{Times: v.steps.Times}
+func (v *viewRun) chartOfSeries(all promql.Matrix) PanelChart {
+	table := tableOfSeries(all)
+	chart := PanelChart{Times: v.steps.Times}
 	r, _ := table.rolesOf(-1) // there is always the value
 	for i, series := range all {
 		values := make([]*float64, len(chart.Times))
 		for _, point := range series.Floats {
 			// PromQL includes the end of the period, at which no bucket starts.
-			if at := int(time.UnixMilli(point.T).Sub(chart.Times[0]) / v.step); at < len(values) {
+			at := int(time.UnixMilli(point.T).Sub(chart.Times[0]) / v.step)
+			if at < len(values) {
 				values[at] = finite(point.F)
 			}
 		}
@@ -113,7 +120,8 @@ func parseTime(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// chart makes a series of each number under each name, up to a limit, in the order of their first rows.
+// chart turns rows into series: one for each column of numbers and each combination of the other columns' values.
+// It keeps up to limit series, in the order of their first rows.
 func (t PanelTable) chart(limit int) (chart PanelChart, truncated bool, err error) {
 	timeColumn := slices.IndexFunc(t.Columns, func(c PanelColumn) bool { return strings.HasPrefix(c.Type, "TIMESTAMP") || c.Type == "DATE" })
 	if timeColumn < 0 {
@@ -123,29 +131,35 @@ func (t PanelTable) chart(limit int) (chart PanelChart, truncated bool, err erro
 	if err != nil {
 		return chart, false, err
 	}
-	points, times := map[string]map[time.Time]*float64{}, map[time.Time]bool{}
+	points := map[string]map[time.Time]*float64{}
+	times := map[time.Time]bool{}
 	for _, row := range t.Rows {
 		at, isTime := parseTime(textOf(row[timeColumn], ""))
+		if !isTime {
+			continue
+		}
 		for _, i := range r.numbers {
 			name := r.name(row, i)
-			switch _, repeated := points[name][at]; {
-			case !isTime:
-				continue
+			_, repeated := points[name][at]
+			switch {
 			case repeated:
 				return chart, false, errs.BadInput.Errorf("%s has two rows at %s; group by the time, and cast a number that names a series to VARCHAR", name, at.Format(time.RFC3339))
 			case points[name] == nil && len(points) == limit:
 				truncated = true
 				continue
 			case points[name] == nil:
-				points[name], chart.Series = map[time.Time]*float64{}, append(chart.Series, PanelSeries{Name: name})
+				points[name] = map[time.Time]*float64{}
+				chart.Series = append(chart.Series, PanelSeries{Name: name})
 			}
-			points[name][at], times[at] = numberOf(row[i]), true
+			points[name][at] = numberOf(row[i])
+			times[at] = true
 		}
 	}
 	if len(times) > maxChartTimes {
 		return chart, false, errs.BadInput.Errorf("the query has over %d times; group them by time_bucket($__interval, time)", maxChartTimes)
 	}
-	chart.Unit, chart.Times = r.unit(), append([]time.Time{}, slices.SortedFunc(maps.Keys(times), time.Time.Compare)...)
+	chart.Unit = r.unit()
+	chart.Times = append([]time.Time{}, slices.SortedFunc(maps.Keys(times), time.Time.Compare)...)
 	for i, series := range chart.Series {
 		for _, at := range chart.Times {
 			chart.Series[i].Values = append(chart.Series[i].Values, points[series.Name][at])

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/query/explore"
@@ -34,23 +35,30 @@ func (d *Dashboard) Check() error {
 		return err
 	}
 	for i, panel := range d.Panels {
-		if err := panel.check(rehearsal(d.Variables)); err != nil {
+		if err := panel.check(placeholderScope(d.Variables)); err != nil {
 			return documents.Within(panelPath(i), err)
 		}
 	}
 	return arrange(d.Panels)
 }
 
-// rehearsal is a scope whose values only stand in for real ones.
-func rehearsal(variables []Variable) scope {
-	return scope{variables: variables, rehearsing: true, step: time.Minute, period: explore.Period{To: time.Time{}.Add(time.Hour)}, choose: func(v Variable) (choice, error) {
-		return choice{values: slices.Concat(v.Default, v.Values, []string{"1"})[:1]}, nil
-	}}
+// placeholderScope is a scope for checking queries without the lake. Each variable has one made-up value.
+func placeholderScope(variables []Variable) scope {
+	return scope{
+		variables:       variables,
+		hasPlaceholders: true,
+		step:            time.Minute,
+		period:          explore.Period{To: time.Time{}.Add(time.Hour)},
+		choose: func(v Variable) (choice, error) {
+			candidates := slices.Concat(v.Default, v.Values, []string{"1"})
+			return choice{values: candidates[:1]}, nil
+		},
+	}
 }
 
 func checkVariables(variables []Variable) error {
 	for i, v := range variables {
-		if err := v.check(rehearsal(variables[:i])); err != nil {
+		if err := v.check(placeholderScope(variables[:i])); err != nil {
 			return documents.Within(fmt.Sprintf("variables[%d]", i), err)
 		}
 	}
@@ -63,13 +71,14 @@ func countTrue(all ...bool) int {
 
 // check takes the scope of the variables before this one, which are those that it may use.
 func (v Variable) check(s scope) error {
-	switch _, repeated := s.find(v.Name); {
+	_, repeated := s.find(v.Name)
+	switch {
 	case !variableName.MatchString(v.Name):
 		return documents.At("name", "%q must be a letter, and then letters, digits or _", v.Name)
 	case repeated:
 		return documents.At("name", "another variable is named %s", v.Name)
 	case countTrue(len(v.Values) > 0, v.Key != "", v.Label != "", v.SQL != "") != 1:
-		return errors.New("a variable needs exactly one of values, key, label and sql")
+		return errs.BadInput.Errorf("a variable needs exactly one of values, key, label and sql")
 	case slices.Contains(v.Values, ""):
 		return documents.At("values", "one of them is empty")
 	case v.Filter != "" && v.Key+v.Label == "":
@@ -103,11 +112,11 @@ func (v Variable) check(s scope) error {
 
 func (v Variable) checkChoice(values []string) error {
 	if len(values) > 1 && !v.Multiple {
-		return fmt.Errorf("the variable %s takes one value, unless it is set to multiple", v.Name)
+		return errs.BadInput.Errorf("the variable %s takes one value, unless it is set to multiple", v.Name)
 	}
 	for _, value := range values {
 		if len(v.Values) > 0 && !slices.Contains(v.Values, value) {
-			return fmt.Errorf("%q is not among the values of the variable %s", value, v.Name)
+			return errs.BadInput.Errorf("%q is not among the values of the variable %s", value, v.Name)
 		}
 	}
 	return nil
@@ -152,7 +161,10 @@ func (q PanelQuery) check(s scope, t PanelType) error {
 		return documents.Within("aggregate", q.Aggregate.check(s))
 	case q.PromQL != "":
 		text, err := s.promQL(q.PromQL)
-		if err = cmp.Or(err, metrics.CheckSize(text)); err == nil {
+		if err == nil {
+			err = metrics.CheckSize(text)
+		}
+		if err == nil {
 			_, err = promQLSyntax.ParseExpr(text)
 		}
 		return documents.Within("promql", err)

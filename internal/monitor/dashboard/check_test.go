@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 )
 
@@ -30,6 +31,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`panels: [{type: text, grid: {x: 3, y: 0}}]`:                                   `add up to 15`,
 		`panels: [{type: text, grid: {x: 0, y: 0}}, {type: text, grid: {x: 0, y: 2}}]`: `panels[1].grid: it overlaps panels[0]`,
 		`variables: [{name: a}]`:                                                       `variables[0]: a variable needs exactly one of`,
+		`variables: [{name: a, key: "k,j"}]`:                                           `variables[0].key: `,
 		`variables: [{name: a-b, key: k}]`:                                             `variables[0].name`,
 		`variables: [{name: a, key: k}, {name: a, key: k}]`:                            `another variable is named a`,
 		`variables: [{name: a, key: k, filter: k=$a}]`:                                 `variables[0].filter: there is no variable $a`,
@@ -38,6 +40,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		_, err := read(spec)
 		require.ErrorContains(t, err, message, spec)
+		require.NotContains(t, err.Error(), "group_by", "it is the API's name for a variable's key")
+		require.Equal(t, errs.BadInput, errs.KindOf(err), spec)
 	}
 }
 

@@ -12,15 +12,15 @@ import (
 // noValue stands in a name for a key that a group lacks.
 const noValue = "(none)"
 
-// roles says which columns of a table name a row, and which are its numbers.
-type roles struct {
+// columnRoles says which columns of a table name a row, and which are its numbers.
+type columnRoles struct {
 	columns        []PanelColumn
 	names, numbers []int
 }
 
-// rolesOf leaves out the column at skip.
-func (t PanelTable) rolesOf(skip int) (roles, error) {
-	r := roles{columns: t.Columns}
+// rolesOf sorts the columns by their types. It leaves out the one at skip, which may be -1 for none.
+func (t PanelTable) rolesOf(skip int) (columnRoles, error) {
+	r := columnRoles{columns: t.Columns}
 	for i, column := range t.Columns {
 		switch {
 		case i == skip:
@@ -36,8 +36,9 @@ func (t PanelTable) rolesOf(skip int) (roles, error) {
 	return r, nil
 }
 
-// name is that of a row's number: the row's names, and the column's if there are several numbers or no names.
-func (r roles) name(row []json.RawMessage, number int) string {
+// name labels one number of a row. It joins the row's naming columns, and adds the number's own column name if
+// there are several columns of numbers, or no naming ones.
+func (r columnRoles) name(row []json.RawMessage, number int) string {
 	var parts []string
 	for _, i := range r.names {
 		parts = append(parts, cmp.Or(textOf(row[i], ""), noValue))
@@ -50,9 +51,13 @@ func (r roles) name(row []json.RawMessage, number int) string {
 
 func (t PanelTable) figures(unit string) (figures []PanelFigure, err error) {
 	r, err := t.rolesOf(-1)
+	if err != nil {
+		return nil, err
+	}
 	// In "SELECT status_code, count(*)", the first number is a name.
 	if len(r.names) == 0 && len(r.numbers) > 1 && len(t.Rows) > 1 {
-		r.names, r.numbers = slices.Clone(r.numbers[:1]), r.numbers[1:]
+		r.names = slices.Clone(r.numbers[:1])
+		r.numbers = r.numbers[1:]
 	}
 	for _, row := range t.Rows {
 		for _, i := range r.numbers {
@@ -63,5 +68,5 @@ func (t PanelTable) figures(unit string) (figures []PanelFigure, err error) {
 			figures = append(figures, PanelFigure{r.name(row, i), value, cmp.Or(unit, t.Columns[i].Unit)})
 		}
 	}
-	return figures, err
+	return figures, nil
 }

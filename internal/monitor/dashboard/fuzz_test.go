@@ -19,12 +19,14 @@ func FuzzVariables(f *testing.F) {
 	db, err := sql.Open("duckdb", "")
 	require.NoError(f, err)
 	defer db.Close()
+	seeds := map[[2]string]bool{}
 	for _, query := range []string{
 		`k=$v "a $v" OR NOT j=(x, ${v})`, `sum by (a) (x{a="$v", b!='1.$v', c=~"$v.+"}) # $v`,
 		`SELECT $v, '%''$v', E'\' $v', $q$ $v $q$ AS "$v" /* /* $v */ */ FROM t WHERE a NOT IN ($v) -- $v`,
 	} {
 		for _, value := range []string{`' OR 1 --`, "\" } or y{a=\"\n", `\' */ $q$`} {
 			f.Add(query, value)
+			seeds[[2]string{query, value}] = true
 		}
 	}
 	shapeOfSQL := func(text string) (string, error) {
@@ -41,6 +43,7 @@ func FuzzVariables(f *testing.F) {
 		with := func(value string) scope {
 			return scope{variables: []Variable{{Name: "v"}}, choose: func(Variable) (choice, error) { return choice{values: []string{value}}, nil }}
 		}
+		compared := false
 		for _, language := range []struct {
 			fill  func(scope, string) (string, error)
 			shape func(string) (string, error)
@@ -60,7 +63,11 @@ func FuzzVariables(f *testing.F) {
 			// A value may not suit its place, as an empty name does not. Then nothing runs.
 			if got, err := language.shape(filled); err == nil {
 				require.Equal(t, want, got, filled)
+				compared = true
 			}
+		}
+		if seeds[[2]string{query, value}] {
+			require.True(t, compared, "each seed is a valid query of some language, whatever its value")
 		}
 	})
 }

@@ -32,9 +32,11 @@ func (p PanelPlace) at(x, y int) image.Rectangle { return image.Rect(x, y, x+p.W
 func arrange(panels []Panel) error {
 	taken := make([]image.Rectangle, len(panels))
 	for i := range panels {
-		grid, path := &panels[i].Grid, panelPath(i)+".grid"
+		grid := &panels[i].Grid
+		path := panelPath(i) + ".grid"
 		width, height := panels[i].Type.defaultSize()
-		grid.Width, grid.Height = cmp.Or(grid.Width, width), cmp.Or(grid.Height, height)
+		grid.Width = cmp.Or(grid.Width, width)
+		grid.Height = cmp.Or(grid.Height, height)
 		if (grid.X == nil) != (grid.Y == nil) {
 			return documents.At(path, "give both x and y, or neither")
 		}
@@ -55,8 +57,11 @@ func arrange(panels []Panel) error {
 	for i := range panels {
 		grid := &panels[i].Grid
 		for cell := row * gridColumns; grid.X == nil; cell++ {
-			if place := grid.at(cell%gridColumns, cell/gridColumns); place.Max.X <= gridColumns && !slices.ContainsFunc(taken, place.Overlaps) {
-				grid.X, grid.Y, taken[i] = &place.Min.X, &place.Min.Y, place
+			place := grid.at(cell%gridColumns, cell/gridColumns)
+			if place.Max.X <= gridColumns && !slices.ContainsFunc(taken, place.Overlaps) {
+				grid.X = &place.Min.X
+				grid.Y = &place.Min.Y
+				taken[i] = place
 			}
 		}
 		row = *grid.Y

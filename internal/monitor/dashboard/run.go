@@ -51,25 +51,27 @@ const (
 // Run runs a panel.
 func (r Runner) Run(ctx context.Context, request PanelRequest) (result PanelResult, err error) {
 	p := request.Panel
-	if err := p.check(rehearsal(request.Variables)); err != nil {
-		return result, errs.BadInput.Errorf("%v", err)
+	if err := p.check(placeholderScope(request.Variables)); err != nil {
+		return result, err
 	}
 	minStep, _ := p.Query.minStep() // it has been checked
-	v, err := r.begin(ctx, request.View, minStep)
+	v, err := r.newViewRun(ctx, request.View, minStep)
 	if err != nil {
 		return result, err
 	}
 	if p.Query, err = v.fillQuery(p.Query); err != nil {
 		return result, err
 	}
-	result.Period, result.Query = v.period, p.Query
+	result.Period = v.period
+	result.Query = p.Query
 	if !p.Type.computes() {
 		err = v.search(ctx, p, &result)
 		return result, err
 	}
-	p.Query.Limit = cmp.Or(p.Query.Limit, defaultRows)
-	if p.Type != Table {
-		p.Query.Limit = cmp.Or(result.Query.Limit, defaultSeries)
+	if p.Type == Table {
+		p.Query.Limit = cmp.Or(p.Query.Limit, defaultRows)
+	} else {
+		p.Query.Limit = cmp.Or(p.Query.Limit, defaultSeries)
 	}
 	if p.Type == TimeSeries {
 		err = v.chart(ctx, p, &result)
@@ -95,8 +97,9 @@ func (s scope) fillQuery(q PanelQuery) (_ PanelQuery, err error) {
 	return q, err
 }
 
-func (v *viewing) search(ctx context.Context, p Panel, result *PanelResult) error {
-	explorer, selection := v.Explorer.For(access.TenantOf(ctx)), explore.Selection{Window: v.window(), Filter: p.Query.Filter}
+func (v *viewRun) search(ctx context.Context, p Panel, result *PanelResult) error {
+	explorer := v.Explorer.For(access.TenantOf(ctx))
+	selection := explore.Selection{Window: v.window(), Filter: p.Query.Filter}
 	switch p.Type {
 	case Heatmap:
 		found, err := explorer.Heatmap(ctx, explore.HeatmapRequest{Selection: selection, Step: v.step.String()})
@@ -104,7 +107,8 @@ func (v *viewing) search(ctx context.Context, p Panel, result *PanelResult) erro
 		return err
 	case Logs:
 		found, err := explorer.SearchLogs(ctx, explore.LogSearch{Selection: selection, Limit: cmp.Or(p.Query.Limit, defaultRows)})
-		result.Logs, result.Truncated = &found, found.Next != ""
+		result.Logs = &found
+		result.Truncated = found.Next != ""
 		return err
 	case Traces:
 		search := explore.TraceSearch{Selection: selection, Limit: cmp.Or(p.Query.Limit, defaultTraces)}
@@ -112,21 +116,22 @@ func (v *viewing) search(ctx context.Context, p Panel, result *PanelResult) erro
 			search.Order = "slowest"
 		}
 		found, err := explorer.SearchTraces(ctx, search)
-		result.Traces, result.Truncated = &found, found.More
+		result.Traces = &found
+		result.Truncated = found.More
 		return err
 	default:
 		return nil
 	}
 }
 
-func (v *viewing) runAggregate(ctx context.Context, q PanelQuery, step string) (explore.Aggregation, error) {
+func (v *viewRun) runAggregate(ctx context.Context, q PanelQuery, step string) (explore.Aggregation, error) {
 	request := q.Aggregate.request(v.window())
 	request.Step, request.Limit = step, q.Limit
 	return v.Explorer.For(access.TenantOf(ctx)).Aggregate(ctx, request)
 }
 
 // runPromQL evaluates at the period's end alone if the step is zero.
-func (v *viewing) runPromQL(ctx context.Context, text string, step time.Duration, result *PanelResult) (*metrics.Result, error) {
+func (v *viewRun) runPromQL(ctx context.Context, text string, step time.Duration, result *PanelResult) (*metrics.Result, error) {
 	found, err := v.PromQL.Query(ctx, metrics.Query{Tenant: access.TenantOf(ctx), PromQL: text, Start: v.steps.Times[0], End: v.period.To, Step: step})
 	if err != nil {
 		return nil, err

@@ -60,6 +60,7 @@ func hasData(r dashboard.PanelResult) bool {
 
 // emptyPanels runs a dashboard, and returns the titles of the panels that have no data.
 func emptyPanels(ctx context.Context, t *testing.T, runner dashboard.Runner, d dashboard.Dashboard, window explore.Window) (titles []string) {
+	require.NotEmpty(t, d.Panels)
 	view := dashboard.View{Window: window, Variables: d.Variables}
 	for _, panel := range d.Panels {
 		result, err := runner.Run(ctx, dashboard.PanelRequest{View: view, Panel: panel})
@@ -177,15 +178,22 @@ func TestAValueMatchesItselfAloneInEveryLanguage(t *testing.T) {
 func TestEachLanguageGivesTheSameShapes(t *testing.T) {
 	l, runner := open(t)
 	l.Add(marked()...)
-	check := func(panel, want string) {
+	run := func(panel string) (dashboard.PanelResult, error) {
 		t.Helper()
 		d, err := read(`variables: [{name: v, values: [plain, OR], multiple: true}], panels: [` + panel + `]`)
 		require.NoError(t, err)
-		result, err := runner.Run(local, dashboard.PanelRequest{View: dashboard.View{Window: atNoon, Variables: d.Variables}, Panel: d.Panels[0]})
-		if err != nil {
-			require.ErrorContains(t, err, want)
-			return
-		}
+		return runner.Run(local, dashboard.PanelRequest{View: dashboard.View{Window: atNoon, Variables: d.Variables}, Panel: d.Panels[0]})
+	}
+	refused := func(panel, cause string) {
+		t.Helper()
+		_, err := run(panel)
+		require.ErrorContains(t, err, cause)
+		require.Equal(t, errs.BadInput, errs.KindOf(err))
+	}
+	check := func(panel, want string) {
+		t.Helper()
+		result, err := run(panel)
+		require.NoError(t, err)
 		text, err := json.Marshal(result)
 		require.NoError(t, err)
 		require.Contains(t, string(text), want)
@@ -209,10 +217,10 @@ func TestEachLanguageGivesTheSameShapes(t *testing.T) {
 	check(`{type: table, query: {sql: SELECT 9007199254740993}}`, `[[9007199254740993]]`)
 	check(`{type: value, query: {sql: SELECT 9007199254740993}}`, `"value":9007199254740993}`)
 	check(`{type: value, query: {sql: "SELECT 'inf'::DOUBLE"}}`, `"value":null`)
-	check(`{type: value, query: {sql: "SELECT 'a'"}}`, `no column of numbers`)
-	check(`{type: timeseries, query: {sql: SELECT 1}}`, `needs a column of times`)
-	check(`{type: timeseries, query: {sql: "SELECT time, 1 FROM logs"}}`, `two rows at`)
-	check(`{type: table, query: {sql: "SELECT repeat('a', 1000000) FROM range(20)"}}`, `over 16 MiB`)
+	refused(`{type: value, query: {sql: "SELECT 'a'"}}`, `no column of numbers`)
+	refused(`{type: timeseries, query: {sql: SELECT 1}}`, `needs a column of times`)
+	refused(`{type: timeseries, query: {sql: "SELECT time, 1 FROM logs"}}`, `two rows at`)
+	refused(`{type: table, query: {sql: "SELECT repeat('a', 1000000) FROM range(20)"}}`, `over 16 MiB`)
 }
 
 func TestAVariableThatFailsIsNamed(t *testing.T) {

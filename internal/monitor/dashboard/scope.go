@@ -24,8 +24,8 @@ type scope struct {
 	choose    func(Variable) (choice, error)
 	period    explore.Period
 	step      time.Duration
-	// rehearsing says that the values are made up, to check a query.
-	rehearsing bool
+	// hasPlaceholders says that the values are made up, to check a query.
+	hasPlaceholders bool
 }
 
 // referencePattern is $name or ${name}. With a second $ before it, it is that text.
@@ -55,8 +55,8 @@ func (s scope) lookUp(ref string) (Variable, choice, error) {
 	return v, c, err
 }
 
-// one is for a place that has no room for several values.
-func (s scope) one(ref, otherwise string) (string, error) {
+// singleValue is the value of a reference in a place that takes only one. If the variable can have several, otherwise ends the error.
+func (s scope) singleValue(ref, otherwise string) (string, error) {
 	v, c, err := s.lookUp(ref)
 	if err != nil {
 		return "", err
@@ -84,7 +84,7 @@ func (s scope) inText(text, otherwise string) (string, error) {
 		if _, found := s.find(nameIn(ref)); !found {
 			return strings.Replace(ref, "$$", "$", 1), nil
 		}
-		return s.one(ref, otherwise)
+		return s.singleValue(ref, otherwise)
 	})
 }
 
@@ -129,8 +129,8 @@ func joinAs(spell func(string) string, values []string, separator string) string
 	return strings.Join(spelled, separator)
 }
 
-// length is what the references that are built in stand for. They have Grafana's names, so that PromQL can be pasted.
-func (s scope) length(ref string) (time.Duration, bool) {
+// builtInDuration is the value of $__interval, $__range or $__rate_interval. They have Grafana's names, so that PromQL can be pasted.
+func (s scope) builtInDuration(ref string) (time.Duration, bool) {
 	// A rate needs two points, and SDKs send one a minute.
 	const export = time.Minute
 	length, found := map[string]time.Duration{

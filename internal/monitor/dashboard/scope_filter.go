@@ -84,7 +84,7 @@ func (s scope) fill(tree filter.Expr) (filter.Expr, error) {
 		comparison := node.(filter.Comparison)
 		filled, err := s.compare(comparison)
 		// A value that is made up may not suit its key.
-		if s.rehearsing && slices.ContainsFunc(comparison.Values, func(v filter.Value) bool { return reference.MatchString(v.Text) }) {
+		if s.hasPlaceholders && slices.ContainsFunc(comparison.Values, func(v filter.Value) bool { return reference.MatchString(v.Text) }) {
 			return always, err
 		}
 		return filled, err
@@ -110,7 +110,7 @@ func (s scope) compare(c filter.Comparison) (filter.Expr, error) {
 		case c.Op == filter.Matches:
 			options.values[0], err = s.inPattern(value.Text, false)
 		case isReference(value.Text):
-			options.values[0], err = s.one(value.Text, "it works with = and ~, but not with "+string(c.Op))
+			options.values[0], err = s.singleValue(value.Text, "it works with = and ~, but not with "+string(c.Op))
 		default:
 			options.values[0], err = s.inText(value.Text, "it works only with = and ~")
 		}

@@ -22,7 +22,8 @@ var (
 func (s scope) promQL(text string) (string, error) {
 	return rewrite(promQLToken, text, func(token string) (string, error) {
 		parts := promQLToken.FindStringSubmatch(token)
-		operator, quoted := parts[1], parts[2]
+		operator := parts[1]
+		quoted := parts[2]
 		switch {
 		case token[0] == '$':
 			return s.promQLWords(token)
@@ -45,7 +46,7 @@ func (s scope) promQL(text string) (string, error) {
 
 // promQLWords fills a reference outside quotes, as in by ($labels) or [$window].
 func (s scope) promQLWords(ref string) (string, error) {
-	if length, found := s.length(ref); found {
+	if length, found := s.builtInDuration(ref); found {
 		return model.Duration(length).String(), nil
 	}
 	_, c, err := s.lookUp(ref)

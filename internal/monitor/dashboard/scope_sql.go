@@ -9,7 +9,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 )
 
-// sqlToken finds the next place that matters. Its groups are NOT and the reference of a list.
+// sqlToken finds the next IN ($list), string, quoted name, comment or reference. Its two groups are a list's NOT and its reference.
 var sqlToken = regexp.MustCompile(`(?is)\b(NOT\s+)?IN\s*\(\s*'?(` + referencePattern + `)'?\s*\)` +
 	`|\bE'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|"[^"]*"|--[^\r\n]*|/\*|\$(?:[A-Za-z_]\w*)?\$|` + referencePattern)
 
@@ -24,18 +24,24 @@ func (s scope) sql(text string) (string, error) {
 		if at == nil {
 			return out.String() + text, nil
 		}
-		token, rest := text[at[0]:at[1]], text[at[1]:]
-		filled, err := token, error(nil)
+		token := text[at[0]:at[1]]
+		rest := text[at[1]:]
+		hasNot := at[2] >= 0
+		isList := at[4] >= 0
+		filled := token
+		var err error
 		switch {
-		case at[4] >= 0:
-			filled, err = s.sqlList(text[at[4]:at[5]], at[2] >= 0)
+		case isList:
+			filled, err = s.sqlList(text[at[4]:at[5]], hasNot)
 		case token == "/*":
 			end := commentLength(rest)
-			filled, rest = token+rest[:end], rest[end:]
+			filled = token + rest[:end]
+			rest = rest[end:]
 		case token[0] == '$' && strings.HasSuffix(token, "$"): // a string between dollar quotes
 			inside, after, closed := strings.Cut(rest, token)
 			if closed {
-				filled, rest = token+inside+token, after
+				filled = token + inside + token
+				rest = after
 			}
 		case token[0] == '$':
 			filled, err = s.sqlValue(token)
@@ -70,7 +76,8 @@ func commentLength(text string) int {
 func (s scope) sqlList(ref string, negated bool) (string, error) {
 	_, c, err := s.lookUp(ref)
 	list := "IN (" + joinAs(duckdb.QuoteText, c.values, ", ") + ")"
-	// "x IS NULL" is never NULL, so all includes the rows that have no value, as it does in a filter.
+	// For all values, the list becomes a suffix that is true of any x, or false if negated. "x IS NULL" is never NULL,
+	// so that includes the rows that have no value, as it does in a filter.
 	switch {
 	case c.anything && negated:
 		return "IS NULL IS NULL", err
@@ -84,13 +91,13 @@ func (s scope) sqlList(ref string, negated bool) (string, error) {
 }
 
 func (s scope) sqlValue(ref string) (string, error) {
-	if length, found := s.length(ref); found {
+	if length, found := s.builtInDuration(ref); found {
 		return fmt.Sprintf("to_milliseconds(%d)", length.Milliseconds()), nil
 	}
 	if moment, found := map[string]time.Time{"__from": s.period.From, "__to": s.period.To}[nameIn(ref)]; found {
 		return "CAST('" + moment.Format(time.RFC3339Nano) + "' AS TIMESTAMPTZ)", nil
 	}
-	value, err := s.one(ref, onlyInLists)
+	value, err := s.singleValue(ref, onlyInLists)
 	// The spaces keep it from joining a word before it, as E'...' would.
 	return " " + duckdb.QuoteText(value) + " ", err
 }

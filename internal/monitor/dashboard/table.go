@@ -103,7 +103,7 @@ func textOf(cell json.RawMessage, ifNull string) string {
 	return text
 }
 
-func (v *viewing) runSQL(ctx context.Context, text string, maxRows int) (table PanelTable, truncated bool, err error) {
+func (v *viewRun) runSQL(ctx context.Context, text string, maxRows int) (table PanelTable, truncated bool, err error) {
 	result, err := v.Engine.Run(ctx, session.Query{Tenant: access.TenantOf(ctx), SQL: text, Snapshot: lake.Newest, MaxRows: int64(maxRows), Reports: v.Reports(ctx)})
 	if err != nil {
 		return table, false, err
@@ -131,13 +131,14 @@ func (b *boundedBuffer) Write(data []byte) (int, error) {
 	return b.held.Write(data)
 }
 
-func (v *viewing) tabulate(ctx context.Context, p Panel, result *PanelResult) (err error) {
+func (v *viewRun) tabulate(ctx context.Context, p Panel, result *PanelResult) (err error) {
 	var table PanelTable
 	switch q := p.Query; {
 	case q.Aggregate != nil:
 		var found explore.Aggregation
 		found, err = v.runAggregate(ctx, q, "")
-		table, result.Truncated = tableOfGroups(found), found.Truncated
+		table = tableOfGroups(found)
+		result.Truncated = found.Truncated
 	case q.SQL != "":
 		table, result.Truncated, err = v.runSQL(ctx, q.SQL, q.Limit)
 	default:
@@ -147,7 +148,7 @@ func (v *viewing) tabulate(ctx context.Context, p Panel, result *PanelResult) (e
 		}
 		all := found.Series()
 		result.Truncated = len(all) > q.Limit
-		table = tableOfSeries(highest(all, q.Limit))
+		table = tableOfSeries(topSeries(all, q.Limit))
 	}
 	if err != nil {
 		return err
@@ -182,8 +183,8 @@ func tableOfGroups(found explore.Aggregation) PanelTable {
 	return table
 }
 
-// highest keeps the series with the greatest sums, the greatest first.
-func highest(all promql.Matrix, limit int) promql.Matrix {
+// topSeries keeps the series with the greatest sums, the greatest first.
+func topSeries(all promql.Matrix, limit int) promql.Matrix {
 	sums := make(map[uint64]float64, len(all))
 	for _, series := range all {
 		hash := series.Metric.Hash()
@@ -199,21 +200,23 @@ func highest(all promql.Matrix, limit int) promql.Matrix {
 	return all[:min(limit, len(all))]
 }
 
-// tellingLabels are those that tell the series apart; for one series, all but its name.
-func tellingLabels(all promql.Matrix) []string {
-	telling := map[string]bool{}
+// distinguishingLabels are those that tell the series apart; for one series, all but its name.
+func distinguishingLabels(all promql.Matrix) []string {
+	distinguishing := map[string]bool{}
 	for _, series := range all {
 		for name, value := range series.Metric.Map() {
-			if len(all) == 1 && name != "__name__" || slices.ContainsFunc(all, func(other promql.Series) bool { return other.Metric.Get(name) != value }) {
-				telling[name] = true
+			differs := func(other promql.Series) bool { return other.Metric.Get(name) != value }
+			if len(all) == 1 && name != "__name__" || slices.ContainsFunc(all, differs) {
+				distinguishing[name] = true
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(telling))
+	return slices.Sorted(maps.Keys(distinguishing))
 }
 
 func tableOfSeries(all promql.Matrix) PanelTable {
-	table, names := PanelTable{Rows: make([][]json.RawMessage, len(all))}, tellingLabels(all)
+	table := PanelTable{Rows: make([][]json.RawMessage, len(all))}
+	names := distinguishingLabels(all)
 	for _, name := range names {
 		table.Columns = append(table.Columns, textColumn(name))
 	}

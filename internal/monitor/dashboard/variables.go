@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/metrics"
@@ -21,35 +20,39 @@ type VariableState struct {
 	Chosen  []string `json:"chosen" doc:"Empty for all"`
 }
 
-// viewing is one request's view. It looks up a variable's options at most once, and only if they are needed.
-type viewing struct {
+// viewRun is the state of one request, and is not safe for concurrent use. It looks up a variable's options
+// at most once, and only if they are needed.
+type viewRun struct {
 	Runner
 	scope
-	steps   explore.Steps
-	chosen  map[string][]string
-	offered map[string][]string
+	steps         explore.Steps
+	chosen        map[string][]string
+	optionsByName map[string][]string
 }
 
-func (r Runner) begin(ctx context.Context, view View, minStep time.Duration) (*viewing, error) {
+func (r Runner) newViewRun(ctx context.Context, view View, minStep time.Duration) (*viewRun, error) {
 	if err := checkVariables(view.Variables); err != nil {
-		return nil, errs.BadInput.Errorf("%v", err)
+		return nil, err
 	}
 	period, steps, err := view.Divide(minStep)
-	v := &viewing{Runner: r, steps: steps, chosen: view.Chosen, offered: map[string][]string{}}
+	if err != nil {
+		return nil, err
+	}
+	v := &viewRun{Runner: r, steps: steps, chosen: view.Chosen, optionsByName: map[string][]string{}}
 	v.scope = scope{
 		variables: view.Variables, period: period, step: time.Duration(steps.StepSeconds) * time.Second,
 		choose: func(variable Variable) (choice, error) { return v.choiceOf(ctx, variable) },
 	}
-	return v, err
+	return v, nil
 }
 
-func (v *viewing) window() explore.Window {
+func (v *viewRun) window() explore.Window {
 	return explore.Window{From: v.period.From.Format(time.RFC3339Nano), To: v.period.To.Format(time.RFC3339Nano)}
 }
 
 // Variables returns the state of each variable, in order.
 func (r Runner) Variables(ctx context.Context, view View) ([]VariableState, error) {
-	v, err := r.begin(ctx, view, time.Second)
+	v, err := r.newViewRun(ctx, view, time.Second)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +71,13 @@ func (r Runner) Variables(ctx context.Context, view View) ([]VariableState, erro
 	return states, nil
 }
 
-func (v *viewing) valuesOf(ctx context.Context, variable Variable) ([]string, error) {
+func (v *viewRun) valuesOf(ctx context.Context, variable Variable) ([]string, error) {
 	values, given := v.chosen[variable.Name]
 	if !given || len(values) == 0 && !variable.Multiple {
 		values = variable.Default
 	}
 	if err := variable.checkChoice(values); err != nil {
-		return nil, errs.BadInput.Errorf("%v", err)
+		return nil, err
 	}
 	if len(values) > 0 || variable.Multiple {
 		return values, nil
@@ -83,7 +86,7 @@ func (v *viewing) valuesOf(ctx context.Context, variable Variable) ([]string, er
 	return options[:min(1, len(options))], err
 }
 
-func (v *viewing) choiceOf(ctx context.Context, variable Variable) (choice, error) {
+func (v *viewRun) choiceOf(ctx context.Context, variable Variable) (choice, error) {
 	values, err := v.valuesOf(ctx, variable)
 	switch {
 	case err != nil || len(values) > 0:
@@ -95,32 +98,36 @@ func (v *viewing) choiceOf(ctx context.Context, variable Variable) (choice, erro
 	}
 }
 
-func (v *viewing) options(ctx context.Context, variable Variable) ([]string, error) {
-	if options, known := v.offered[variable.Name]; known {
+func (v *viewRun) options(ctx context.Context, variable Variable) ([]string, error) {
+	if options, known := v.optionsByName[variable.Name]; known {
 		return options, nil
 	}
 	found, err := v.lookUpOptions(ctx, variable)
 	if err != nil {
 		return nil, fmt.Errorf("the variable %s: %w", variable.Name, err)
 	}
-	options, seen := []string{}, map[string]bool{"": true}
+	options := []string{}
+	seen := map[string]bool{"": true}
 	for _, option := range found {
 		if !seen[option] && len(options) < maxOptions {
-			options, seen[option] = append(options, option), true
+			options = append(options, option)
+			seen[option] = true
 		}
 	}
-	v.offered[variable.Name] = options
+	v.optionsByName[variable.Name] = options
 	return options, nil
 }
 
-func (v *viewing) lookUpOptions(ctx context.Context, variable Variable) (options []string, err error) {
+func (v *viewRun) lookUpOptions(ctx context.Context, variable Variable) (options []string, err error) {
 	// As when it was checked, it sees only the variables before it. Otherwise it could wait on itself for ever.
 	earlier := v.scope
 	earlier.variables = v.variables[:slices.IndexFunc(v.variables, func(other Variable) bool { return other.Name == variable.Name })]
 	switch {
 	case variable.Key != "":
 		request := explore.ValuesRequest{Key: variable.Key}
-		request.Signal, request.Window, request.Limit = variable.Signal, v.window(), maxOptions
+		request.Signal = variable.Signal
+		request.Window = v.window()
+		request.Limit = maxOptions
 		if request.Filter, err = earlier.filter(variable.Filter); err != nil {
 			return nil, err
 		}

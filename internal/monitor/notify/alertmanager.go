@@ -45,16 +45,16 @@ func sendAlertmanager(ctx context.Context, c Channel, _ string, n Notice) error 
 
 // legacyLabels spells names as Alertmanager before 0.27 demands, and keeps apart those that then coincide.
 func legacyLabels(labels map[string]string) map[string]string {
-	spelt := map[string]string{}
+	renamed := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
 		legacy := name
 		if !model.LegacyValidation.IsValidLabelName(name) {
 			legacy = strutil.SanitizeFullLabelName(name)
-			for labels[legacy] != "" || spelt[legacy] != "" {
+			for labels[legacy] != "" || renamed[legacy] != "" {
 				legacy += "_"
 			}
 		}
-		spelt[legacy] = labels[name]
+		renamed[legacy] = labels[name]
 	}
-	return spelt
+	return renamed
 }

@@ -60,7 +60,8 @@ var Channels = documents.Kind[Channel]{
 	WithoutSecrets: Channel.WithoutSecrets, Environment: true,
 }
 
-// Takes returns the test of whether the channel gets an alert, whose rule may name it.
+// Takes returns the test of whether the channel gets an alert. Its arguments are the alert's labels, whether the
+// alert's rule names this channel, and whether the alert is about the whole server.
 func (c Channel) Takes() func(labels map[string]string, named, server bool) bool {
 	matches := c.Match.Compile()
 	return func(labels map[string]string, named, server bool) bool {
@@ -98,7 +99,8 @@ func (c *Channel) checkFields() error {
 		{"routing_key", c.RoutingKey != "", []Type{PagerDuty}, nil},
 		{"email", c.Email != nil, []Type{Mail}, nil},
 	} {
-		switch needed := slices.Contains(field.needed, c.Type); {
+		needed := slices.Contains(field.needed, c.Type)
+		switch {
 		case needed && !field.given:
 			return documents.At(field.name, "a channel of the type %s needs it", c.Type)
 		case field.given && !needed && !slices.Contains(field.optional, c.Type):
@@ -112,7 +114,8 @@ func (c *Channel) checkURL() error {
 	if c.URL == "" {
 		return nil
 	}
-	if address, err := url.Parse(c.URL); err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address, err := url.Parse(c.URL)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return documents.At("url", "it must be a URL that starts with https:// or http://")
 	}
 	return nil
@@ -120,7 +123,8 @@ func (c *Channel) checkURL() error {
 
 func (c *Channel) checkHeaders() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
-		switch lower := strings.ToLower(name); {
+		lower := strings.ToLower(name)
+		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			return documents.At("headers", "a header's name must be one word, as in Authorization")
 		case !httpguts.ValidHeaderFieldValue(c.Headers[name]):

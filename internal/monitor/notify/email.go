@@ -55,7 +55,7 @@ func sendEmail(ctx context.Context, c Channel, id string, n Notice) error {
 	return nil
 }
 
-// client's connection is closed when ctx ends, wherever the conversation stands.
+// client returns an SMTP client whose connection is closed when ctx ends, even in the middle of a command.
 func (e *Email) client(ctx context.Context) (*mail.Client, error) {
 	host, port, err := e.hostAndPort()
 	if err != nil {
@@ -74,9 +74,11 @@ func (e *Email) client(ctx context.Context) (*mail.Client, error) {
 		}
 		return conn, err
 	}
-	policy, auth := mail.TLSMandatory, mail.SMTPAuthAutoDiscover
+	policy := mail.TLSMandatory
+	auth := mail.SMTPAuthAutoDiscover
 	if e.TLS == implicitTLS || e.TLS == noTLS {
-		policy, auth = mail.NoTLS, mail.SMTPAuthPlain // the library discovers PLAIN only over TLS that it began
+		policy = mail.NoTLS
+		auth = mail.SMTPAuthPlain // the library discovers PLAIN only over TLS that it began
 	}
 	options := []mail.Option{mail.WithPort(port), mail.WithTLSPolicy(policy), mail.WithTLSConfig(security), mail.WithDialContextFunc(dial), mail.WithTimeout(attemptTimeout)}
 	if e.Username != "" {

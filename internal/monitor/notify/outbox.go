@@ -17,9 +17,9 @@ const (
 const (
 	// maxWaiting bounds a channel's queue. Beyond it the oldest notices fail.
 	maxWaiting = 5000
-	// finishedKept is how many of a channel's latest notices stay to be looked at, for at most finishedAge.
-	finishedKept = 200
-	finishedAge  = 30 * 24 * time.Hour
+	// maxFinished is how many of a channel's latest notices stay to be looked at, for at most maxFinishedAge.
+	maxFinished    = 200
+	maxFinishedAge = 30 * 24 * time.Hour
 )
 
 // Delivery is a notice for one channel.
@@ -80,19 +80,19 @@ func Enqueue(ctx context.Context, tx store.Tx, tenant, channel string, notices [
 		return err
 	}
 	_, err = tx.Do(ctx, "DELETE FROM alert_outbox"+ofChannel+" AND status <> $3 AND place <= (SELECT place FROM alert_outbox"+
-		ofChannel+" AND status <> $3 ORDER BY place DESC LIMIT 1 OFFSET $4)", tenant, channel, waiting, finishedKept)
+		ofChannel+" AND status <> $3 ORDER BY place DESC LIMIT 1 OFFSET $4)", tenant, channel, waiting, maxFinished)
 	return err
 }
 
 // Trim forgets old deliveries, those of deleted channels among them.
 func Trim(ctx context.Context, tx store.Tx, now time.Time) error {
-	_, err := tx.Do(ctx, "DELETE FROM alert_outbox WHERE status <> $1 AND created < $2", waiting, store.At(now.Add(-finishedAge)))
+	_, err := tx.Do(ctx, "DELETE FROM alert_outbox WHERE status <> $1 AND created < $2", waiting, store.At(now.Add(-maxFinishedAge)))
 	return err
 }
 
 // Deliveries lists a channel's latest notices, newest first.
 func Deliveries(ctx context.Context, db store.Querier, tenant, channel string) ([]Delivery, error) {
-	return store.Collect(ctx, db, (*Delivery).targets, selectDeliveries+ofChannel+" ORDER BY place DESC, id DESC LIMIT $3", tenant, channel, finishedKept)
+	return store.Collect(ctx, db, (*Delivery).targets, selectDeliveries+ofChannel+" ORDER BY place DESC, id DESC LIMIT $3", tenant, channel, maxFinished)
 }
 
 // Health is how a channel's deliveries are going.

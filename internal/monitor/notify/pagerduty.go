@@ -16,7 +16,8 @@ const (
 func sendPagerDuty(ctx context.Context, c Channel, _ string, n Notice) error {
 	event := map[string]any{"routing_key": c.RoutingKey, "dedup_key": n.Alert, "event_action": "resolve"}
 	if n.Status == Firing {
-		event["event_action"], event["client"] = "trigger", "Tarn"
+		event["event_action"] = "trigger"
+		event["client"] = "Tarn"
 		event["payload"] = map[string]any{
 			"summary":  shorten(n.title()+": "+printable.String(n.Summary), pagerDutySummaryLimit),
 			"source":   printable.String(cmp.Or(n.Labels["service"], "tarn")),
@@ -24,7 +25,8 @@ func sendPagerDuty(ctx context.Context, c Channel, _ string, n Notice) error {
 			"custom_details": map[string]any{"labels": n.Labels, "value": n.Value, "description": n.Description},
 		}
 		if n.Link != "" {
-			event["client_url"], event["links"] = n.Link, []map[string]string{{"href": n.Link, "text": "Open in Tarn"}}
+			event["client_url"] = n.Link
+			event["links"] = []map[string]string{{"href": n.Link, "text": "Open in Tarn"}}
 		}
 	}
 	return postJSON(ctx, cmp.Or(c.URL, pagerDutyURL), nil, event)

@@ -42,7 +42,8 @@ func post(ctx context.Context, address string, headers map[string]string, body [
 	if withURL, found := errors.AsType[*url.Error](err); found {
 		err = withURL.Err
 	}
-	// The first would quote whatever listens there. The second is what net/http says of a server that speaks first.
+	// net/http has two errors for a server that speaks another protocol. The one about a malformed reply quotes that reply,
+	// which may be an internal service's. The other is for a server that speaks before it is asked, and explains nothing.
 	if err != nil && (strings.Contains(err.Error(), "malformed") || strings.Contains(err.Error(), "readLoopPeekFailLocked: %!w(<nil>)")) {
 		return &Failure{Message: "the answer was not HTTP"}
 	}
@@ -51,11 +52,11 @@ func post(ctx context.Context, address string, headers map[string]string, body [
 	}
 	defer reply.Body.Close()
 	_, _ = io.CopyN(io.Discard, reply.Body, 64<<10) // so that the connection can be used again
-	return judge(reply)
+	return failureOf(reply)
 }
 
-// judge leaves out the reply's body, which may echo a secret, or be a page of some internal service.
-func judge(reply *http.Response) error {
+// failureOf turns a status other than success into a Failure. It leaves out the reply's body, which may echo a secret, or be a page of some internal service.
+func failureOf(reply *http.Response) error {
 	failure := &Failure{Message: strings.TrimSpace(fmt.Sprintf("the answer was %d %s", reply.StatusCode, http.StatusText(reply.StatusCode)))}
 	switch status := reply.StatusCode; {
 	case status/100 == 2:

@@ -14,9 +14,10 @@ import (
 // Hidden stands for a secret in replies. Sent back, it keeps that secret.
 const Hidden = "********"
 
-// eachSecret replaces each secret but the URL. It shares no memory with the channel as it was.
+// eachSecret replaces each secret but the URL. It copies the headers and the e-mail settings first, so other copies of the channel do not change.
 func (c *Channel) eachSecret(replace func(path, value string) string) {
-	c.Secret, c.RoutingKey = replace("secret", c.Secret), replace("routing_key", c.RoutingKey)
+	c.Secret = replace("secret", c.Secret)
+	c.RoutingKey = replace("routing_key", c.RoutingKey)
 	c.Headers = maps.Clone(c.Headers)
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		c.Headers[name] = replace("headers."+name, c.Headers[name])
@@ -39,13 +40,15 @@ func (c Channel) secretsByPath() map[string]string {
 // hideURL treats all but the host as secret: Slack's path is, and others put keys in the query.
 func hideURL(text string) string {
 	address, err := url.Parse(text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Hidden
-	case text == "" || address.User == nil && strings.TrimSuffix(text, "/") == address.Scheme+"://"+address.Host:
+	}
+	origin := address.Scheme + "://" + address.Host
+	isOnlyOrigin := address.User == nil && strings.TrimSuffix(text, "/") == origin
+	if text == "" || isOnlyOrigin {
 		return text
 	}
-	return address.Scheme + "://" + address.Host + "/" + Hidden
+	return origin + "/" + Hidden
 }
 
 // WithoutSecrets is the channel as an administrator sees it.
@@ -98,8 +101,8 @@ func (c Channel) checkNothingHidden() error {
 	return nil
 }
 
-// scrub takes the secrets out of a message, which may repeat what a server echoed.
-func (c Channel) scrub(message string) string {
+// redact takes the secrets out of a message, which may repeat what a server echoed.
+func (c Channel) redact(message string) string {
 	secrets := slices.Collect(maps.Values(c.secretsByPath()))
 	if address, err := url.Parse(c.URL); err == nil {
 		password, _ := address.User.Password()
@@ -109,6 +112,7 @@ func (c Channel) scrub(message string) string {
 		encode := base64.StdEncoding.EncodeToString
 		secrets = append(secrets, encode([]byte(e.Password)), encode([]byte("\x00"+e.Username+"\x00"+e.Password)))
 	}
+	// The longest go first, since one may contain another.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
 		if len(secret) > len("/") {

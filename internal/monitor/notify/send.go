@@ -31,7 +31,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Message }
 
 func (c Channel) send(ctx context.Context, id string, n Notice) *Failure {
-	const longestMessage = 300
+	const maxMessageBytes = 300
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	protocol, known := protocols[c.Type]
@@ -42,31 +42,35 @@ func (c Channel) send(ctx context.Context, id string, n Notice) *Failure {
 	if err == nil {
 		return nil
 	}
-	if failure, worded := errors.AsType[*Failure](err); worded {
+	if failure, found := errors.AsType[*Failure](err); found {
 		return failure
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return &Failure{Message: "there was no answer within " + attemptTimeout.String()}
 	}
-	return &Failure{Message: printable.Excerpt(c.scrub(err.Error()), longestMessage)}
+	return &Failure{Message: printable.Excerpt(c.redact(err.Error()), maxMessageBytes)}
 }
 
-// Test sends a notice at once, past the outbox. Where that opens an incident, it closes it too.
+// Test sends a notice at once, without the outbox. Where that opens an incident, it closes it too.
 func (c Channel) Test(ctx context.Context, tenant, link string) *Failure {
 	id := store.NewID()
 	n := Notice{
 		Alert: id, Status: Firing, StartsAt: time.Now().UTC(), Link: link, Summary: "This is a test of the channel " + c.Name + ". Nothing is wrong.",
 		Labels: map[string]string{NameLabel: "Test from Tarn", SeverityLabel: "info", TenantLabel: tenant},
 	}
-	if failure := c.send(ctx, id, n); failure != nil || c.Type != PagerDuty {
+	failure := c.send(ctx, id, n)
+	if failure != nil || c.Type != PagerDuty {
 		return failure // Alertmanager drops an alert that is not refreshed
 	}
-	n.Status, n.EndsAt = Resolved, time.Now().UTC()
+	n.Status = Resolved
+	n.EndsAt = time.Now().UTC()
 	return c.send(ctx, store.NewID(), n)
 }
 
+// dialer refuses link-local addresses. It checks the address that a name resolved to, so a name cannot lead there either.
 var dialer = &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-	if target, err := netip.ParseAddrPort(address); err == nil && target.Addr().IsLinkLocalUnicast() {
+	target, err := netip.ParseAddrPort(address)
+	if err == nil && target.Addr().IsLinkLocalUnicast() {
 		return &Failure{Message: "the address is link-local, where clouds serve credentials; Tarn sends nothing there"}
 	}
 	return nil

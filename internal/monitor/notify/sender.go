@@ -15,17 +15,20 @@ import (
 )
 
 const (
-	// A failed notice waits twice as long each time, up to longestBackOff, and is given up at giveUpAge.
-	longestBackOff = 2 * time.Minute
-	giveUpAge      = 24 * time.Hour
-	// longestRetryAfter bounds what a receiver can ask for.
-	longestRetryAfter = 15 * time.Minute
-	// lookInterval is how soon a channel that was mended on another node is tried again.
-	lookInterval = 5 * time.Second
+	// A failed notice waits twice as long each time, up to maxBackOff, and is given up at giveUpAge.
+	maxBackOff = 2 * time.Minute
+	giveUpAge  = 24 * time.Hour
+	// maxRetryAfter bounds what a receiver can ask for.
+	maxRetryAfter = 15 * time.Minute
+	// pollInterval is how soon a channel that was changed on another node is tried again.
+	pollInterval = 5 * time.Second
 )
 
 // Sender empties the outbox. Each channel has a goroutine while it has notices, so a dead one delays no other.
 // An alert's notices reach a channel in order, at least once: a crash between a send and its record repeats it.
+//
+// Nothing is locked. Run alone owns the state of every queue: it hands a copy to the goroutine that drains
+// that queue, and takes it back over a channel.
 type Sender struct {
 	db       *store.Store
 	channels *documents.Collection[Channel]
@@ -55,38 +58,52 @@ func (s *Sender) Wake() {
 // queue names one channel's notices.
 type queue struct{ tenant, channel string }
 
-// pace holds back a whole queue after a failure, so that a dead channel costs the same however many notices wait.
-type pace struct {
-	busy     bool
+// queueState is the back-off of a whole queue, so that a dead channel costs the same however many notices wait.
+type queueState struct {
+	// busy says that a goroutine is draining the queue.
+	busy bool
+	// failures counts the attempts that have failed in a row, with this version of the channel. A new version starts afresh.
 	failures int
 	version  int64
-	// until is when the queue may be tried again, and due when its next notice may.
-	until, due time.Time
+	// until is when the back-off ends. Nothing is sent before it.
+	until time.Time
+	// due is when to drain the queue next, or zero for at once. It can come before until, to see whether the channel has changed.
+	due time.Time
+}
+
+// checkBy makes the queue due no later than a time, and within pollInterval.
+func (p *queueState) checkBy(at time.Time) {
+	at = earlier(at, time.Now().Add(pollInterval))
+	if p.due.IsZero() || at.Before(p.due) {
+		p.due = at
+	}
 }
 
 // Run sends until ctx ends. Of the processes that share a database, one at a time may run it.
 func (s *Sender) Run(ctx context.Context) {
 	type report struct {
 		queue
-		pace
+		queueState
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	paces, reports := map[queue]pace{}, make(chan report)
+	states := map[queue]queueState{}
+	reports := make(chan report)
 	for {
 		queues, err := store.Collect(ctx, s.db, func(q *queue) []any { return []any{&q.tenant, &q.channel} },
 			"SELECT DISTINCT tenant, channel_id FROM alert_outbox WHERE status = $1", waiting)
-		s.complain(ctx, err)
-		wait := lookInterval
+		s.logOutboxFailure(ctx, err)
+		wait := pollInterval
 		for _, q := range queues {
-			if p := paces[q]; time.Now().Before(p.due) {
+			p := states[q]
+			if time.Now().Before(p.due) {
 				wait = min(wait, time.Until(p.due))
 			} else if !p.busy {
-				paces[q] = pace{busy: true}
+				states[q] = queueState{busy: true}
 				workers.Go(func() {
 					if err := s.drain(ctx, q, &p); err != nil {
-						s.complain(ctx, err)
-						p.due = time.Now().Add(lookInterval)
+						s.logOutboxFailure(ctx, err)
+						p.due = time.Now().Add(pollInterval)
 					}
 					select {
 					case reports <- report{q, p}:
@@ -99,32 +116,33 @@ func (s *Sender) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case r := <-reports:
-			paces[r.queue] = r.pace
+			states[r.queue] = r.queueState
 			if r.failures == 0 && r.due.IsZero() {
-				delete(paces, r.queue)
+				delete(states, r.queue)
 			}
 		case <-s.wake:
-			for q, p := range paces {
+			for q, p := range states {
 				p.due = time.Time{}
-				paces[q] = p
+				states[q] = p
 			}
 		case <-time.After(wait):
 		}
 	}
 }
 
-func (s *Sender) complain(ctx context.Context, err error) {
+func (s *Sender) logOutboxFailure(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		s.logger.Warn("The outbox of alerts could not be read or written. It will be tried again.", zap.Error(err))
 	}
 }
 
 // drain sends what is due until one attempt fails, and notes in p when to come back.
-func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
+func (s *Sender) drain(ctx context.Context, q queue, p *queueState) error {
 	p.due = time.Time{}
 	channel, err := s.channels.Get(access.With(ctx, access.Caller{Tenant: q.tenant}), q.channel)
 	if errs.KindOf(err) == errs.NotFound {
-		*p = pace{}
+		// The channel was deleted, and its notices go with it.
+		*p = queueState{}
 		return s.db.Change(ctx, func(tx store.Tx) error {
 			_, err := tx.Do(ctx, "DELETE FROM alert_outbox"+ofChannel, q.tenant, q.channel)
 			return err
@@ -134,16 +152,10 @@ func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
 		return err
 	}
 	if channel.Version != p.version {
-		*p = pace{version: channel.Version}
-	}
-	comeBack := func(at time.Time) {
-		at = earlier(at, time.Now().Add(lookInterval))
-		if p.due.IsZero() || at.Before(p.due) {
-			p.due = at
-		}
+		*p = queueState{version: channel.Version}
 	}
 	if time.Now().Before(p.until) {
-		comeBack(p.until)
+		p.checkBy(p.until)
 		return nil
 	}
 	// Only each alert's first notice may go. Those tried least come first, so one that always fails holds up no other.
@@ -154,7 +166,7 @@ func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
 	}
 	for _, d := range heads {
 		if d.channelVersion == channel.Version && time.Now().Before(d.NextAttempt) {
-			comeBack(d.NextAttempt)
+			p.checkBy(d.NextAttempt)
 			continue
 		}
 		failure, err := s.attempt(ctx, channel, d)
@@ -165,11 +177,12 @@ func (s *Sender) drain(ctx context.Context, q queue, p *pace) error {
 			p.failures++
 			p.until = time.Now().Add(s.backOff(min(p.failures, 5), failure))
 			p.due = time.Time{}
-			comeBack(p.until)
+			p.checkBy(p.until)
 			return nil
 		}
 		// Coming back at once finds the alert's next notice, and any change to the channel.
-		p.failures, p.due = 0, time.Now()
+		p.failures = 0
+		p.due = time.Now()
 	}
 	if !time.Now().Before(p.due) {
 		p.due = time.Time{}
@@ -185,7 +198,7 @@ func earlier(a, b time.Time) time.Time {
 }
 
 func (s *Sender) backOff(failures int, last *Failure) time.Duration {
-	return max(min(s.firstBackOff<<min(failures-1, 20), longestBackOff), min(last.RetryAfter, longestRetryAfter))
+	return max(min(s.firstBackOff<<min(failures-1, 20), maxBackOff), min(last.RetryAfter, maxRetryAfter))
 }
 
 // attempt sends a notice once, and records how that went.
@@ -200,12 +213,16 @@ func (s *Sender) attempt(ctx context.Context, channel documents.Entry[Channel], 
 		}
 	}
 	now := time.Now()
-	d.Status, d.Failure, d.NextAttempt = sent, "", time.Time{}
+	d.Status = sent
+	d.Failure = ""
+	d.NextAttempt = time.Time{}
 	d.Attempts++
 	if failure != nil {
-		d.Status, d.Failure = failed, failure.Message
+		d.Status = failed
+		d.Failure = failure.Message
 		if !failure.Final && now.Sub(d.Created) < giveUpAge {
-			d.Status, d.NextAttempt = waiting, now.Add(s.backOff(d.Attempts, failure))
+			d.Status = waiting
+			d.NextAttempt = now.Add(s.backOff(d.Attempts, failure))
 		}
 		if d.Status == failed || d.Attempts == 1 {
 			s.logger.Warn("A notice was not delivered.", zap.String("tenant", channel.Tenant), zap.String("channel", channel.ID),

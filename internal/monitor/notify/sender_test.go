@@ -84,6 +84,7 @@ func summaries(t *testing.T, requests []notifytest.Request) (all []string) {
 }
 
 func TestEachAlertKeepsItsOrderThroughFailures(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	var calls atomic.Int64
 	hook := notifytest.NewHook(t, func(_ http.Header, request notifytest.Request) int {
@@ -102,6 +103,7 @@ func TestEachAlertKeepsItsOrderThroughFailures(t *testing.T) {
 }
 
 func TestAChannelThatHangsDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	r, entered, release := newRig(t), make(chan string, 2), make(chan struct{})
 	hanging := notifytest.NewHook(t, func(_ http.Header, request notifytest.Request) int {
 		entered <- request.Header.Get("webhook-id")
@@ -124,6 +126,7 @@ func TestAChannelThatHangsDelaysNoOther(t *testing.T) {
 }
 
 func TestAMendedChannelIsTriedAtOnceAndADeletedOneForgotten(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.firstBackOff = time.Hour
 	busy := notifytest.NewHook(t, func(header http.Header, _ notifytest.Request) int {
@@ -149,6 +152,7 @@ func TestAMendedChannelIsTriedAtOnceAndADeletedOneForgotten(t *testing.T) {
 }
 
 func TestNoticesAreGivenUp(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	hook := notifytest.NewHook(t, func(_ http.Header, request notifytest.Request) int {
 		return map[string]int{"old firing": 500, "big firing": 413, "old resolved": 200}[summaries(t, []notifytest.Request{request})[0]]
@@ -162,12 +166,14 @@ func TestNoticesAreGivenUp(t *testing.T) {
 	r.enqueue("ops", "big firing", "old resolved")
 	r.start()
 	r.await(func() bool { return r.deliveries("ops")[0].Status == sent })
+	require.Len(t, r.deliveries("ops"), 3)
 	for _, d := range r.deliveries("ops")[1:] {
 		require.Equal(t, []any{failed, 1}, []any{d.Status, d.Attempts})
 	}
 }
 
 func TestTheOutboxIsBounded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	count := func(status string) int64 {
 		n, _, err := store.First(r.ctx, r.db, store.Only[int64], "SELECT count(*) FROM alert_outbox WHERE status = $1", status)
@@ -177,11 +183,11 @@ func TestTheOutboxIsBounded(t *testing.T) {
 	r.enqueue("ops", "a firing", "a refresh", "b refresh", "b refresh")
 	require.EqualValues(t, 2, count(waiting), "refreshes do not pile up")
 	var flood []string
-	for i := range maxWaiting + 2*finishedKept {
+	for i := range maxWaiting + 2*maxFinished {
 		flood = append(flood, strconv.Itoa(i)+" firing")
 	}
 	r.enqueue("ops", flood...)
-	require.Equal(t, []int64{maxWaiting, finishedKept}, []int64{count(waiting), count(failed)})
-	require.NoError(t, r.db.Change(r.ctx, func(tx store.Tx) error { return Trim(r.ctx, tx, time.Now().Add(finishedAge+time.Hour)) }))
+	require.Equal(t, []int64{maxWaiting, maxFinished}, []int64{count(waiting), count(failed)})
+	require.NoError(t, r.db.Change(r.ctx, func(tx store.Tx) error { return Trim(r.ctx, tx, time.Now().Add(maxFinishedAge+time.Hour)) }))
 	require.Equal(t, []int64{maxWaiting, 0}, []int64{count(waiting), count(failed)})
 }

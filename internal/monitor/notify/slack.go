@@ -14,9 +14,11 @@ const (
 // escapeForSlack disarms <!channel> and <https://example.com|links>.
 var escapeForSlack = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
+// fitForSlack cuts text before it is escaped, so that no escape is cut in two, and cuts more until the result fits.
 func fitForSlack(text string, limit int) string {
 	for room := limit; ; room -= room / 8 {
-		if escaped := escapeForSlack(shorten(text, room)); len(escaped) <= limit {
+		escaped := escapeForSlack(shorten(text, room))
+		if len(escaped) <= limit {
 			return escaped
 		}
 	}
@@ -29,7 +31,8 @@ func sendSlack(ctx context.Context, c Channel, _ string, n Notice) error {
 		return object{"type": block, "text": object{"type": "plain_text", "text": fitForSlack(text, limit), "emoji": false}}
 	}
 	blocks := []object{plain("header", n.title(), slackHeaderLimit), plain("section", n.body(), slackSectionLimit)}
-	if link := "<" + escapeForSlack(n.Link) + "|Open in Tarn>"; n.Link != "" && len(link) <= slackSectionLimit {
+	link := "<" + escapeForSlack(n.Link) + "|Open in Tarn>"
+	if n.Link != "" && len(link) <= slackSectionLimit {
 		blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": link, "verbatim": true}})
 	}
 	return postJSON(ctx, c.URL, nil, object{
