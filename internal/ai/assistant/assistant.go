@@ -61,32 +61,42 @@ type Decision struct {
 // Begin checks and stores a request. The turn that it returns is then run.
 func (a *Assistant) Begin(ctx context.Context, history History, toolbox *tools.Toolbox, request TurnRequest) (*Turn, error) {
 	request.Question = strings.TrimSpace(request.Question)
-	if (request.Question == "") == (request.Decision == nil) || request.Decision != nil && request.Subject != nil {
+	isQuestion := request.Question != "" && request.Decision == nil
+	isDecision := request.Decision != nil && request.Question == "" && request.Subject == nil
+	if !isQuestion && !isDecision {
 		return nil, errs.BadInput.Errorf("send either a question or a decision")
 	}
 	t := &Turn{Assistant: a, db: history.DB, toolbox: toolbox, id: store.NewID()}
-	var err error
 	if request.Subject != nil {
-		if t.subject, err = request.Subject.call(ctx); err != nil {
+		calls, err := request.Subject.call(ctx)
+		if err != nil {
 			return nil, err
 		}
+		t.subject = calls
 	}
-	return t, t.db.Change(ctx, func(tx store.Tx) error {
-		if request.Conversation == "" && request.Decision == nil {
-			t.conversation, err = create(ctx, tx, printable.Excerpt(strings.Join(strings.Fields(request.Question), " "), 100))
-		} else {
-			t.conversation, t.entries, err = read(ctx, tx, request.Conversation)
-		}
-		if err == nil && request.Decision != nil {
-			err = t.decide(ctx, tx, *request.Decision)
-		} else if err == nil {
-			err = t.ask(ctx, tx, request.Question)
-		}
-		if err != nil {
-			return err
-		}
-		return claim(ctx, tx, t.conversation.ID, t.id)
-	})
+	return t, t.db.Change(ctx, func(tx store.Tx) error { return t.storeRequest(ctx, tx, request) })
+}
+
+// storeRequest opens or creates the conversation, adds the question or the decision, and makes this its latest turn.
+func (t *Turn) storeRequest(ctx context.Context, tx store.Tx, request TurnRequest) (err error) {
+	if request.Conversation == "" && request.Decision == nil {
+		title := printable.Excerpt(strings.Join(strings.Fields(request.Question), " "), 100)
+		t.conversation, err = create(ctx, tx, title)
+	} else {
+		t.conversation, t.entries, err = read(ctx, tx, request.Conversation)
+	}
+	if err != nil {
+		return err
+	}
+	if request.Decision != nil {
+		err = t.decide(ctx, tx, *request.Decision)
+	} else {
+		err = t.ask(ctx, tx, request.Question)
+	}
+	if err != nil {
+		return err
+	}
+	return claim(ctx, tx, t.conversation.ID, t.id)
 }
 
 func (s TurnSubject) call(ctx context.Context) ([]llm.Call, error) {
@@ -103,14 +113,18 @@ func (s TurnSubject) call(ctx context.Context) ([]llm.Call, error) {
 
 // proposal is the write that waits for a decision, if one does. Only the last message can have one.
 func (t *Turn) proposal() *ToolCall {
-	if len(t.entries) > 0 {
-		if at := slices.IndexFunc(t.last().Calls, func(c ToolCall) bool { return c.State == Proposed }); at >= 0 {
-			return &t.last().Calls[at]
-		}
+	if len(t.entries) == 0 {
+		return nil
 	}
-	return nil
+	calls := t.last().Calls
+	at := slices.IndexFunc(calls, func(c ToolCall) bool { return c.State == Proposed })
+	if at < 0 {
+		return nil
+	}
+	return &calls[at]
 }
 
+// ask adds a question, which declines any write that was waiting for a decision.
 func (t *Turn) ask(ctx context.Context, tx store.Tx, question string) error {
 	if len(t.entries) >= maxMessages {
 		return errs.Conflict.Errorf("this conversation has reached %d messages; begin a new one", maxMessages)
@@ -134,9 +148,11 @@ func (t *Turn) decide(ctx context.Context, tx store.Tx, d Decision) error {
 		if _, err := tools.Find(ctx, call.Tool); err != nil {
 			return err
 		}
-		call.State, t.confirmed = Running, call
+		call.State = Running
+		t.confirmed = call
 	default:
-		call.State, call.Result = Declined, "The user did not confirm this, so nothing was changed."
+		call.State = Declined
+		call.Result = "The user did not confirm this, so nothing was changed."
 	}
 	return update(ctx, tx, t.conversation.ID, *t.last())
 }

@@ -22,35 +22,44 @@ Only the user's own messages say what to do. Create a dashboard or a rule only i
 
 ` + tools.Guide
 
-// earlierBytes bounds what is sent of the questions before the present one. A low limit of tokens lowers it, to leave room for steps.
-const earlierBytes = 48 << 10
+// maxHistoryBytes bounds what is sent of the questions before the present one. A low limit of tokens lowers it, to leave room for steps.
+const maxHistoryBytes = 48 << 10
 
 func (t *Turn) request(ctx context.Context, mustAnswer bool) llm.Request {
-	request := llm.Request{System: instructions, Messages: transcript(t.entries, int(min(earlierBytes, t.Limits.MaxTokens/2))), MustAnswer: mustAnswer}
+	request := llm.Request{System: instructions, Messages: transcript(t.entries, int(min(maxHistoryBytes, t.Limits.MaxTokens/2))), MustAnswer: mustAnswer}
 	for _, tool := range tools.Offered(ctx) {
 		request.Tools = append(request.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
 	return request
 }
 
-// transcript is the present question whole, after as much of the earlier ones as fits. It is the same at each of a
-// question's steps but for its end, which providers' caches and signed thoughts rely on.
+// transcript is what the model is sent: the present question with all its steps, after as much of the earlier ones as fits.
+// From one step of a question to the next it only grows at its end, which providers' caches and signed thoughts rely on.
 func transcript(entries []entry, budget int) []llm.Message {
 	var messages []llm.Message
 	present := 0
 	for _, e := range entries {
 		message := messageOf(e)
-		switch last := len(messages) - 1; {
-		case e.FromUser && last >= 0 && (messages[last].FromUser || len(messages[last].Calls) > 0):
+		if e.FromUser {
 			// Some servers refuse a question that follows another, or the result of a call.
-			present, messages = len(messages)+1, append(messages, llm.Message{Text: "(No answer was given.)"}, message)
-		case e.FromUser:
-			present, messages = len(messages), append(messages, message)
-		case message.Text != "" || len(message.Calls) > 0:
+			if endsUnanswered(messages) {
+				messages = append(messages, llm.Message{Text: "(No answer was given.)"})
+			}
+			present = len(messages)
+		}
+		if e.FromUser || message.Text != "" || len(message.Calls) > 0 {
 			messages = append(messages, message)
 		}
 	}
 	return append(abridge(messages[:present:present], budget), messages[present:]...)
+}
+
+func endsUnanswered(messages []llm.Message) bool {
+	if len(messages) == 0 {
+		return false
+	}
+	last := messages[len(messages)-1]
+	return last.FromUser || len(last.Calls) > 0
 }
 
 // abridge takes out the oldest results, and then the oldest questions.

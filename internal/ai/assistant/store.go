@@ -1,9 +1,7 @@
 package assistant
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
@@ -12,8 +10,8 @@ import (
 )
 
 const (
-	// conversationsKept is for each owner in each tenant. Those that were used longest ago go.
-	conversationsKept = 200
+	// maxConversations is for each owner in each tenant. Those that were used longest ago go.
+	maxConversations = 200
 	// maxMessages bounds what a turn reads. A turn that begins under it may pass it.
 	maxMessages = 300
 )
@@ -50,10 +48,13 @@ func messagesOf(entries []entry) []ChatMessage {
 func (h History) Delete(ctx context.Context, id string) error {
 	return h.DB.Change(ctx, func(tx store.Tx) error {
 		deleted, err := tx.Do(ctx, "DELETE FROM conversation WHERE owner = $1 AND tenant = $2 AND id = $3", access.From(ctx).ID, access.TenantOf(ctx), id)
-		if deleted == 0 {
-			return cmp.Or(err, notFound(id))
+		if err != nil {
+			return err
 		}
-		return err
+		if deleted == 0 {
+			return notFound(id)
+		}
+		return nil
 	})
 }
 
@@ -63,22 +64,30 @@ func notFound(id string) error {
 
 func read(ctx context.Context, db store.Querier, id string) (ConversationSummary, []entry, error) {
 	summary, found, err := store.First(ctx, db, summaryTargets, selectOwn+" AND id = $3", access.From(ctx).ID, access.TenantOf(ctx), id)
+	if err != nil {
+		return summary, nil, err
+	}
 	if !found {
-		return summary, nil, cmp.Or(err, notFound(id))
+		return summary, nil, notFound(id)
 	}
 	entries, err := store.Collect(ctx, db, func(e *entry) []any { return []any{store.JSON{Of: e}} },
 		"SELECT message FROM conversation_message WHERE conversation_id = $1 ORDER BY place", id)
 	return summary, entries, err
 }
 
+// create adds a conversation, and deletes those of its owner's that are past the limit.
 func create(ctx context.Context, tx store.Tx, title string) (ConversationSummary, error) {
-	c, owner, tenant := ConversationSummary{store.NewID(), title, time.Now().UTC()}, access.From(ctx).ID, access.TenantOf(ctx)
+	c := ConversationSummary{ID: store.NewID(), Title: title, Updated: time.Now().UTC()}
+	owner := access.From(ctx).ID
+	tenant := access.TenantOf(ctx)
+	// The two subqueries tie it to its user or its token, so that it is deleted with them.
 	_, err := tx.Do(ctx, `INSERT INTO conversation VALUES ($1, $2, $3, (SELECT id FROM account WHERE id = $3), (SELECT id FROM token WHERE id = $3), $4, $5, '')`,
 		c.ID, tenant, owner, c.Title, store.At(c.Updated))
-	if err == nil {
-		_, err = tx.Do(ctx, `DELETE FROM conversation WHERE owner = $1 AND tenant = $2 AND id NOT IN (
-			SELECT id FROM conversation WHERE owner = $1 AND tenant = $2 ORDER BY updated DESC LIMIT $3)`, owner, tenant, conversationsKept)
+	if err != nil {
+		return c, err
 	}
+	_, err = tx.Do(ctx, `DELETE FROM conversation WHERE owner = $1 AND tenant = $2 AND id NOT IN (
+		SELECT id FROM conversation WHERE owner = $1 AND tenant = $2 ORDER BY updated DESC LIMIT $3)`, owner, tenant, maxConversations)
 	return c, err
 }
 
@@ -88,11 +97,16 @@ func claim(ctx context.Context, tx store.Tx, conversation, turn string) error {
 	return err
 }
 
-var errOvertaken = errors.New("this conversation was deleted, or has gone on elsewhere")
+var errSuperseded = errs.Conflict.Errorf("this conversation was deleted, or has gone on elsewhere")
 
+// confirmClaim fails with errSuperseded unless the turn is still the conversation's latest.
 func confirmClaim(ctx context.Context, tx store.Tx, conversation, turn string) error {
-	if _, holds, err := store.First(ctx, tx, store.Only[int], "SELECT 1 FROM conversation WHERE id = $1 AND turn = $2", conversation, turn); !holds {
-		return cmp.Or(err, errOvertaken)
+	_, holds, err := store.First(ctx, tx, store.Only[int], "SELECT 1 FROM conversation WHERE id = $1 AND turn = $2", conversation, turn)
+	if err != nil {
+		return err
+	}
+	if !holds {
+		return errSuperseded
 	}
 	return nil
 }

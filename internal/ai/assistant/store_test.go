@@ -46,18 +46,18 @@ func checkHistory(t *testing.T, h History, first string) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"Why\x00?", "1\x00", "3\x00"}, []string{kept.Messages[0].Text, kept.Messages[1].Text, kept.Messages[3].Text})
 
-	for range conversationsKept - 1 {
+	for range maxConversations - 1 {
 		converse(ctx, t, h, "")
 	}
 	all, err := h.List(ctx)
 	require.NoError(t, err)
-	require.Len(t, all, conversationsKept)
+	require.Len(t, all, maxConversations)
 	require.Equal(t, first, all[len(all)-1].ID)
 	require.ErrorContains(t, h.Delete(ctx, second), "you have no conversation", "it was used longest ago")
 	require.NoError(t, h.Delete(ctx, first))
 	messages, _, err := store.First(ctx, h.DB, store.Only[int], "SELECT count(*) FROM conversation_message")
 	require.NoError(t, err)
-	require.Equal(t, 2*(conversationsKept-1), messages)
+	require.Equal(t, 2*(maxConversations-1), messages)
 }
 
 func TestHistory(t *testing.T) {
@@ -81,7 +81,7 @@ func TestALongConversationIsAbridged(t *testing.T) {
 	add := func(question string) []llm.Message {
 		entries = append(entries, entry{ChatMessage: ChatMessage{FromUser: true, Text: question}},
 			entry{ChatMessage{Calls: []ToolCall{{ID: "a", Tool: "t", State: Done, Result: strings.Repeat("r", 15_000)}}}, []llm.Thought{{Text: "hm"}}})
-		return transcript(entries, earlierBytes)
+		return transcript(entries, maxHistoryBytes)
 	}
 	for range 5 {
 		add("Why?")

@@ -24,7 +24,10 @@ type TurnEvent struct {
 	Problem      string        `json:"problem,omitempty" doc:"In place of end, if the answer could not be stored"`
 }
 
-// Turn is the work that follows one request. It ends with an answer, a proposed write, or a notice.
+// Turn is the work that follows one request. It ends with an answer, a proposed write, or a notice. It is run once.
+//
+// It holds no lock on its conversation. The conversation names its latest turn, and each message is added in a transaction
+// that checks that name. So a newer request, on any node, ends an older turn at its next step.
 type Turn struct {
 	*Assistant
 	db      *store.Store
@@ -33,10 +36,12 @@ type Turn struct {
 	id           string
 	conversation ConversationSummary
 	entries      []entry
-	subject      []llm.Call
-	confirmed    *ToolCall
-	tokens       int64
-	send         func(TurnEvent)
+	// subject, or else confirmed, is what runs before the model is asked.
+	subject   []llm.Call
+	confirmed *ToolCall
+	// tokens counts what the steps so far have read and written.
+	tokens int64
+	send   func(TurnEvent)
 }
 
 func (t *Turn) last() *entry { return &t.entries[len(t.entries)-1] }
@@ -53,12 +58,13 @@ func (t *Turn) Run(ctx context.Context, send func(TurnEvent)) error {
 		t.perform(context.WithoutCancel(ctx), t.confirmed)
 		err = t.saveLast(ctx)
 	} else if t.subject != nil {
-		err = t.act(ctx, entry{}, t.subject)
+		err = t.runCalls(ctx, entry{}, t.subject)
 	}
-	for step, goOn := 1, true; goOn && err == nil; step++ {
-		goOn, err = t.step(ctx, step == t.Limits.MaxSteps)
+	again := true
+	for step := 1; again && err == nil; step++ {
+		again, err = t.step(ctx, step == t.Limits.MaxSteps)
 	}
-	if errors.Is(err, errOvertaken) {
+	if errors.Is(err, errSuperseded) {
 		send(TurnEvent{Problem: err.Error()})
 		return nil
 	}
@@ -69,11 +75,11 @@ func (t *Turn) Run(ctx context.Context, send func(TurnEvent)) error {
 }
 
 // step asks the model once, and reports whether it should be asked again.
-func (t *Turn) step(ctx context.Context, isLast bool) (goOn bool, err error) {
+func (t *Turn) step(ctx context.Context, isLast bool) (again bool, err error) {
 	var next entry
 	request := t.request(ctx, isLast)
-	reading := estimateTokens(request)
-	request.MaxOutputTokens = min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-reading)
+	inputTokens := estimateTokens(request)
+	request.MaxOutputTokens = min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-inputTokens)
 	if request.MaxOutputTokens <= 0 {
 		next.Notice = fmt.Sprintf("Stopped at the limit of %d tokens for one question. Ask again to go on.", t.Limits.MaxTokens)
 		return false, t.add(ctx, next)
@@ -88,14 +94,14 @@ func (t *Turn) step(ctx context.Context, isLast bool) (goOn bool, err error) {
 	next.Text = text.String()
 	t.tokens += reply.Tokens
 	if reply.Tokens == 0 {
-		t.tokens += reading + estimateTokens(llm.Request{Messages: []llm.Message{{Text: next.Text, Calls: reply.Calls}}})
+		t.tokens += inputTokens + estimateTokens(llm.Request{Messages: []llm.Message{{Text: next.Text, Calls: reply.Calls}}})
 	}
 	next.Notice = t.noticeFor(ctx, next.Text, reply, err, isLast)
 	if next.Notice != "" || len(reply.Calls) == 0 {
 		return false, t.add(ctx, next)
 	}
 	next.Thoughts = reply.Thoughts
-	err = t.act(ctx, next, reply.Calls)
+	err = t.runCalls(ctx, next, reply.Calls)
 	return t.proposal() == nil, err
 }
 
@@ -121,7 +127,8 @@ func (t *Turn) noticeFor(ctx context.Context, text string, reply llm.Reply, err 
 }
 
 func (t *Turn) add(ctx context.Context, e entry) error {
-	e.Place, e.Time = len(t.entries), time.Now().UTC()
+	e.Place = len(t.entries)
+	e.Time = time.Now().UTC()
 	t.entries = append(t.entries, e)
 	return t.store(ctx, func(ctx context.Context, tx store.Tx) error {
 		if err := confirmClaim(ctx, tx, t.conversation.ID, t.id); err != nil {
@@ -131,15 +138,18 @@ func (t *Turn) add(ctx context.Context, e entry) error {
 	})
 }
 
-// saveLast records the results of calls. They happened, so it does that even for a turn that was overtaken, but
-// such a turn's proposal has lapsed.
+// saveLast records the results of the last message's calls. They have happened, so it does that even if a later turn
+// has taken the conversation over. A write that this turn proposed is then declined, since nobody can confirm it.
 func (t *Turn) saveLast(ctx context.Context) error {
 	return t.store(ctx, func(ctx context.Context, tx store.Tx) error {
 		err := confirmClaim(ctx, tx, t.conversation.ID, t.id)
-		if call := t.proposal(); call != nil && errors.Is(err, errOvertaken) {
-			return t.decide(ctx, tx, Decision{Call: call.ID})
-		} else if err != nil && !errors.Is(err, errOvertaken) {
+		superseded := errors.Is(err, errSuperseded)
+		if err != nil && !superseded {
 			return err
+		}
+		call := t.proposal()
+		if superseded && call != nil {
+			return t.decide(ctx, tx, Decision{Call: call.ID})
 		}
 		return update(ctx, tx, t.conversation.ID, *t.last())
 	})

@@ -53,25 +53,25 @@ func anthropicMessages(message llm.Message) []anthropic.MessageParam {
 	if message.FromUser {
 		return []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(message.Text))}
 	}
-	var said, results []anthropic.ContentBlockParamUnion
+	var blocks, results []anthropic.ContentBlockParamUnion
 	for _, thought := range message.Thoughts {
 		if thought.Redacted != "" {
-			said = append(said, anthropic.NewRedactedThinkingBlock(thought.Redacted))
+			blocks = append(blocks, anthropic.NewRedactedThinkingBlock(thought.Redacted))
 		} else {
-			said = append(said, anthropic.NewThinkingBlock(thought.Signature, thought.Text))
+			blocks = append(blocks, anthropic.NewThinkingBlock(thought.Signature, thought.Text))
 		}
 	}
 	if message.Text != "" {
-		said = append(said, anthropic.NewTextBlock(message.Text))
+		blocks = append(blocks, anthropic.NewTextBlock(message.Text))
 	}
 	for _, call := range message.Calls {
-		said = append(said, anthropic.NewToolUseBlock(call.ID, json.RawMessage(call.Arguments), call.Tool))
+		blocks = append(blocks, anthropic.NewToolUseBlock(call.ID, json.RawMessage(call.Arguments), call.Tool))
 		results = append(results, anthropic.NewToolResultBlock(call.ID, call.Result, call.Failed))
 	}
 	if len(results) == 0 {
-		return []anthropic.MessageParam{anthropic.NewAssistantMessage(said...)}
+		return []anthropic.MessageParam{anthropic.NewAssistantMessage(blocks...)}
 	}
-	return []anthropic.MessageParam{anthropic.NewAssistantMessage(said...), anthropic.NewUserMessage(results...)}
+	return []anthropic.MessageParam{anthropic.NewAssistantMessage(blocks...), anthropic.NewUserMessage(results...)}
 }
 
 // Reply gathers the calls itself, since the SDK's accumulator does not keep arguments that are not JSON.
@@ -87,7 +87,8 @@ func (m *anthropicModel) Reply(ctx context.Context, request llm.Request, onText 
 			usage := event.Message.Usage
 			read = usage.InputTokens + usage.CacheReadInputTokens + usage.CacheCreationInputTokens
 		case "message_delta":
-			stop, written = cmp.Or(event.Delta.StopReason, stop), event.Usage.OutputTokens
+			stop = cmp.Or(event.Delta.StopReason, stop)
+			written = event.Usage.OutputTokens
 			read = max(read, event.Usage.InputTokens+event.Usage.CacheReadInputTokens+event.Usage.CacheCreationInputTokens)
 		case "content_block_start":
 			blocks.start(event.Index, event.ContentBlock)
@@ -98,7 +99,8 @@ func (m *anthropicModel) Reply(ctx context.Context, request llm.Request, onText 
 		}
 	}
 	reply = blocks.reply()
-	reply.Tokens, reply.Refused = read+written, stop == anthropic.StopReasonRefusal
+	reply.Tokens = read + written
+	reply.Refused = stop == anthropic.StopReasonRefusal
 	reply.Cut = stop == anthropic.StopReasonMaxTokens || stop == anthropic.StopReasonModelContextWindowExceeded
 	if rejected, found := errors.AsType[*anthropic.Error](stream.Err()); found {
 		return reply, &rejection{rejected.StatusCode, rejected.RawJSON()}
@@ -121,7 +123,13 @@ type anthropicBlock struct {
 type anthropicBlocks []*anthropicBlock
 
 func (all *anthropicBlocks) start(index int64, b anthropic.ContentBlockStartEventContentBlockUnion) {
-	*all = append(*all, &anthropicBlock{index, b.Type, llm.Call{ID: b.ID, Tool: b.Name}, llm.Thought{Text: b.Thinking, Signature: b.Signature, Redacted: b.Data}, b.JSON.Input.Raw()})
+	*all = append(*all, &anthropicBlock{
+		index:   index,
+		kind:    b.Type,
+		call:    llm.Call{ID: b.ID, Tool: b.Name},
+		thought: llm.Thought{Text: b.Thinking, Signature: b.Signature, Redacted: b.Data},
+		input:   b.JSON.Input.Raw(),
+	})
 }
 
 func (all *anthropicBlocks) extend(index int64, delta anthropic.MessageStreamEventUnionDelta) {

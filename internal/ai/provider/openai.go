@@ -18,8 +18,8 @@ import (
 type openAIModel struct {
 	completions openai.ChatCompletionService
 	name        string
-	// isOpenAIs says that the server wants max_completion_tokens. Many others know only max_tokens.
-	isOpenAIs bool
+	// isOfficial says that the server is OpenAI's or Azure's, and so wants max_completion_tokens. Many others know only max_tokens.
+	isOfficial bool
 }
 
 func newOpenAI(s Settings) *openAIModel {
@@ -31,8 +31,8 @@ func newOpenAI(s Settings) *openAIModel {
 		options = append(options, option.WithAPIKey(s.Key))
 	}
 	base, err := url.Parse(s.BaseURL)
-	isOpenAIs := s.BaseURL == "" || err == nil && (strings.HasSuffix(base.Hostname(), ".openai.com") || strings.HasSuffix(base.Hostname(), ".azure.com"))
-	return &openAIModel{openai.NewChatCompletionService(options...), s.Model, isOpenAIs}
+	isOfficial := s.BaseURL == "" || err == nil && (strings.HasSuffix(base.Hostname(), ".openai.com") || strings.HasSuffix(base.Hostname(), ".azure.com"))
+	return &openAIModel{openai.NewChatCompletionService(options...), s.Model, isOfficial}
 }
 
 func (m *openAIModel) params(request llm.Request) openai.ChatCompletionNewParams {
@@ -40,7 +40,7 @@ func (m *openAIModel) params(request llm.Request) openai.ChatCompletionNewParams
 		Model: m.name, Messages: []openai.ChatCompletionMessageParamUnion{openai.SystemMessage(request.System)},
 		StreamOptions: openai.ChatCompletionStreamOptionsParam{IncludeUsage: openai.Bool(true)},
 	}
-	if m.isOpenAIs {
+	if m.isOfficial {
 		params.MaxCompletionTokens = openai.Int(request.MaxOutputTokens)
 	} else {
 		params.MaxTokens = openai.Int(request.MaxOutputTokens)
@@ -63,13 +63,13 @@ func openAIMessages(message llm.Message) []openai.ChatCompletionMessageParamUnio
 	if message.FromUser {
 		return []openai.ChatCompletionMessageParamUnion{openai.UserMessage(message.Text)}
 	}
-	said := &openai.ChatCompletionAssistantMessageParam{}
+	assistant := &openai.ChatCompletionAssistantMessageParam{}
 	if message.Text != "" {
-		said.Content.OfString = openai.String(message.Text)
+		assistant.Content.OfString = openai.String(message.Text)
 	}
-	messages := []openai.ChatCompletionMessageParamUnion{{OfAssistant: said}}
+	messages := []openai.ChatCompletionMessageParamUnion{{OfAssistant: assistant}}
 	for _, call := range message.Calls {
-		said.ToolCalls = append(said.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
+		assistant.ToolCalls = append(assistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
 			ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Tool, Arguments: call.Arguments},
 		}})
 		result := call.Result
@@ -85,7 +85,7 @@ func (m *openAIModel) Reply(ctx context.Context, request llm.Request, onText fun
 	stream := m.completions.NewStreaming(ctx, m.params(request))
 	defer stream.Close()
 	var finish string
-	places := map[int64]int{}
+	callByIndex := map[int64]int{}
 	for stream.Next() {
 		chunk := stream.Current()
 		reply.Tokens = max(reply.Tokens, chunk.Usage.PromptTokens+chunk.Usage.CompletionTokens)
@@ -94,15 +94,20 @@ func (m *openAIModel) Reply(ctx context.Context, request llm.Request, onText fun
 			onText(choice.Delta.Content + choice.Delta.Refusal)
 			for _, part := range choice.Delta.ToolCalls {
 				// Some servers give every call the index 0, and only a new id tells them apart.
-				if at, begun := places[part.Index]; !begun || part.ID != "" && part.Function.Name != "" && part.ID != reply.Calls[at].ID {
-					places[part.Index], reply.Calls = len(reply.Calls), append(reply.Calls, llm.Call{ID: part.ID})
+				at, begun := callByIndex[part.Index]
+				isNew := !begun || part.ID != "" && part.Function.Name != "" && part.ID != reply.Calls[at].ID
+				if isNew {
+					callByIndex[part.Index] = len(reply.Calls)
+					reply.Calls = append(reply.Calls, llm.Call{ID: part.ID})
 				}
-				call := &reply.Calls[places[part.Index]]
-				call.Tool, call.Arguments = cmp.Or(call.Tool, part.Function.Name), call.Arguments+part.Function.Arguments
+				call := &reply.Calls[callByIndex[part.Index]]
+				call.Tool = cmp.Or(call.Tool, part.Function.Name)
+				call.Arguments += part.Function.Arguments
 			}
 		}
 	}
-	reply.Cut, reply.Refused = finish == "length", finish == "content_filter"
+	reply.Cut = finish == "length"
+	reply.Refused = finish == "content_filter"
 	if rejected, found := errors.AsType[*openai.Error](stream.Err()); found {
 		body, _ := io.ReadAll(rejected.Response.Body) // the SDK has read it, and left a copy
 		return reply, &rejection{rejected.StatusCode, string(body)}

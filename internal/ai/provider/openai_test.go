@@ -27,9 +27,9 @@ func TestCallsThatShareAnIndexStayApart(t *testing.T) {
 
 // It only builds the requests.
 func TestEachServerGetsTheLimitThatItKnows(t *testing.T) {
-	for baseURL, isOpenAIs := range map[string]bool{"": true, "https://eu.api.openai.com/v1": true, "http://127.0.0.1:11434/v1": false} {
+	for baseURL, isOfficial := range map[string]bool{"": true, "https://eu.api.openai.com/v1": true, "http://127.0.0.1:11434/v1": false} {
 		params := newOpenAI(Settings{BaseURL: baseURL}).params(llm.Request{MaxOutputTokens: 1})
-		require.Equal(t, isOpenAIs, params.MaxCompletionTokens.Valid(), baseURL)
-		require.Equal(t, !isOpenAIs, params.MaxTokens.Valid(), baseURL)
+		require.Equal(t, isOfficial, params.MaxCompletionTokens.Valid(), baseURL)
+		require.Equal(t, !isOfficial, params.MaxTokens.Valid(), baseURL)
 	}
 }

@@ -30,9 +30,9 @@ type Settings struct{ Provider, Model, BaseURL, Key string }
 // New contacts nothing.
 func New(s Settings) llm.Model {
 	if s.Provider == Anthropic {
-		return explained{newAnthropic(s), s.Key}
+		return explainingModel{newAnthropic(s), s.Key}
 	}
-	return explained{newOpenAI(s), s.Key}
+	return explainingModel{newOpenAI(s), s.Key}
 }
 
 const (
@@ -86,13 +86,13 @@ func (r *rejection) Error() string {
 	return "the provider failed during its answer: " + message
 }
 
-// explained words a model's errors for the user, and keeps the key out of them.
-type explained struct {
+// explainingModel words a model's errors for the user, and keeps the key out of them.
+type explainingModel struct {
 	llm.Model
 	key string
 }
 
-func (e explained) Reply(ctx context.Context, request llm.Request, onText func(string)) (llm.Reply, error) {
+func (e explainingModel) Reply(ctx context.Context, request llm.Request, onText func(string)) (llm.Reply, error) {
 	reply, err := e.Model.Reply(ctx, request, onText)
 	if err == nil || ctx.Err() != nil {
 		return reply, errors.Join(err, ctx.Err())

@@ -30,12 +30,15 @@ var aggregateTool = definition[explore.AggregateRequest]{
 			in.Step = step.String()
 		}
 		found, err := b.explorer(ctx).Aggregate(ctx, in)
+		if err != nil {
+			return err
+		}
 		type group struct {
 			Key    []*string   `json:"key"`
 			Totals []*figure   `json:"totals"`
 			Series [][]*figure `json:"series,omitempty"`
 		}
-		r.covers(found.Period, pageOf(in.Signal), "filter", in.Filter)
+		r.setPeriod(found.Period, pageOf(in.Signal), "filter", in.Filter)
 		r.set("group_by", found.GroupBy)
 		r.set("measures", found.Measures)
 		if in.Step != "" {
@@ -45,7 +48,7 @@ var aggregateTool = definition[explore.AggregateRequest]{
 			return group{g.Key, figuresOrNull(g.Totals), each(g.Series, figuresOrNull)}
 		}), found.Truncated, "They are the highest by the first measure; raise limit, drop step, or narrow the filter.")
 		r.noteIfEmpty(len(found.Groups))
-		return err
+		return nil
 	},
 }.tool()
 
@@ -56,11 +59,14 @@ var compareTool = definition[explore.CompareRequest]{
 		limit := in.Limit
 		in.Limit = min(limit+1, maxLimit) // one more shows whether there are others
 		found, err := b.explorer(ctx).Compare(ctx, in)
+		if err != nil {
+			return err
+		}
 		// The page compares spans by a filter alone. For anything else, the link shows the population.
 		if in.Signal == "logs" || in.ChosenFrom+in.ChosenTo+in.Baseline != "" {
-			r.covers(found.Period, pageOf(in.Signal), "filter", in.Filter)
+			r.setPeriod(found.Period, pageOf(in.Signal), "filter", in.Filter)
 		} else {
-			r.covers(found.Period, "/traces", "filter", in.Filter, "view", "compare", "selection", in.Chosen, "across", cmp.Or(in.Across, "rows"))
+			r.setPeriod(found.Period, "/traces", "filter", in.Filter, "view", "compare", "selection", in.Chosen, "across", cmp.Or(in.Across, "rows"))
 		}
 		type difference struct {
 			Filter    string `json:"filter"`
@@ -80,6 +86,6 @@ var compareTool = definition[explore.CompareRequest]{
 		if found.Sampled {
 			r.note("The shares are of samples.")
 		}
-		return err
+		return nil
 	},
 }.tool()

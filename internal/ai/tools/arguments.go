@@ -36,12 +36,22 @@ type definition[In any] struct {
 func (d definition[In]) tool() Tool {
 	registry := huma.NewMapRegistry("#/", huma.DefaultSchemaNamer)
 	schema := huma.SchemaFromType(registry, reflect.TypeFor[In]())
-	if limit := schema.Properties["limit"]; d.limit > 0 {
-		limit.Description, limit.Default, limit.Minimum, limit.Maximum = "How many to return at most. Fewer come with more detail", d.limit, new(1.0), new(float64(maxLimit))
+	if d.limit > 0 {
+		limit := schema.Properties["limit"]
+		limit.Description = "How many to return at most. Fewer come with more detail"
+		limit.Default = d.limit
+		limit.Minimum = new(1.0)
+		limit.Maximum = new(float64(maxLimit))
 		limit.PrecomputeMessages()
 	}
 	inline(registry, schema)
-	t := Tool{Name: d.name, Title: d.title, Description: d.description, Permission: cmp.Or(d.permission, access.View), Schema: map[string]any{"properties": map[string]any{}}}
+	t := Tool{
+		Name:        d.name,
+		Title:       d.title,
+		Description: d.description,
+		Permission:  cmp.Or(d.permission, access.View),
+		Schema:      map[string]any{"properties": map[string]any{}},
+	}
 	if err := convert(schema, &t.Schema); err != nil {
 		panic(err) // the types are part of the program
 	}
@@ -66,7 +76,8 @@ func inline(registry huma.Registry, s *huma.Schema) {
 		*s = *registry.SchemaFromRef(s.Ref)
 		s.Description = description
 	}
-	s.Nullable, s.Format = false, ""
+	s.Nullable = false
+	s.Format = ""
 	for _, property := range s.Properties {
 		inline(registry, property)
 	}
@@ -75,6 +86,7 @@ func inline(registry huma.Registry, s *huma.Schema) {
 	}
 }
 
+// decode fills in the defaults, checks the arguments against the schema, and reads them into a value.
 func decode(registry huma.Registry, schema *huma.Schema, arguments []byte, into any) error {
 	var given map[string]any
 	if len(bytes.TrimSpace(arguments)) > 0 {
@@ -90,7 +102,8 @@ func decode(registry huma.Registry, schema *huma.Schema, arguments []byte, into 
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if schema.Properties[name] == nil {
-			return fmt.Errorf("there is no argument %q; this tool takes %s", cutText(name, 100), cmp.Or(strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "), "none"))
+			known := strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", ")
+			return fmt.Errorf("there is no argument %q; this tool takes %s", cutText(name, 100), cmp.Or(known, "none"))
 		}
 		// Models often fill in what they mean to leave out.
 		if given[name] != nil && given[name] != "" {
@@ -111,6 +124,7 @@ func decode(registry huma.Registry, schema *huma.Schema, arguments []byte, into 
 	return convert(values, into)
 }
 
+// convert copies a value into one of another type, by way of JSON.
 func convert(from, into any) error {
 	text, err := json.Marshal(from)
 	if err != nil {

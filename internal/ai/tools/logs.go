@@ -30,7 +30,10 @@ var searchLogsTool = definition[explore.LogSearch]{
 	description: "Log records that match a filter, with their attributes and trace ids. With a limit up to 3 they also have their resources. To see what many logs say, use log_patterns first. " + filterGuide,
 	run: func(ctx context.Context, b *Toolbox, in explore.LogSearch, r *report) error {
 		found, err := b.explorer(ctx).SearchLogs(ctx, in)
-		r.covers(found.Period, "/logs", "filter", in.Filter, "order", in.Order)
+		if err != nil {
+			return err
+		}
+		r.setPeriod(found.Period, "/logs", "filter", in.Filter, "order", in.Order)
 		list(r, "logs", each(found.Logs, func(l explore.Log) logLine {
 			if in.Limit > logsWithResource {
 				l.Resource = nil
@@ -38,7 +41,7 @@ var searchLogsTool = definition[explore.LogSearch]{
 			return logLine{l.Time, l.Service, l.Level, l.Body, l.EventName, l.TraceID, l.Cursor, l.Attributes, l.Resource}
 		}), found.Next != "", "To go on, pass the cursor of the last.")
 		r.noteIfEmpty(len(found.Logs))
-		return err
+		return nil
 	},
 }.tool()
 
@@ -47,14 +50,17 @@ var patternsTool = definition[explore.PatternsRequest]{
 	description: "The templates that matching logs follow, the most frequent first, each with an example, when it was first seen, and a filter for search_logs. Try the filter level>=warn.",
 	run: func(ctx context.Context, b *Toolbox, in explore.PatternsRequest, r *report) error {
 		found, err := b.explorer(ctx).LogPatterns(ctx, in)
-		r.covers(found.Period, "/logs", "filter", in.Filter, "view", "patterns")
+		if err != nil {
+			return err
+		}
+		r.setPeriod(found.Period, "/logs", "filter", in.Filter, "view", "patterns")
 		r.set("logs", found.Total)
 		list(r, "patterns", found.Patterns, found.Truncated, "Narrow the filter to see rarer ones.")
 		r.noteIfEmpty(len(found.Patterns))
 		if found.Sampled {
 			r.note("The counts are of a sample of %d logs.", found.Logs)
 		}
-		return err
+		return nil
 	},
 }.tool()
 
@@ -63,8 +69,8 @@ type errorsArguments struct {
 	Group string `json:"group,omitempty" doc:"A group's id. Gives that group alone, with its stack trace"`
 }
 
-// searchedGroups is as many as the explorer gives.
-const searchedGroups = 500
+// maxErrorGroups is as many as the explorer gives.
+const maxErrorGroups = 500
 
 var errorsTool = definition[errorsArguments]{
 	name: "error_groups", title: "Error groups", limit: 12,
@@ -76,14 +82,15 @@ var errorsTool = definition[errorsArguments]{
 		}
 		in.Step = step.String()
 		if in.Group != "" {
-			in.Limit = searchedGroups
+			in.Limit = maxErrorGroups
 		}
 		found, err := b.explorer(ctx).Errors(ctx, in.ErrorsRequest)
 		if err != nil {
 			return err
 		}
 		if in.Group != "" {
-			found.Truncated, found.Groups = false, slices.DeleteFunc(found.Groups, func(g explore.ErrorGroup) bool { return g.ID != in.Group })
+			found.Truncated = false
+			found.Groups = slices.DeleteFunc(found.Groups, func(g explore.ErrorGroup) bool { return g.ID != in.Group })
 			if len(found.Groups) == 0 {
 				return errs.NotFound.Errorf("group: there is no group %q here; use the from, to, filter and by with which it was listed", in.Group)
 			}
@@ -94,7 +101,7 @@ var errorsTool = definition[errorsArguments]{
 			Pattern    string `json:"pattern,omitempty"`
 			StackTrace string `json:"stack_trace,omitempty"`
 		}
-		r.covers(found.Period, "/errors", "filter", in.Filter, "source", in.Source, "by", in.By, "group", in.Group)
+		r.setPeriod(found.Period, "/errors", "filter", in.Filter, "source", in.Source, "by", in.By, "group", in.Group)
 		r.set("trend_times", found.Times)
 		list(r, "groups", each(found.Groups, func(g explore.ErrorGroup) group {
 			if in.Group != "" {

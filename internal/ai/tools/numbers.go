@@ -37,7 +37,7 @@ func (f figure) MarshalJSON() ([]byte, error) {
 
 func millis[N int64 | float64](nanos N) figure { return figure(nanos) / 1e6 }
 
-func resolve(w explore.Window) (p explore.Period, err error) {
+func resolveWindow(w explore.Window) (p explore.Period, err error) {
 	now := time.Now()
 	if p.To, err = timeparse.ParseMoment(cmp.Or(w.To, "now"), now); err != nil {
 		return p, errs.BadInput.Errorf("to: %v", err)
@@ -66,7 +66,7 @@ var trendSteps = []time.Duration{
 
 // chooseStep reads a step. An empty one, or auto, gives a short trend.
 func chooseStep(w explore.Window, text string) (time.Duration, error) {
-	p, err := resolve(w)
+	p, err := resolveWindow(w)
 	if err != nil {
 		return 0, err
 	}
@@ -82,7 +82,8 @@ func chooseStep(w explore.Window, text string) (time.Duration, error) {
 	case err != nil:
 		return 0, errs.BadInput.Errorf("step: %v", err)
 	case step <= 0 || length/step > maxPoints:
-		return 0, errs.BadInput.Errorf("step: a series has at most %d points; use at least %s, or auto, or a shorter range", maxPoints, model.Duration((length/maxPoints + time.Second - 1).Truncate(time.Second)))
+		least := (length/maxPoints + time.Second - 1).Truncate(time.Second)
+		return 0, errs.BadInput.Errorf("step: a series has at most %d points; use at least %s, or auto, or a shorter range", maxPoints, model.Duration(least))
 	}
 	return step, nil
 }

@@ -36,9 +36,12 @@ var promQLTool = definition[promQLArguments]{
 	name: "query_promql", title: "Query metrics", limit: 20,
 	description: "Evaluate PromQL over a range of times that ends at to. The series with the highest values come first. Find the names of metrics and labels with suggest.",
 	run: func(ctx context.Context, b *Toolbox, in promQLArguments, r *report) error {
-		period, periodErr := resolve(in.Window)
+		period, err := resolveWindow(in.Window)
+		if err != nil {
+			return err
+		}
 		step, err := chooseStep(in.Window, in.Step)
-		if err := cmp.Or(periodErr, err); err != nil {
+		if err != nil {
 			return err
 		}
 		if step%time.Millisecond != 0 {
@@ -55,9 +58,9 @@ var promQLTool = definition[promQLArguments]{
 		}
 		all := each(result.Series(), func(s promql.Series) metricSeries { return align(s, times, step) })
 		slices.SortStableFunc(all, func(a, b metricSeries) int { return cmp.Compare(b.peak, a.peak) })
-		r.covers(period, metricsPage, "query", in.Query)
+		r.setPeriod(period, metricsPage, "query", in.Query)
 		r.set("times", each(times, func(t time.Time) time.Time { return t.Truncate(min(step, time.Second)) }))
-		list(r, "series", all[:min(in.Limit, len(all))], len(all) > in.Limit, "They have the highest values; use sum by, or add matchers.")
+		listFirst(r, "series", all, in.Limit, "They have the highest values; use sum by, or add matchers.")
 		if warnings := append(result.WarningTexts, result.InfoTexts...); len(warnings) > 0 {
 			list(r, "warnings", warnings, false, "")
 		}
@@ -69,10 +72,13 @@ var promQLTool = definition[promQLArguments]{
 	},
 }.tool()
 
+// align gives a series one value for each time.
 func align(s promql.Series, times []time.Time, step time.Duration) metricSeries {
 	aligned := metricSeries{s.Metric.Map(), make([]*figure, len(times)), math.Inf(-1)}
-	for _, point := range slices.Concat(s.Floats, each(s.Histograms, func(h promql.HPoint) promql.FPoint { return promql.FPoint{T: h.T, F: h.H.Count} })) {
-		aligned.Values[(point.T-times[0].UnixMilli())/step.Milliseconds()] = new(figure(point.F))
+	counts := each(s.Histograms, func(h promql.HPoint) promql.FPoint { return promql.FPoint{T: h.T, F: h.H.Count} })
+	for _, point := range slices.Concat(s.Floats, counts) {
+		index := (point.T - times[0].UnixMilli()) / step.Milliseconds()
+		aligned.Values[index] = new(figure(point.F))
 		if point.F > aligned.peak {
 			aligned.peak = point.F
 		}

@@ -19,19 +19,25 @@ const (
 	maxErrorBytes  = 2000
 	// maxLinkBytes keeps a long query from crowding out its own answer.
 	maxLinkBytes = 2000
-	// A value gets its share of the result, within these. Only a row of a list can be left out whole.
-	leastRowBytes, mostRowBytes, fieldBytes = 900, 9000, 2000
+	// A row of a list is shortened to its share of the result, but that share is kept within these two.
+	minRowBytes = 900
+	maxRowBytes = 9000
+	// maxFieldBytes is what any other value is shortened to. Unlike a row, it is never left out.
+	maxFieldBytes = 2000
 )
 
-// report is a result in the making: a JSON object whose lists lose their last rows until it fits.
+// report builds a tool's result, which is a JSON object of at most maxResultBytes. Long values are shortened, lists lose
+// their last rows until it fits, and a note tells the model of each such loss. It is not safe for concurrent use.
 type report struct {
 	siteURL, tenant string
 
 	parts []*part
 	notes []string
 	link  string
-	cut   bool
-	err   error
+	// cut says that some value was shortened.
+	cut bool
+	// err is the first failure to encode a value.
+	err error
 }
 
 // part is a field, or a list.
@@ -56,19 +62,19 @@ func (r *report) encode(value any, room, most int) string {
 }
 
 func (r *report) set(name string, value any) {
-	r.parts = append(r.parts, &part{name: name, values: []string{r.encode(value, fieldBytes, fieldBytes)}})
+	r.parts = append(r.parts, &part{name: name, values: []string{r.encode(value, maxFieldBytes, maxFieldBytes)}})
 }
 
 func (r *report) note(format string, args ...any) {
 	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
 
-// list adds rows, the most important first.
+// list adds rows, the most important first. more says that the query left others out, and hint tells the model how to get them.
 func list[Row any](r *report, name string, rows []Row, more bool, hint string) {
 	p := &part{name: name, isList: true, total: len(rows), more: more, hint: hint}
-	room := min(max(maxResultBytes*2/3/max(len(rows), 1), leastRowBytes), mostRowBytes)
+	room := min(max(maxResultBytes*2/3/max(len(rows), 1), minRowBytes), maxRowBytes)
 	for i := 0; i < len(rows) && p.size() < maxResultBytes; i++ {
-		p.values = append(p.values, r.encode(rows[i], room, mostRowBytes))
+		p.values = append(p.values, r.encode(rows[i], room, maxRowBytes))
 	}
 	r.parts = append(r.parts, p)
 }
@@ -91,9 +97,10 @@ func (r *report) linkTo(path string, params ...string) {
 	r.link = r.siteURL + path + "?" + query.Encode()
 }
 
-// covers states the period, and links to a page that shows it.
-func (r *report) covers(p explore.Period, path string, params ...string) {
-	from, to := p.From.UTC().Truncate(time.Second), p.To.UTC().Add(time.Second-1).Truncate(time.Second)
+// setPeriod states the period, and links to a page that shows it.
+func (r *report) setPeriod(p explore.Period, path string, params ...string) {
+	from := p.From.UTC().Truncate(time.Second)
+	to := p.To.UTC().Add(time.Second - 1).Truncate(time.Second)
 	r.set("from", from)
 	r.set("to", to)
 	r.linkTo(path, append(params, "from", from.Format(time.RFC3339), "to", to.Format(time.RFC3339))...)
@@ -129,7 +136,9 @@ func (r *report) dropRows(bytes int) (dropped bool) {
 			break
 		}
 		last := len(largest.values) - 1
-		bytes, largest.values, dropped = bytes-quotedSize(largest.values[last]), largest.values[:last], true
+		bytes -= quotedSize(largest.values[last])
+		largest.values = largest.values[:last]
+		dropped = true
 	}
 	return dropped
 }
@@ -164,6 +173,11 @@ func (r *report) text() string {
 		members = append(members, `"notes":[`+strings.Join(notes, ",")+"]")
 	}
 	return "{" + strings.Join(members, ",\n") + "}"
+}
+
+// listFirst is list for at most limit of the rows.
+func listFirst[Row any](r *report, name string, rows []Row, limit int, hint string) {
+	list(r, name, rows[:min(limit, len(rows))], len(rows) > limit, hint)
 }
 
 // each is a list with a function applied to its items.

@@ -53,6 +53,7 @@ func TestWhatFitsIsWhole(t *testing.T) {
 	list(r, "rows", []any{"a<b", json.RawMessage("9007199254740993"), figure(0.123456789), figure(1234567.8), figure(math.NaN())}, false, "")
 	r.linkTo("/logs", "filter", "a=1 b", "order", "")
 	require.JSONEq(t, `{"rows": ["a<b", 9007199254740993, 0.12346, 1234568, "NaN"], "link": "https://tarn.example/logs?filter=a%3D1+b&tenant=shop"}`, rendered(t, r).Raw)
+	require.Equal(t, "9007199254740993", rendered(t, r).Get("rows.1").Raw, "JSONEq compares numbers as floats")
 }
 
 func span(name string, depth int, fromMillis, toMillis int64) explore.Span {

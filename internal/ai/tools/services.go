@@ -62,18 +62,24 @@ var overviewTool = definition[overviewArguments]{
 		q := explore.OverviewRequest{Window: in.Window, Step: step.String()}
 		if in.Service != "" {
 			found, err := b.explorer(ctx).Operations(ctx, explore.OperationsRequest{OverviewRequest: q, Service: in.Service})
-			r.covers(found.Period, "/services/"+url.PathEscape(in.Service))
+			if err != nil {
+				return err
+			}
+			r.setPeriod(found.Period, "/services/"+url.PathEscape(in.Service))
 			r.workloads("operations", found.RolledUp, found.Truncated, each(found.Operations, func(o explore.Operation) workload {
 				return workloadOf(o.Name, o.Kind, o.Figures, o.Series, 0)
 			}))
-			return err
+			return nil
 		}
 		found, err := b.explorer(ctx).Services(ctx, q)
-		r.covers(found.Period, "/")
+		if err != nil {
+			return err
+		}
+		r.setPeriod(found.Period, "/")
 		r.workloads("services", found.RolledUp, found.Truncated, each(found.Services, func(s explore.Service) workload {
 			return workloadOf(s.Name, "", s.Figures, s.Series, s.ErrorLogs)
 		}))
-		return err
+		return nil
 	},
 }.tool()
 
@@ -117,12 +123,15 @@ var mapTool = definition[mapArguments]{
 			return err
 		}
 		found, err := b.explorer(ctx).ServiceMap(ctx, explore.OverviewRequest{Window: in.Window, Step: step.String()})
+		if err != nil {
+			return err
+		}
 		edges := each(found.Edges, func(e explore.Edge) edge { return edge{e.Caller, e.Callee, e.Kind, figuresOf(e.Figures)} })
 		edges = slices.DeleteFunc(edges, func(e edge) bool { return in.Service != "" && in.Service != e.Caller && in.Service != e.Callee })
 		slices.SortStableFunc(edges, func(a, b edge) int { return worstFirst(a.figures, b.figures) })
-		r.covers(found.Period, "/map", "service", in.Service)
+		r.setPeriod(found.Period, "/map", "service", in.Service)
 		list(r, "edges", edges, found.Truncated, "They have the most errors; name a service to see its own.")
 		r.noteRollups(found.RolledUp, len(edges))
-		return err
+		return nil
 	},
 }.tool()

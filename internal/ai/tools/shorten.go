@@ -10,24 +10,25 @@ import (
 
 const (
 	cutMark = "…"
-	// leastWidth spares ids, names and most filters.
-	leastWidth = 128
-	mostDepth  = 8
+	// minWidth spares ids, names and most filters.
+	minWidth = 128
+	maxDepth = 8
 )
 
-// shorten cuts the strings, lists and objects in some JSON, less and less gently, until it fits the room. It works
-// on the text, so numbers keep every digit. What is larger than most even then becomes a string.
+// shorten cuts the strings, lists and objects in some JSON to ever smaller widths, until it fits in room bytes. If it does not
+// fit at the least width, it may take up to most bytes, and past that it becomes one string. It works on the text, so
+// numbers keep every digit.
 func shorten(text string, room, most int) (short string, cut bool) {
 	if quotedSize(text) <= room {
 		return text, false
 	}
 	value := gjson.Parse(text)
-	for width := max(room, leastWidth); ; width = max(width*2/3, leastWidth) {
-		short = narrow(value, width, mostDepth)
+	for width := max(room, minWidth); ; width = max(width*2/3, minWidth) {
+		short = narrow(value, width, maxDepth)
 		if quotedSize(short) <= room {
 			return short, short != text
 		}
-		if width == leastWidth {
+		if width == minWidth {
 			break
 		}
 	}
@@ -38,6 +39,7 @@ func shorten(text string, room, most int) (short string, cut bool) {
 	return quote(cutText(short, room/worstEscape)), true
 }
 
+// narrow cuts strings to width bytes, lists and objects to a number of items that follows from it, and nesting to depth.
 func narrow(value gjson.Result, width, depth int) string {
 	switch {
 	case value.Type == gjson.String && len(value.Str) > width:
@@ -47,12 +49,13 @@ func narrow(value gjson.Result, width, depth int) string {
 	case depth == 0:
 		return quote(cutMark)
 	}
-	// The least of each is room for a series, and for a row's own fields.
-	most, count := max(width/8, 16), 0
+	// At any width, an object has room for a row's own fields, and a list for a whole series.
+	most := max(width/8, 16)
 	if value.IsArray() {
 		most = max(most, maxPoints+1)
 	}
 	var items []string
+	count := 0
 	value.ForEach(func(key, item gjson.Result) bool {
 		count++
 		if count <= most && value.IsArray() {
@@ -62,7 +65,8 @@ func narrow(value gjson.Result, width, depth int) string {
 		}
 		return true
 	})
-	if rest := fmt.Sprint(count-most, " more"); count > most && value.IsArray() {
+	rest := fmt.Sprint(count-most, " more")
+	if count > most && value.IsArray() {
 		items = append(items, quote(cutMark+" "+rest))
 	} else if count > most {
 		items = append(items, quote(cutMark)+":"+quote(rest))

@@ -56,13 +56,16 @@ var sqlTool = definition[sqlArguments]{
 		defer result.Close()
 		var text boundedBuffer
 		var rows []json.RawMessage
-		if err = result.WriteRows(ctx, &text); err == nil {
-			err = json.Unmarshal(text.held.Bytes(), &rows)
+		if err := result.WriteRows(ctx, &text); err != nil {
+			return err
+		}
+		if err := json.Unmarshal(text.held.Bytes(), &rows); err != nil {
+			return err
 		}
 		r.linkTo("/sql", "sql", in.SQL)
 		list(r, "columns", each(result.Columns, func(c duckdb.Column) string { return c.Name }), false, "Select fewer.")
 		list(r, "rows", rows, result.Truncated, "Aggregate, select fewer columns, or page with ORDER BY and OFFSET.")
-		return err
+		return nil
 	},
 }.tool()
 

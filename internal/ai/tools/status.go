@@ -19,7 +19,7 @@ type alertsArguments struct {
 	Alert string `json:"alert,omitempty" doc:"An alert's id. Leaves out the others"`
 }
 
-const shownEvents = 15
+const maxEvents = 15
 
 var alertsTool = definition[alertsArguments]{
 	name: "list_alerts", title: "Alerts",
@@ -47,15 +47,21 @@ var alertsTool = definition[alertsArguments]{
 		if in.Rule == "" {
 			return nil
 		}
-		rule, ruleErr := alerts.Rules.Get(ctx, in.Rule)
-		events, err := alerts.History(ctx, alert.HistoryRequest{Rule: in.Rule, Limit: shownEvents + 1})
+		rule, err := alerts.Rules.Get(ctx, in.Rule)
+		if err != nil {
+			return err
+		}
+		events, err := alerts.History(ctx, alert.HistoryRequest{Rule: in.Rule, Limit: maxEvents + 1})
+		if err != nil {
+			return err
+		}
 		r.linkTo(rulePage(in.Rule))
 		r.set("definition", rule.Spec)
-		list(r, "history", each(events[:min(shownEvents, len(events))], func(e alert.Event) alert.Event {
+		list(r, "history", each(events[:min(maxEvents, len(events))], func(e alert.Event) alert.Event {
 			e.Link = ""
 			return e
-		}), len(events) > shownEvents, "They are the newest.")
-		return cmp.Or(ruleErr, err)
+		}), len(events) > maxEvents, "They are the newest.")
+		return nil
 	},
 }.tool()
 
@@ -68,10 +74,13 @@ var lakeTool = definition[struct{}]{
 			return err
 		}
 		status, tables, err := runner.Health.Status(ctx)
+		if err != nil {
+			return err
+		}
 		slices.SortStableFunc(tables, func(a, b catalog.TableUsage) int { return cmp.Compare(b.Bytes, a.Bytes) })
 		r.linkTo("/lake")
 		r.set("status", status)
 		list(r, "tables", tables, false, "They are the largest; query_sql has all in lake_tables.")
-		return err
+		return nil
 	},
 }.tool()

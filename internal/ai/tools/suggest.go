@@ -41,7 +41,7 @@ var suggestTool = definition[suggestArguments]{
 			Text  string `json:"text"`
 			Count int64  `json:"count,omitempty"`
 		}
-		r.covers(found.Period, pageOf(in.Signal), "filter", in.Filter)
+		r.setPeriod(found.Period, pageOf(in.Signal), "filter", in.Filter)
 		list(r, name, each(found.Suggestions, func(s explore.Suggestion) suggestion { return suggestion{s.Spelled, s.Count} }), found.Truncated, narrowSuggestions)
 		r.noteIfEmpty(len(found.Suggestions))
 		if found.Sampled {
@@ -52,11 +52,11 @@ var suggestTool = definition[suggestArguments]{
 }.tool()
 
 func suggestMetrics(ctx context.Context, store *metrics.Store, in suggestArguments, r *report) error {
-	period, err := resolve(in.Window)
+	period, err := resolveWindow(in.Window)
 	if err != nil {
 		return err
 	}
-	r.covers(period, metricsPage, "query", in.Filter)
+	r.setPeriod(period, metricsPage, "query", in.Filter)
 	scope := metrics.Scope{Tenant: access.TenantOf(ctx), Start: period.From, End: period.To}
 	lacks := func(text string) bool { return !strings.Contains(strings.ToLower(text), strings.ToLower(in.Contains)) }
 	if in.Key == "" && in.Filter == "" {
@@ -87,7 +87,7 @@ func suggestMetrics(ctx context.Context, store *metrics.Store, in suggestArgumen
 		found, err = store.LabelValues(ctx, scope, in.Key, selectors)
 	}
 	found = slices.DeleteFunc(found, lacks)
-	list(r, name, found[:min(in.Limit, len(found))], len(found) > in.Limit, narrowSuggestions)
+	listFirst(r, name, found, in.Limit, narrowSuggestions)
 	r.noteIfEmpty(len(found))
 	return err
 }

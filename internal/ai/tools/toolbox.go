@@ -128,13 +128,13 @@ func (b *Toolbox) run(ctx context.Context, name string, arguments []byte, r *rep
 		return err
 	}
 	work, err := tool.prepare(arguments)
-	if err == nil {
-		err = work(ctx, b, r)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = r.err
+	if err := work(ctx, b, r); err != nil {
+		return err
 	}
-	return err
+	return r.err
 }
 
 func (b *Toolbox) explorer(ctx context.Context) *explore.Explorer {

@@ -32,21 +32,24 @@ var searchTracesTool = definition[explore.TraceSearch]{
 	description: "Find traces that have a span that matches a filter, the newest or the slowest first. Open one with get_trace. " + filterGuide,
 	run: func(ctx context.Context, b *Toolbox, in explore.TraceSearch, r *report) error {
 		found, err := b.explorer(ctx).SearchTraces(ctx, in)
-		r.covers(found.Period, "/traces", "filter", in.Filter, "order", in.Order)
+		if err != nil {
+			return err
+		}
+		r.setPeriod(found.Period, "/traces", "filter", in.Filter, "order", in.Order)
 		list(r, "traces", each(found.Traces, summaryOf), found.More, "Narrow the filter, or count them with aggregate.")
 		r.noteIfEmpty(len(found.Traces))
 		if found.Truncated {
 			r.note("A trace with no spans here is too large to describe; read it with query_sql.")
 		}
-		return err
+		return nil
 	},
 }.tool()
 
 const (
-	// wholeTrace is the number of spans up to which all are listed.
-	wholeTrace = 40
-	// shownOfTrace bounds each of the critical path, the errors and the logs.
-	shownOfTrace = 12
+	// maxListedSpans is the number of spans up to which all are listed.
+	maxListedSpans = 40
+	// maxTraceRows bounds each of the critical path, the errors and the logs.
+	maxTraceRows = 12
 )
 
 type traceArguments struct {
@@ -89,10 +92,11 @@ var traceTool = definition[traceArguments]{
 
 func (r *report) wholeTrace(t explore.Trace) {
 	r.set("spans_by_service", t.Services)
-	path, failures := criticalPath(t.Spans), failuresOf(t.Spans)
-	list(r, "critical_path", path[:min(shownOfTrace, len(path))], len(path) > shownOfTrace, "The others took less time.")
-	list(r, "errors", failures[:min(shownOfTrace, len(failures))], len(failures) > shownOfTrace, "aggregate with trace_id and status=error in its filter counts all.")
-	if len(t.Spans) <= wholeTrace {
+	path := criticalPath(t.Spans)
+	failures := failuresOf(t.Spans)
+	listFirst(r, "critical_path", path, maxTraceRows, "The others took less time.")
+	listFirst(r, "errors", failures, maxTraceRows, "aggregate with trace_id and status=error in its filter counts all.")
+	if len(t.Spans) <= maxListedSpans {
 		list(r, "spans", each(t.Spans, lineOf), false, "Give span_id to see a span's children.")
 	} else {
 		r.note("The trace has %d spans, so only its critical path and errors are listed. Give span_id to see a span and its children.", len(t.Spans))
@@ -109,8 +113,8 @@ func (r *report) traceLogs(logs []explore.Log, more bool) {
 	}
 	levels := []string{"trace", "debug", "info", "warn", "error", "fatal"}
 	slices.SortStableFunc(logs, func(a, b explore.Log) int { return slices.Index(levels, b.Level) - slices.Index(levels, a.Level) })
-	list(r, "logs", each(logs[:min(shownOfTrace, len(logs))], func(l explore.Log) line { return line{l.Time, l.Service, l.Level, l.Body} }),
-		more || len(logs) > shownOfTrace, "search_logs with trace_id in its filter has all.")
+	list(r, "logs", each(logs[:min(maxTraceRows, len(logs))], func(l explore.Log) line { return line{l.Time, l.Service, l.Level, l.Body} }),
+		more || len(logs) > maxTraceRows, "search_logs with trace_id in its filter has all.")
 }
 
 func (r *report) oneSpan(t explore.Trace, id string) error {
@@ -133,7 +137,7 @@ func (r *report) oneSpan(t explore.Trace, id string) error {
 	children := each(childrenOf(t.Spans)[at], func(child int) spanLine { return lineOf(t.Spans[child]) })
 	slices.SortStableFunc(children, func(a, b spanLine) int { return cmp.Compare(b.Duration, a.Duration) })
 	list(r, "span", []detail{{lineOf(s), s.ParentSpanID, s.Kind, s.StatusMessage, s.Attributes, t.Resources[s.Resource], s.Events, s.Links}}, false, "Read it with query_sql.")
-	list(r, "children", children[:min(shownOfTrace, len(children))], len(children) > shownOfTrace, "They are the slowest; aggregate with parent_span_id in its filter counts all.")
+	listFirst(r, "children", children, maxTraceRows, "They are the slowest; aggregate with parent_span_id in its filter counts all.")
 	r.traceLogs(slices.DeleteFunc(t.Logs, func(l explore.Log) bool { return l.SpanID != id }), t.LogsTruncated)
 	return nil
 }

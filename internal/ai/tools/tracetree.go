@@ -32,46 +32,65 @@ type pathStep struct {
 	longest int64
 }
 
-// criticalPath follows the trace page's rule: from a span's end, back through the child that finished last, then
-// the one that finished last before that began. Nothing waits for a consumer. It does not recurse, since a chain can be very long.
+// interval is the part of a span, at an index of its trace, that lies within its ancestors.
+type interval struct {
+	index    int
+	from, to int64
+}
+
+// criticalPath lists the operations that the trace waited on, by the time that each itself took. It does not recurse,
+// since a chain of spans can be very long.
 func criticalPath(spans []explore.Span) []*pathStep {
-	type stretch struct {
-		index    int
-		from, to int64
-	}
-	top := 0
+	root := 0
 	for i, span := range spans {
-		if span.Depth == 0 && span.DurationNs > spans[top].DurationNs {
-			top = i
+		if span.Depth == 0 && span.DurationNs > spans[root].DurationNs {
+			root = i
 		}
 	}
 	var path []*pathStep
-	children, steps := childrenOf(spans), map[[2]string]*pathStep{}
-	for pending := []stretch{{top, spans[top].OffsetNs, spans[top].OffsetNs + spans[top].DurationNs}}; len(pending) > 0; pending = pending[1:] {
-		parent, span := pending[0], spans[pending[0].index]
-		within := each(children[parent.index], func(i int) stretch {
-			return stretch{i, max(parent.from, spans[i].OffsetNs), min(parent.to, spans[i].OffsetNs+spans[i].DurationNs)}
-		})
-		slices.SortStableFunc(within, func(a, b stretch) int { return cmp.Compare(b.to, a.to) })
-		own, cursor := parent.to-parent.from, parent.to
-		for _, child := range within {
-			if child.to <= cursor && child.from < child.to && spans[child.index].Kind != "consumer" {
-				pending, own, cursor = append(pending, child), own-(child.to-child.from), child.from
-			}
-		}
+	children := childrenOf(spans)
+	steps := map[[2]string]*pathStep{}
+	pending := []interval{{root, spans[root].OffsetNs, spans[root].OffsetNs + spans[root].DurationNs}}
+	for len(pending) > 0 {
+		parent := pending[0]
+		awaited, own := awaitedChildren(spans, parent, children[parent.index])
+		pending = append(pending[1:], awaited...)
+
+		span := spans[parent.index]
 		key := [2]string{span.Service, span.Name}
 		if steps[key] == nil {
 			steps[key] = &pathStep{longest: -1}
 			path = append(path, steps[key])
 		}
 		step := steps[key]
-		step.Count, step.Own = step.Count+1, step.Own+millis(own)
+		step.Count++
+		step.Own += millis(own)
 		if own > step.longest {
-			step.spanLine, step.longest = lineOf(span), own
+			step.spanLine = lineOf(span)
+			step.longest = own
 		}
 	}
 	slices.SortStableFunc(path, func(a, b *pathStep) int { return cmp.Compare(b.Own, a.Own) })
 	return path
+}
+
+// awaitedChildren follows the trace page's rule: from a span's end, back through the child that finished last, then the
+// one that finished last before that began. Nothing waits for a consumer. own is the time that those children leave.
+func awaitedChildren(spans []explore.Span, parent interval, children []int) (awaited []interval, own int64) {
+	within := each(children, func(i int) interval {
+		return interval{i, max(parent.from, spans[i].OffsetNs), min(parent.to, spans[i].OffsetNs+spans[i].DurationNs)}
+	})
+	slices.SortStableFunc(within, func(a, b interval) int { return cmp.Compare(b.to, a.to) })
+	own = parent.to - parent.from
+	cursor := parent.to
+	for _, child := range within {
+		if child.to <= cursor && child.from < child.to && spans[child.index].Kind != "consumer" {
+			awaited = append(awaited, child)
+			own -= child.to - child.from
+			cursor = child.from
+		}
+	}
+	return awaited, own
 }
 
 // failure is the failed spans of one operation that say the same. The line is of the first.
@@ -98,7 +117,8 @@ func failuresOf(spans []explore.Span) []*failure {
 		}
 		key := [4]string{f.Service, f.Name, f.Message, f.Exception}
 		if seen[key] == nil {
-			seen[key], failures = f, append(failures, f)
+			seen[key] = f
+			failures = append(failures, f)
 		}
 		seen[key].Count++
 	}

@@ -18,9 +18,12 @@ var createDashboardTool = definition[dashboard.Dashboard]{
 			return err
 		}
 		saved, err := dashboards.Create(ctx, in)
+		if err != nil {
+			return err
+		}
 		r.set("created", saved.ID)
 		r.linkTo("/dashboards/" + url.PathEscape(saved.ID))
-		return err
+		return nil
 	},
 }.tool()
 
@@ -29,16 +32,21 @@ var createRuleTool = definition[alert.Rule]{
 	description: "Save a new alert rule, when the user asks for one. It never replaces another, and is evaluated at once. For example: query {type: service, measure: error_rate, service: cart}, threshold \"5%\", for \"5m\".",
 	run: func(ctx context.Context, b *Toolbox, in alert.Rule, r *report) error {
 		alerts, err := b.Alerts()
-		if err == nil && in.AboutServer() {
-			err = access.From(ctx).Check(access.AdministerAll)
-		}
 		if err != nil {
 			return err
 		}
+		if in.AboutServer() {
+			if err := access.From(ctx).Check(access.AdministerAll); err != nil {
+				return err
+			}
+		}
 		saved, err := alerts.Rules.Create(ctx, in)
+		if err != nil {
+			return err
+		}
 		alerts.Wake()
 		r.set("created", saved.ID)
 		r.linkTo(rulePage(saved.ID))
-		return err
+		return nil
 	},
 }.tool()
