@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	// A preview has at most this many evaluations, or the fewer where each needs a query.
-	previewSteps, previewQueries = 360, 60
-	previewSeries                = 20
-	previewEpisodes              = 200
-	maxPreviewRange              = 31 * 24 * time.Hour
+	// A preview has at most previewSteps evaluations, or previewQueries where each needs a query of its own.
+	previewSteps    = 360
+	previewQueries  = 60
+	previewSeries   = 20
+	previewEpisodes = 200
+	maxPreviewRange = 31 * 24 * time.Hour
 )
 
 // PreviewRequest asks when a rule would have fired.

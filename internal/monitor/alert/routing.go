@@ -16,7 +16,8 @@ const (
 	// maxEvidenceBytes keeps a link within what Slack and browsers take.
 	maxEvidenceBytes = 2000
 	// A link shows this much of what came before an alert, and of what may follow its notice.
-	evidenceBefore, evidenceAfter = 20 * time.Minute, 5 * time.Minute
+	evidenceBefore = 20 * time.Minute
+	evidenceAfter  = 5 * time.Minute
 )
 
 // link is the page that shows an alert's cause, from its start until a time. Without evidence, it is the rule's page.

@@ -126,7 +126,8 @@ func (v *viewRun) search(ctx context.Context, p Panel, result *PanelResult) erro
 
 func (v *viewRun) runAggregate(ctx context.Context, q PanelQuery, step string) (explore.Aggregation, error) {
 	request := q.Aggregate.request(v.window())
-	request.Step, request.Limit = step, q.Limit
+	request.Step = step
+	request.Limit = q.Limit
 	return v.Explorer.For(access.TenantOf(ctx)).Aggregate(ctx, request)
 }
 

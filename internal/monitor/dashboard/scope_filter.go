@@ -100,20 +100,11 @@ func (s scope) alternatives(text string) (choice, error) {
 	return choice{values: []string{text}}, err
 }
 
+// compare fills a comparison's values. If one of them stands for anything at all, the comparison always holds.
 func (s scope) compare(c filter.Comparison) (filter.Expr, error) {
 	filled := filter.Comparison{Key: c.Key, Op: c.Op}
 	for _, value := range c.Values {
-		options, err := choice{values: []string{""}}, error(nil)
-		switch {
-		case c.Op == filter.Equal:
-			options, err = s.alternatives(value.Text)
-		case c.Op == filter.Matches:
-			options.values[0], err = s.inPattern(value.Text, false)
-		case isReference(value.Text):
-			options.values[0], err = s.singleValue(value.Text, "it works with = and ~, but not with "+string(c.Op))
-		default:
-			options.values[0], err = s.inText(value.Text, "it works only with = and ~")
-		}
+		options, err := s.operand(c.Op, value.Text)
 		if err != nil || options.anything {
 			return always, err
 		}
@@ -122,4 +113,20 @@ func (s scope) compare(c filter.Comparison) (filter.Expr, error) {
 		}
 	}
 	return filled, nil
+}
+
+// operand fills one value of a comparison. Only with = can it become several.
+func (s scope) operand(op filter.Op, text string) (choice, error) {
+	var err error
+	switch {
+	case op == filter.Equal:
+		return s.alternatives(text)
+	case op == filter.Matches:
+		text, err = s.inPattern(text, false)
+	case isReference(text):
+		text, err = s.singleValue(text, "it works with = and ~, but not with "+string(op))
+	default:
+		text, err = s.inText(text, "it works only with = and ~")
+	}
+	return choice{values: []string{text}}, err
 }
