@@ -124,9 +124,8 @@ func tooManyGroups() error {
 func explain(err error, timeout time.Duration) (failure string, isOwn bool) {
 	kind := errs.KindOf(err)
 	_, ofRollups := errors.AsType[*rollupsError](err)
-	_, ofParameter := errors.AsType[*explore.ParamError](err)
 	switch {
-	case kind == errs.BadInput, kind == errs.TooLarge, ofRollups, ofParameter:
+	case kind == errs.BadInput, kind == errs.TooLarge, ofRollups:
 		return truncate(err.Error(), maxFailureBytes), true
 	case kind == errs.TimedOut, errors.Is(err, context.DeadlineExceeded):
 		return fmt.Sprintf("the query did not end within %s", formatDuration(timeout)), true

@@ -33,7 +33,8 @@ func (p *compiledRule) counts() bool {
 }
 
 func prepareRecords(p *compiledRule) error {
-	if mistake, found := errors.AsType[*explore.ParamError](p.aggregate(time.Unix(0, 0), time.Unix(1, 0)).Validate()); found {
+	err := p.aggregate(time.Unix(0, 0), time.Unix(1, 0)).Validate()
+	if mistake, found := errors.AsType[*explore.ParamError](err); found {
 		return documents.Within("query."+mistake.Name, mistake.Cause)
 	}
 	measure := p.recordMeasure()
