@@ -42,7 +42,7 @@ func (e *alertExtension) Start(_ context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	data := &alert.Data{Lake: b.Lake, Writer: b.Writer, Engine: b.Engine, Explorer: b.Explorer, PromQL: b.PromQL, Quotas: &b.Quotas, Maintenance: b.Maintenance}
+	data := &alert.Data{Lake: b.Lake, Writer: b.Writer, Engine: b.Engine, Explorer: b.Explorer, PromQL: b.PromQL, Quotas: &b.Quotas, Maintenance: b.Maintenance.Get}
 	e.service, err = alert.New(c.Store, c.Documents, data, alert.Options{
 		Delay: time.Duration(e.config.Delay), Timeout: time.Duration(e.config.Timeout), BuiltInRules: e.config.BuiltInRules,
 		SiteURL: func() string { return b.Site().URL }, Logger: e.logger, Metrics: b.Metrics,

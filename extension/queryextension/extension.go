@@ -67,10 +67,18 @@ func (e *queryExtension) Start(ctx context.Context, host component.Host) error {
 	site := e.config.site()
 	found.Publish(site)
 	handler := httpapi.New(httpapi.Options{
-		Backend: found, Logger: e.settings.Logger, Version: e.settings.BuildInfo.Version,
-		PipelinesReady: e.pipelinesReady.Load, Timeout: e.config.Timeout, MaxRows: e.config.MaxRows,
-		Site: site, Guarded: e.config.isGuarded(), AllowedHosts: e.config.AllowedHosts, Pages: ui.Handler(),
-		Assistant: e.config.Assistant.build(),
+		Parts:          apiParts(found),
+		Logger:         e.settings.Logger,
+		Version:        e.settings.BuildInfo.Version,
+		PipelinesReady: e.pipelinesReady.Load,
+		Timeout:        e.config.Timeout,
+		MaxRows:        e.config.MaxRows,
+		SiteURL:        site.URL,
+		Login:          site.Login,
+		Guarded:        e.config.isGuarded(),
+		AllowedHosts:   e.config.AllowedHosts,
+		Pages:          ui.Handler(),
+		Assistant:      e.config.Assistant.build(),
 	})
 	server, err := e.config.Server.ToServer(ctx, host.GetExtensions(), e.settings.TelemetrySettings, dropStalledReaders(handler, e.config.Timeout))
 	if err != nil {

@@ -39,7 +39,7 @@ func newFilesCommand() *cobra.Command {
 			route:   httpapi.FileListPath,
 			request: request,
 			direct: withMaintenance(func(ctx context.Context, b *backend.Backend) (filelist.FileList, error) {
-				return b.ListFiles(ctx, request)
+				return b.Files.List(ctx, request)
 			}),
 			print: func(out io.Writer, list filelist.FileList) {
 				for _, file := range list.Files {

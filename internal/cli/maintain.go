@@ -41,7 +41,7 @@ Directly, it applies the retention that the lake was last served with.`,
 		op.print = printMaintenance
 		op.direct = withMaintenance(func(ctx context.Context, b *backend.Backend) (done httpapi.MaintenanceResponse, err error) {
 			done.Task = task
-			done.Snapshot, done.Result, err = b.RunTask(ctx, task)
+			done.Snapshot, done.Result, err = b.Tasks.Run(ctx, task)
 			return done, err
 		})
 		return op, nil

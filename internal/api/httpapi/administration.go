@@ -51,42 +51,42 @@ type auditInput struct {
 func (s *server) registerAdministration() {
 	type service = accounts.Service
 	const all, own = access.AdministerAll, access.Administer
-	account(s, all, http.MethodGet, "listUsers", UsersPath, "Every user", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.User, error) {
+	accountRoute(s, all, http.MethodGet, "listUsers", UsersPath, "Every user", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.User, error) {
 		return a.Users(ctx)
 	})
-	account(s, all, http.MethodPost, "createUser", UsersPath, "Add a user", func(ctx context.Context, a *service, in *jsonBody[accounts.NewUser]) (accounts.User, error) {
+	accountRoute(s, all, http.MethodPost, "createUser", UsersPath, "Add a user", func(ctx context.Context, a *service, in *jsonBody[accounts.NewUser]) (accounts.User, error) {
 		return a.CreateUser(ctx, in.Body)
 	})
-	account(s, all, http.MethodPatch, "changeUser", UsersPath+"/{name}", "Set a user's password or roles", func(ctx context.Context, a *service, in *byNameWith[accounts.UserChange]) (accounts.User, error) {
+	accountRoute(s, all, http.MethodPatch, "changeUser", UsersPath+"/{name}", "Set a user's password or roles", func(ctx context.Context, a *service, in *byNameWith[accounts.UserChange]) (accounts.User, error) {
 		return a.ChangeUser(ctx, in.Name, in.Body)
 	})
-	account(s, all, http.MethodDelete, "deleteUser", UsersPath+"/{name}", "Remove a user", func(ctx context.Context, a *service, in *byName) (Done, error) {
+	accountRoute(s, all, http.MethodDelete, "deleteUser", UsersPath+"/{name}", "Remove a user", func(ctx context.Context, a *service, in *byName) (Done, error) {
 		return Done{}, a.DeleteUser(ctx, in.Name)
 	})
-	account(s, own, http.MethodGet, "listMembers", "/api/v1/members", "The users who have a role in this tenant", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Member, error) {
+	accountRoute(s, own, http.MethodGet, "listMembers", "/api/v1/members", "The users who have a role in this tenant", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Member, error) {
 		return a.Members(ctx)
 	})
-	account(s, own, http.MethodPut, "setMember", "/api/v1/members/{name}", "Change a member's role; an administrator of all tenants can also add one", func(ctx context.Context, a *service, in *byNameWith[Membership]) (Done, error) {
+	accountRoute(s, own, http.MethodPut, "setMember", "/api/v1/members/{name}", "Change a member's role; an administrator of all tenants can also add one", func(ctx context.Context, a *service, in *byNameWith[Membership]) (Done, error) {
 		return Done{}, a.SetMember(ctx, in.Name, in.Body.Role)
 	})
-	account(s, own, http.MethodDelete, "removeMember", "/api/v1/members/{name}", "Take that role away", func(ctx context.Context, a *service, in *byName) (Done, error) {
+	accountRoute(s, own, http.MethodDelete, "removeMember", "/api/v1/members/{name}", "Take that role away", func(ctx context.Context, a *service, in *byName) (Done, error) {
 		return Done{}, a.SetMember(ctx, in.Name, "")
 	})
-	account(s, own, http.MethodGet, "listTokens", TokensPath, "This tenant's tokens; for an administrator of all, every tenant's", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Token, error) {
+	accountRoute(s, own, http.MethodGet, "listTokens", TokensPath, "This tenant's tokens; for an administrator of all, every tenant's", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Token, error) {
 		return a.Tokens(ctx)
 	})
-	account(s, own, http.MethodPost, "createToken", TokensPath, "Issue a token, whose secret is shown this once", func(ctx context.Context, a *service, in *jsonBody[accounts.NewToken]) (accounts.IssuedToken, error) {
+	accountRoute(s, own, http.MethodPost, "createToken", TokensPath, "Issue a token, whose secret is shown this once", func(ctx context.Context, a *service, in *jsonBody[accounts.NewToken]) (accounts.IssuedToken, error) {
 		return a.CreateToken(ctx, in.Body)
 	})
-	account(s, own, http.MethodDelete, "revokeToken", TokensPath+"/{id}", "Revoke a token", func(ctx context.Context, a *service, in *byID) (Done, error) {
+	accountRoute(s, own, http.MethodDelete, "revokeToken", TokensPath+"/{id}", "Revoke a token", func(ctx context.Context, a *service, in *byID) (Done, error) {
 		return Done{}, a.RevokeToken(ctx, in.ID)
 	})
-	account(s, access.LoggedIn, http.MethodGet, "listTenants", TenantsPath, "The tenants that you can see, with their sizes and quotas", s.tenants)
-	account(s, all, http.MethodPost, "createTenant", TenantsPath, "Add a tenant", func(ctx context.Context, a *service, in *jsonBody[NewTenant]) (Done, error) {
+	accountRoute(s, access.LoggedIn, http.MethodGet, "listTenants", TenantsPath, "The tenants that you can see, with their sizes and quotas", s.tenants)
+	accountRoute(s, all, http.MethodPost, "createTenant", TenantsPath, "Add a tenant", func(ctx context.Context, a *service, in *jsonBody[NewTenant]) (Done, error) {
 		return Done{}, a.CreateTenant(ctx, in.Body.Name)
 	})
 	get(s, own, "listAudit", "/api/v1/audit", "Changes, newest first, with the reach of listTokens", func(ctx context.Context, in *auditInput) ([]store.AuditEntry, error) {
-		c, err := s.Backend.Control.Get()
+		c, err := s.Control()
 		if err != nil {
 			return nil, err
 		}
@@ -95,11 +95,11 @@ func (s *server) registerAdministration() {
 }
 
 func (s *server) tenants(ctx context.Context, a *accounts.Service, _ *struct{}) ([]Tenant, error) {
-	sizes, err := s.Backend.Lake.TenantSizes(ctx)
+	sizes, err := s.Lake.TenantSizes(ctx)
 	tenants := []Tenant{}
 	for _, name := range a.Tenants() {
 		if access.From(ctx).Grants.In(name) != "" {
-			tenants = append(tenants, Tenant{name, sizes[name], s.Backend.Quotas.Of(name)})
+			tenants = append(tenants, Tenant{name, sizes[name], s.QuotaOf(name)})
 		}
 	}
 	return tenants, err

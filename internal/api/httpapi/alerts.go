@@ -13,10 +13,10 @@ import (
 
 const alertsPath = "/api/v1/alerts"
 
-// alerting registers a route that needs the alerts extension.
-func alerting[In, Out any](s *server, permission access.Permission, method, id, path, summary string, handle func(context.Context, *alert.Service, *In) (Out, error)) {
+// alertRoute registers a route that needs the alerts extension.
+func alertRoute[In, Out any](s *server, permission access.Permission, method, id, path, summary string, handle func(context.Context, *alert.Service, *In) (Out, error)) {
 	call(s, permission, method, id, alertsPath+path, summary, func(ctx context.Context, in *In) (out Out, err error) {
-		a, err := s.Backend.Alerts.Get()
+		a, err := s.Alerts()
 		if err != nil {
 			return out, err
 		}
@@ -26,31 +26,31 @@ func alerting[In, Out any](s *server, permission access.Permission, method, id, 
 
 func (s *server) registerAlerts() {
 	type service = alert.Service
-	alerting(s, access.View, http.MethodGet, "listAlerts", "", "The alerts now, and the state of each rule", func(ctx context.Context, a *service, _ *struct{}) (alert.Situation, error) {
+	alertRoute(s, access.View, http.MethodGet, "listAlerts", "", "The alerts now, and the state of each rule", func(ctx context.Context, a *service, _ *struct{}) (alert.Situation, error) {
 		return a.Situation(ctx)
 	})
-	alerting(s, access.View, http.MethodGet, "listAlertHistory", "/history", "Changes of state, newest first", func(ctx context.Context, a *service, in *alert.HistoryRequest) ([]alert.Event, error) {
+	alertRoute(s, access.View, http.MethodGet, "listAlertHistory", "/history", "Changes of state, newest first", func(ctx context.Context, a *service, in *alert.HistoryRequest) ([]alert.Event, error) {
 		return a.History(ctx, *in)
 	})
-	alerting(s, access.View, http.MethodPost, "previewRule", "/preview", "When a rule would have fired", func(ctx context.Context, a *service, in *jsonBody[alert.PreviewRequest]) (alert.Preview, error) {
+	alertRoute(s, access.View, http.MethodPost, "previewRule", "/preview", "When a rule would have fired", func(ctx context.Context, a *service, in *jsonBody[alert.PreviewRequest]) (alert.Preview, error) {
 		return a.Preview(ctx, in.Body)
 	})
-	alerting(s, access.View, http.MethodGet, "listSilences", "/silences", "Silences, with those that ended in the last week", func(ctx context.Context, a *service, _ *struct{}) ([]alert.Silence, error) {
+	alertRoute(s, access.View, http.MethodGet, "listSilences", "/silences", "Silences, with those that ended in the last week", func(ctx context.Context, a *service, _ *struct{}) ([]alert.Silence, error) {
 		return a.Silences(ctx)
 	})
-	alerting(s, access.Edit, http.MethodPost, "createSilence", "/silences", "Keep matching alerts from being sent", func(ctx context.Context, a *service, in *jsonBody[alert.NewSilence]) (alert.Silence, error) {
+	alertRoute(s, access.Edit, http.MethodPost, "createSilence", "/silences", "Keep matching alerts from being sent", func(ctx context.Context, a *service, in *jsonBody[alert.NewSilence]) (alert.Silence, error) {
 		return a.AddSilence(ctx, in.Body)
 	})
-	alerting(s, access.Edit, http.MethodDelete, "endSilence", "/silences/{id}", "End a silence now", func(ctx context.Context, a *service, in *byID) (Done, error) {
+	alertRoute(s, access.Edit, http.MethodDelete, "endSilence", "/silences/{id}", "End a silence now", func(ctx context.Context, a *service, in *byID) (Done, error) {
 		return Done{}, a.EndSilence(ctx, in.ID)
 	})
-	alerting(s, access.Administer, http.MethodGet, "listChannelHealth", "/deliveries", "How each channel's deliveries are going", func(ctx context.Context, a *service, _ *struct{}) ([]notify.Health, error) {
+	alertRoute(s, access.Administer, http.MethodGet, "listChannelHealth", "/deliveries", "How each channel's deliveries are going", func(ctx context.Context, a *service, _ *struct{}) ([]notify.Health, error) {
 		return a.ChannelHealth(ctx)
 	})
-	alerting(s, access.Administer, http.MethodGet, "listDeliveries", "/channels/{id}/deliveries", "A channel's latest notices", func(ctx context.Context, a *service, in *byID) ([]notify.Delivery, error) {
+	alertRoute(s, access.Administer, http.MethodGet, "listDeliveries", "/channels/{id}/deliveries", "A channel's latest notices", func(ctx context.Context, a *service, in *byID) ([]notify.Delivery, error) {
 		return a.Deliveries(ctx, in.ID)
 	})
-	alerting(s, access.Administer, http.MethodPost, "testChannel", "/channels/{id}/test", "Send a test notice, and wait for the answer", func(ctx context.Context, a *service, in *byID) (alert.TestResult, error) {
+	alertRoute(s, access.Administer, http.MethodPost, "testChannel", "/channels/{id}/test", "Send a test notice, and wait for the answer", func(ctx context.Context, a *service, in *byID) (alert.TestResult, error) {
 		return a.TestChannel(ctx, in.ID)
 	})
 	documentRoutes[alert.Rule]{
@@ -72,7 +72,7 @@ func (s *server) registerAlerts() {
 
 func alertCollection[T any](s *server, pick func(*alert.Service) *documents.Collection[T]) func() (*documents.Collection[T], error) {
 	return func() (*documents.Collection[T], error) {
-		a, err := s.Backend.Alerts.Get()
+		a, err := s.Alerts()
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func alertCollection[T any](s *server, pick func(*alert.Service) *documents.Coll
 }
 
 func (s *server) wakeAlerts() {
-	if a, err := s.Backend.Alerts.Get(); err == nil {
+	if a, err := s.Alerts(); err == nil {
 		a.Wake()
 	}
 }

@@ -2,7 +2,6 @@
 package httpapi
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -13,22 +12,26 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/ai/assistant"
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
 
 // Options configure the API.
 type Options struct {
-	Backend *backend.Backend
+	Parts
 	Logger  *zap.Logger
 	Version string
 	// PipelinesReady reports whether the receivers have started.
 	PipelinesReady func() bool
-	Timeout        time.Duration
-	MaxRows        int64
-	Site           backend.Site
+	// Timeout is the deadline of a query, and MaxRows the most rows that SQL returns.
+	Timeout time.Duration
+	MaxRows int64
+	// SiteURL is where people reach the UI, with no slash at its end.
+	SiteURL string
+	// Login makes every caller log in or send a token.
+	Login bool
 	// Guarded says that another extension authenticates requests before they get here.
-	Guarded      bool
+	Guarded bool
+	// AllowedHosts are the names, besides localhost, to answer to when nothing authenticates requests.
 	AllowedHosts []string
 	// Pages is the UI, which holds no data and so needs no login.
 	Pages http.Handler
@@ -36,6 +39,7 @@ type Options struct {
 	Assistant *assistant.Assistant
 }
 
+// server is safe for concurrent use: nothing in it changes once newServer has returned.
 type server struct {
 	Options
 	routes *router
@@ -54,11 +58,11 @@ func New(options Options) http.Handler {
 }
 
 // OpenAPI is the document, without a lake.
-func OpenAPI() *huma.OpenAPI { return newServer(Options{Backend: &backend.Backend{}}).api.OpenAPI() }
+func OpenAPI() *huma.OpenAPI { return newServer(Options{}).api.OpenAPI() }
 
 // Routes gives the permission of every route but the probes, by its method and path.
 func Routes() map[string]access.Permission {
-	return newServer(Options{Backend: &backend.Backend{}}).routes.permissions
+	return newServer(Options{}).routes.permissions
 }
 
 func newServer(options Options) *server {
@@ -67,16 +71,20 @@ func newServer(options Options) *server {
 	config := huma.DefaultConfig("Tarn", options.Version)
 	config.OpenAPIPath = "/api/openapi"
 	// Huma's documentation page loads from another origin, and its schema links clutter every reply.
-	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	// What curl -d sends unless it is told otherwise. Browsers are kept out by their origin, not by this.
 	config.Formats = maps.Clone(config.Formats)
 	config.Formats["application/x-www-form-urlencoded"] = huma.DefaultJSONFormat
+	config.Transformers = []huma.Transformer{rewordValidation}
 	s.routes.requiring(access.Public, func() { s.api = humago.New(s.routes, config) })
+	s.api.UseMiddleware(allowStatusOverride)
 	s.registerExplore()
 	s.registerSQL()
 	s.registerMaintenance()
 	s.registerLake()
-	s.registerKept()
+	s.registerRetention()
 	s.registerMetrics()
 	s.registerJaeger()
 	s.registerAlerts()
@@ -87,7 +95,7 @@ func newServer(options Options) *server {
 	s.registerMCP()
 	s.registerAssistant()
 	s.routes.requiring(access.ViewAll, func() {
-		s.routes.HandleFunc("GET /metrics", s.Backend.Metrics.Handler().ServeHTTP)
+		s.routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) { s.OwnMetrics.ServeHTTP(w, r) })
 	})
 	return s
 }
@@ -95,12 +103,15 @@ func newServer(options Options) *server {
 func (s *server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 	if !s.PipelinesReady() {
 		writeProblem(w, http.StatusServiceUnavailable, "the receivers are starting or stopping")
-	} else if err := s.Backend.Writer.Accepting(); err != nil {
-		if s.Site.Login { // the cause can name a tenant's file
-			err = errors.New("the log and /api/v1/lake say why")
-		}
-		writeProblem(w, http.StatusServiceUnavailable, "telemetry is being refused: "+err.Error())
-	} else {
-		_, _ = fmt.Fprintln(w, "ready")
+		return
 	}
+	if err := s.Accepting(); err != nil {
+		cause := err.Error()
+		if s.Login { // the cause can name a tenant's file
+			cause = "the log and /api/v1/lake say why"
+		}
+		writeProblem(w, http.StatusServiceUnavailable, "telemetry is being refused: "+cause)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ready")
 }

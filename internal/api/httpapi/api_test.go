@@ -5,45 +5,41 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/api/httpapi"
+	"github.com/tarnhq/tarn/extension/lakeextension"
+	"github.com/tarnhq/tarn/extension/queryextension"
 	"github.com/tarnhq/tarn/internal/backend"
-	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/componenttest"
+	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 type api struct {
 	t       *testing.T
 	url     string
+	host    *componenttest.Host
 	backend *backend.Backend
-	ready   atomic.Bool
 }
 
-// serve starts an API with one reader, and caps of two rows and the timeout.
+// serve starts an API with one reader, and caps of two rows and the timeout. The query extension wires it, as in Tarn.
 func serve(t *testing.T, timeout time.Duration) *api {
-	b, err := backend.Open(t.Context(), backend.Options{
-		Directory: t.TempDir(), Logger: zap.NewNop(), Engine: session.Options{MemoryBytes: 256 << 20, Threads: 1, Readers: 1},
+	t.Parallel()
+	endpoint := tarntest.FreeAddress()
+	directory := t.TempDir()
+	host := componenttest.NewHost(t)
+	host.StartExtension(lakeextension.NewFactory(), componenttest.Settings{"directory": directory, "memory_limit": "256MiB", "threads": 1, "readers": 1})
+	host.StartExtension(queryextension.NewFactory(), componenttest.Settings{
+		"endpoint": endpoint, "timeout": timeout.String(), "max_rows": 2, "allowed_hosts": []any{"tarn.example"},
 	})
+	b, err := backend.Find(host, backend.DefaultID)
 	require.NoError(t, err)
-	a := &api{t: t, backend: b}
-	server := httptest.NewServer(httpapi.New(httpapi.Options{
-		Backend: b, Logger: zap.NewNop(), PipelinesReady: a.ready.Load, Timeout: timeout, MaxRows: 2, AllowedHosts: []string{"tarn.example"},
-	}))
-	t.Cleanup(func() {
-		server.Close()
-		require.NoError(t, b.Close(context.Background()))
-	})
-	a.url = server.URL
-	return a
+	return &api{t: t, url: "http://" + endpoint, host: host, backend: b}
 }
 
 // expect sends "METHOD path body" with header names and values, and requires a status and a part of the reply.
@@ -130,7 +126,7 @@ func TestProbesAndMetrics(t *testing.T) {
 	a := serve(t, time.Minute)
 	a.expect("GET /healthz", 200, "ok", "Host", "prober.example")
 	a.expect("GET /readyz", 503, "starting")
-	a.ready.Store(true)
+	a.host.Ready()
 	a.expect("GET /readyz", 200, "ready")
 	a.expect("GET /metrics", 200, "tarn_wal_bytes 0")
 	a.expect("GET /api/openapi.json", 200, "/api/v1/sql")

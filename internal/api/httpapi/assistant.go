@@ -28,15 +28,15 @@ type AssistantStatus struct {
 }
 
 func (s *server) history() (assistant.History, error) {
-	c, err := s.Backend.Control.Get()
+	c, err := s.Control()
 	if err != nil {
 		return assistant.History{}, err
 	}
 	return assistant.History{DB: c.Store}, nil
 }
 
-// conversing registers a route for the caller's own conversations, which a viewer may have too.
-func conversing[In, Out any](s *server, method, id, path, summary string, handle func(context.Context, assistant.History, *In) (Out, error)) {
+// conversationRoute registers a route for the caller's own conversations, which a viewer may have too.
+func conversationRoute[In, Out any](s *server, method, id, path, summary string, handle func(context.Context, assistant.History, *In) (Out, error)) {
 	call(s, access.View, method, id, assistantPath+"/conversations"+path, summary, func(ctx context.Context, in *In) (out Out, err error) {
 		history, err := s.history()
 		if err != nil {
@@ -49,13 +49,13 @@ func conversing[In, Out any](s *server, method, id, path, summary string, handle
 func (s *server) registerAssistant() {
 	type history = assistant.History
 	get(s, access.View, "getAssistant", assistantPath, "Whether the assistant is on", s.assistantStatus)
-	conversing(s, http.MethodGet, "listConversations", "", "The caller's conversations, the latest first", func(ctx context.Context, h history, _ *struct{}) ([]assistant.ConversationSummary, error) {
+	conversationRoute(s, http.MethodGet, "listConversations", "", "The caller's conversations, the latest first", func(ctx context.Context, h history, _ *struct{}) ([]assistant.ConversationSummary, error) {
 		return h.List(ctx)
 	})
-	conversing(s, http.MethodGet, "getConversation", "/{id}", "One conversation, with its messages", func(ctx context.Context, h history, in *byID) (assistant.Conversation, error) {
+	conversationRoute(s, http.MethodGet, "getConversation", "/{id}", "One conversation, with its messages", func(ctx context.Context, h history, in *byID) (assistant.Conversation, error) {
 		return h.Get(ctx, in.ID)
 	})
-	conversing(s, http.MethodDelete, "deleteConversation", "/{id}", "Remove a conversation", func(ctx context.Context, h history, in *byID) (Done, error) {
+	conversationRoute(s, http.MethodDelete, "deleteConversation", "/{id}", "Remove a conversation", func(ctx context.Context, h history, in *byID) (Done, error) {
 		return Done{}, h.Delete(ctx, in.ID)
 	})
 	event := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[assistant.TurnEvent](), true, "")
@@ -81,16 +81,16 @@ func (s *server) assistantStatus(ctx context.Context, _ *struct{}) (status Assis
 
 func (s *server) takeTurn(ctx context.Context, in *jsonBody[assistant.TurnRequest]) (*huma.StreamResponse, error) {
 	if s.Assistant == nil {
-		return nil, s.problem(errs.Conflict.Errorf("the assistant is off; give the query extension an assistant with a provider and a model"))
+		return nil, errs.Conflict.Errorf("the assistant is off; give the query extension an assistant with a provider and a model")
 	}
 	history, err := s.history()
 	if err != nil {
-		return nil, s.problem(err)
+		return nil, err
 	}
 	// Links are paths, so they work at any address, and the provider does not learn Tarn's.
 	turn, err := s.Assistant.Begin(ctx, history, s.toolbox(""), in.Body)
 	if err != nil {
-		return nil, s.problem(err)
+		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(reply huma.Context) {
 		_, w := humago.Unwrap(reply)
@@ -113,7 +113,8 @@ func (s *server) streamTurn(ctx context.Context, w http.ResponseWriter, turn *as
 		}
 	}
 	heartbeat.Go(func() {
-		for ticks := time.Tick(heartbeatInterval); ; {
+		ticks := time.Tick(heartbeatInterval)
+		for {
 			select {
 			case <-ctx.Done():
 				return
@@ -127,6 +128,6 @@ func (s *server) streamTurn(ctx context.Context, w http.ResponseWriter, turn *as
 		write(fmt.Appendf(nil, "data: %s\n\n", text))
 	}
 	if err := turn.Run(ctx, send); err != nil {
-		send(assistant.TurnEvent{Problem: "The answer could not be stored: " + s.problem(err).Error()})
+		send(assistant.TurnEvent{Problem: "The answer could not be stored: " + s.explain(err)})
 	}
 }

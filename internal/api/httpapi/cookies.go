@@ -36,7 +36,7 @@ func clientOf(ctx context.Context) accounts.Client {
 	return accounts.Client{Address: host, UserAgent: r.UserAgent()}
 }
 
-func (s *server) isHTTPS() bool { return strings.HasPrefix(s.Site.URL, "https:") }
+func (s *server) isHTTPS() bool { return strings.HasPrefix(s.SiteURL, "https:") }
 
 // cookieName has the prefix by which browsers keep a sibling domain from setting the cookie.
 func (s *server) cookieName(name string) string {

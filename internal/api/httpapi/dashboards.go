@@ -20,30 +20,29 @@ func (s *server) registerDashboards() {
 	type entries = []documents.Entry[dashboard.Dashboard]
 	routes := documentRoutes[dashboard.Dashboard]{
 		noun: "Dashboard", path: "/api/v1/dashboards", read: access.View, write: access.Edit,
-		collection: func() (*documents.Collection[dashboard.Dashboard], error) {
-			c, err := s.Backend.Control.Get()
-			if err != nil {
-				return nil, err
-			}
-			return c.Dashboards, nil
-		},
+		collection: s.dashboards,
 	}
 	routes.register(s)
 	register(s, access.Edit, huma.Operation{
 		OperationID: "importDashboards", Method: http.MethodPost, Path: routes.path + "/import", Summary: "Add the dashboards of a JSON or YAML file",
 		MaxBodyBytes: documents.MaxFileBytes, RejectUnknownQueryParameters: true,
 	}, func(ctx context.Context, in *importInput) (*jsonBody[entries], error) {
-		c, err := routes.collection()
+		c, err := s.dashboards()
 		if err != nil {
-			return nil, s.problem(err)
+			return nil, err
 		}
 		imported, err := c.Import(ctx, in.RawBody, in.IfTaken)
-		return reply(s, imported, err)
+		return &jsonBody[entries]{imported}, err
 	})
 	call(s, access.View, http.MethodPost, "runPanel", "/api/v1/panels/run", "The data of a panel, saved or not", func(ctx context.Context, in *jsonBody[dashboard.PanelRequest]) (dashboard.PanelResult, error) {
-		return s.Backend.Panels().Run(ctx, in.Body)
+		return s.Panels.Run(ctx, in.Body)
 	})
 	call(s, access.View, http.MethodPost, "listVariableOptions", "/api/v1/panels/variables", "What a dashboard's variables offer", func(ctx context.Context, in *jsonBody[dashboard.View]) ([]dashboard.VariableState, error) {
-		return s.Backend.Panels().Variables(ctx, in.Body)
+		return s.Panels.Variables(ctx, in.Body)
 	})
+}
+
+func (s *server) dashboards() (*documents.Collection[dashboard.Dashboard], error) {
+	c, err := s.Control()
+	return c.Dashboards, err
 }

@@ -50,7 +50,8 @@ func (d documentRoutes[T]) register(s *server) {
 		collection = documents.Collection[T]
 		entry      = documents.Entry[T]
 	)
-	name, one := strings.ToLower(d.noun), d.path+"/{id}"
+	name := strings.ToLower(d.noun)
+	one := d.path + "/{id}"
 	get(s, d.read, "list"+d.noun+"s", d.path, "Every "+name, inCollection(d, func(ctx context.Context, c *collection, _ *struct{}) ([]entry, error) {
 		return d.showAll(ctx)(c.List(ctx))
 	}))

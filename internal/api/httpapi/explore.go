@@ -19,7 +19,7 @@ type traceInput struct {
 }
 
 func (s *server) explorer(ctx context.Context) *explore.Explorer {
-	return s.Backend.Explorer.For(access.TenantOf(ctx))
+	return s.Explorer.For(access.TenantOf(ctx))
 }
 
 // ask registers a method of the explorer.

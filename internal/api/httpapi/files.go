@@ -11,7 +11,7 @@ import (
 // Only administrators may look, because a mistake can quote a channel's address.
 func (s *server) registerFiles() {
 	get(s, access.Administer, "getFiles", "/api/v1/files", "What was loaded from files, and their mistakes, with the reach of listTokens", func(ctx context.Context, _ *struct{}) (documents.FilesStatus, error) {
-		c, err := s.Backend.Control.Get()
+		c, err := s.Control()
 		if err != nil {
 			return documents.FilesStatus{}, err
 		}

@@ -25,28 +25,39 @@ func (s *server) guard(permission access.Permission, next http.HandlerFunc) http
 			if errs.KindOf(err) == errs.Unauthenticated {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 			}
-			s.writeError(w, err)
+			s.problemFor(err).write(w)
 			return
 		}
-		ctx, cancel := context.WithCancel(context.WithValue(access.With(r.Context(), caller), exchangeKey{}, exchange{w, r}))
+		ctx := context.WithValue(access.With(r.Context(), caller), exchangeKey{}, exchange{w, r})
+		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		if s.Site.Login && permission != access.Public {
-			watch := time.AfterFunc(recheckInterval, func() {
-				for ticks := time.Tick(recheckInterval); ; {
-					if now, err := s.admit(r, permission, asked); errs.KindOf(err).IsCallers() || err == nil && !now.Grants.Cover(caller.Grants) {
-						cancel()
-					}
-					select {
-					case <-ctx.Done():
-						return
-					case <-ticks:
-					}
+		if s.Login && permission != access.Public {
+			stillAdmitted := func() bool {
+				now, err := s.admit(r, permission, asked)
+				if err != nil {
+					return !errs.KindOf(err).IsCallers() // an outage is no reason to throw anyone out
 				}
-			})
+				return now.Grants.Cover(caller.Grants)
+			}
+			// Most requests are over before the first check, and so cost no goroutine.
+			watch := time.AfterFunc(recheckInterval, func() { cancelUnless(ctx, cancel, stillAdmitted) })
 			defer watch.Stop()
 		}
 		next(w, r.WithContext(ctx))
 	})
+}
+
+// cancelUnless tests a condition now and at each recheckInterval, until it fails or the context ends.
+func cancelUnless(ctx context.Context, cancel context.CancelFunc, holds func() bool) {
+	ticks := time.Tick(recheckInterval)
+	for holds() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+	cancel()
 }
 
 // takeTenant returns the tenant that a request names. The parameter is for links and streams, which cannot have headers.
@@ -60,18 +71,22 @@ func takeTenant(r *http.Request) string {
 	return asked
 }
 
+// admit identifies the caller, settles their tenant, and checks that they have the permission in it.
 func (s *server) admit(r *http.Request, permission access.Permission, asked string) (access.Caller, error) {
 	caller, err := s.identify(r)
+	// A public route treats bad credentials as none, so that someone whose login has expired can log in again.
 	if err != nil && (permission != access.Public || !errs.KindOf(err).IsCallers()) {
 		return caller, err
 	}
-	c, noControl := s.Backend.Control.Get()
+	c, noControl := s.Control()
 	if noControl == nil {
 		asked = cmp.Or(asked, c.Accounts.ScopeOrgID(caller, r.Header.Get("X-Scope-OrgID")))
 	}
 	caller.Tenant = cmp.Or(asked, caller.HomeTenant())
-	if err := schema.CheckTenant(caller.Tenant); err != nil && caller.ID != "" && permission.InTenant() {
-		return caller, errs.BadInput.Errorf("%v", err)
+	if caller.ID != "" && permission.InTenant() {
+		if err := schema.CheckTenant(caller.Tenant); err != nil {
+			return caller, errs.BadInput.Wrap(err)
+		}
 	}
 	// The permission comes first, so that a stranger cannot learn which tenants exist.
 	err = caller.Check(permission)
@@ -82,10 +97,10 @@ func (s *server) admit(r *http.Request, permission access.Permission, asked stri
 }
 
 func (s *server) identify(r *http.Request) (access.Caller, error) {
-	if !s.Site.Login {
+	if !s.Login {
 		return access.Local(), nil
 	}
-	c, err := s.Backend.Control.Get()
+	c, err := s.Control()
 	if err != nil {
 		return access.Caller{}, err
 	}

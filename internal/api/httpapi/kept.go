@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tarnhq/tarn/internal/control/access"
-	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
@@ -24,20 +23,20 @@ type TableRetention struct {
 
 const listedSnapshots = 60
 
-func (s *server) registerKept() {
+func (s *server) registerRetention() {
 	get(s, access.View, "listSnapshots", "/api/v1/sql/snapshots", "Up to 60 snapshots that SQL can read, spread over all that are kept",
 		func(ctx context.Context, _ *struct{}) ([]catalog.KeptSnapshot, error) {
-			return s.Backend.Lake.SpreadSnapshots(ctx, listedSnapshots)
+			return s.Lake.SpreadSnapshots(ctx, listedSnapshots)
 		})
 	get(s, access.ViewAll, "getRetention", "/api/v1/lake/retention", "How long rows and snapshots are kept", s.retention)
 }
 
 func (s *server) retention(ctx context.Context, _ *struct{}) (RetentionResponse, error) {
-	settings, err := schedule.StoredSettings(ctx, s.Backend.Lake)
+	settings, err := s.StoredSettings(ctx)
 	if err != nil {
 		return RetentionResponse{}, err
 	}
-	tables, err := s.Backend.Lake.Tables(ctx)
+	tables, err := s.Lake.Tables(ctx)
 	out := RetentionResponse{settings.Retention.Grace.Seconds(), settings.KeepSnapshots.Seconds(), []TableRetention{}}
 	for _, table := range tables {
 		out.Tables = append(out.Tables, TableRetention{table.Tenant, table.Schema.Name, settings.Retention.For(table).MaxAge.Seconds()})

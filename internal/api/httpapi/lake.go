@@ -18,24 +18,24 @@ type LakeResponse struct {
 
 func (s *server) registerLake() {
 	get(s, access.ViewAll, "getLake", "/api/v1/lake", "The lake's health now", func(ctx context.Context, _ *struct{}) (out LakeResponse, err error) {
-		runner, err := s.Backend.Maintenance()
+		runner, err := s.Tasks.Runner()
 		if err != nil {
 			return out, err
 		}
-		out.Gate = orEmpty(s.Backend.Lake.GateTimes())
+		out.Gate = orEmpty(s.Lake.GateTimes())
 		out.Status, out.Tables, err = runner.Health.Status(ctx)
 		return out, err
 	})
-	type c = lake.Lake
-	history(s, "listSnapshotRates", "snapshots", "Snapshots in each minute of the last day", (*c).SnapshotRates)
-	history(s, "listStorage", "storage", "Each tenant's size, hourly, for 35 days", (*c).StorageSamples)
-	history(s, "listActivity", "activity", "Rows, bytes and commits by tenant and hour, for 35 days", (*c).Activity)
-	history(s, "listCompactions", "compactions", "The latest merges", (*c).Compactions)
+	registerHistory(s, "listSnapshotRates", "snapshots", "Snapshots in each minute of the last day", Lake.SnapshotRates)
+	registerHistory(s, "listStorage", "storage", "Each tenant's size, hourly, for 35 days", Lake.StorageSamples)
+	registerHistory(s, "listActivity", "activity", "Rows, bytes and commits by tenant and hour, for 35 days", Lake.Activity)
+	registerHistory(s, "listCompactions", "compactions", "The latest merges", Lake.Compactions)
 }
 
-func history[Row any](s *server, id, name, summary string, list func(*lake.Lake, context.Context) ([]Row, error)) {
+// registerHistory adds a route for one of the lake's series of past figures.
+func registerHistory[Row any](s *server, id, name, summary string, list func(Lake, context.Context) ([]Row, error)) {
 	get(s, access.ViewAll, id, "/api/v1/lake/"+name, summary, func(ctx context.Context, _ *struct{}) ([]Row, error) {
-		rows, err := list(s.Backend.Lake, ctx)
+		rows, err := list(s.Lake, ctx)
 		return orEmpty(rows), err
 	})
 }

@@ -46,10 +46,10 @@ type byID struct {
 	ID string `path:"id"`
 }
 
-// account registers a route that needs the control extension.
-func account[In, Out any](s *server, permission access.Permission, method, id, path, summary string, handle func(context.Context, *accounts.Service, *In) (Out, error)) {
+// accountRoute registers a route that needs the control extension.
+func accountRoute[In, Out any](s *server, permission access.Permission, method, id, path, summary string, handle func(context.Context, *accounts.Service, *In) (Out, error)) {
 	call(s, permission, method, id, path, summary, func(ctx context.Context, in *In) (out Out, err error) {
-		c, err := s.Backend.Control.Get()
+		c, err := s.Control()
 		if err != nil {
 			return out, err
 		}
@@ -60,25 +60,25 @@ func account[In, Out any](s *server, permission access.Permission, method, id, p
 func (s *server) registerLogin() {
 	type service = accounts.Service
 	get(s, access.Public, "getMe", "/api/v1/me", "Who is calling, and how to log in", s.me)
-	account(s, access.Public, http.MethodPost, "setUp", "/api/v1/setup", "Create the first administrator", func(ctx context.Context, a *service, in *jsonBody[SetupRequest]) (Done, error) {
+	accountRoute(s, access.Public, http.MethodPost, "setUp", "/api/v1/setup", "Create the first administrator", func(ctx context.Context, a *service, in *jsonBody[SetupRequest]) (Done, error) {
 		return s.logIn(ctx, func() (accounts.Cookie, error) {
 			return a.SetUp(ctx, in.Body.Secret, in.Body.Credentials, clientOf(ctx))
 		})
 	})
-	account(s, access.Public, http.MethodPost, "logIn", "/api/v1/login", "Log in with a password", func(ctx context.Context, a *service, in *jsonBody[accounts.Credentials]) (Done, error) {
+	accountRoute(s, access.Public, http.MethodPost, "logIn", "/api/v1/login", "Log in with a password", func(ctx context.Context, a *service, in *jsonBody[accounts.Credentials]) (Done, error) {
 		return s.logIn(ctx, func() (accounts.Cookie, error) { return a.LogIn(ctx, in.Body, clientOf(ctx)) })
 	})
-	account(s, access.LoggedIn, http.MethodPost, "logOut", "/api/v1/logout", "End this login", func(ctx context.Context, a *service, _ *struct{}) (Done, error) {
+	accountRoute(s, access.LoggedIn, http.MethodPost, "logOut", "/api/v1/logout", "End this login", func(ctx context.Context, a *service, _ *struct{}) (Done, error) {
 		s.setCookie(ctx, loginCookie, "", time.Time{})
 		return Done{}, a.EndLogin(ctx, access.From(ctx).LoginID)
 	})
-	account(s, access.LoggedIn, http.MethodPost, "changePassword", "/api/v1/me/password", "Change your password, and end your other logins", func(ctx context.Context, a *service, in *jsonBody[PasswordChange]) (Done, error) {
+	accountRoute(s, access.LoggedIn, http.MethodPost, "changePassword", "/api/v1/me/password", "Change your password, and end your other logins", func(ctx context.Context, a *service, in *jsonBody[PasswordChange]) (Done, error) {
 		return Done{}, a.ChangeOwnPassword(ctx, in.Body.Current, in.Body.New, clientOf(ctx))
 	})
-	account(s, access.LoggedIn, http.MethodGet, "listLogins", "/api/v1/me/logins", "Where you are logged in", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Login, error) {
+	accountRoute(s, access.LoggedIn, http.MethodGet, "listLogins", "/api/v1/me/logins", "Where you are logged in", func(ctx context.Context, a *service, _ *struct{}) ([]accounts.Login, error) {
 		return a.Logins(ctx)
 	})
-	account(s, access.LoggedIn, http.MethodDelete, "endLogin", "/api/v1/me/logins/{id}", "End one of your logins", func(ctx context.Context, a *service, in *byID) (Done, error) {
+	accountRoute(s, access.LoggedIn, http.MethodDelete, "endLogin", "/api/v1/me/logins/{id}", "End one of your logins", func(ctx context.Context, a *service, in *byID) (Done, error) {
 		return Done{}, a.EndLogin(ctx, in.ID)
 	})
 	s.routes.requiring(access.Public, func() {
@@ -88,7 +88,7 @@ func (s *server) registerLogin() {
 }
 
 func (s *server) logIn(ctx context.Context, begin func() (accounts.Cookie, error)) (Done, error) {
-	if !s.Site.Login {
+	if !s.Login {
 		return Done{}, errs.Conflict.Errorf("login is off; the query extension's login setting turns it on")
 	}
 	cookie, err := begin()
@@ -99,21 +99,28 @@ func (s *server) logIn(ctx context.Context, begin func() (accounts.Cookie, error
 }
 
 func (s *server) me(ctx context.Context, _ *struct{}) (Me, error) {
-	me, caller, tenants := Me{Login: s.Site.Login, Tenants: []TenantRole{}}, access.From(ctx), []string{schema.DefaultTenant}
-	if c, err := s.Backend.Control.Get(); err == nil {
+	me := Me{Login: s.Login, Tenants: []TenantRole{}}
+	tenants := []string{schema.DefaultTenant}
+	if c, err := s.Control(); err == nil {
 		needed, err := c.Accounts.NeedsSetup(ctx)
 		if err != nil {
 			return me, err
 		}
-		tenants, me.NeedsSetup = c.Accounts.Tenants(), me.Login && needed
+		me.NeedsSetup = me.Login && needed
+		tenants = c.Accounts.Tenants()
 		if c.SSO != nil {
 			me.SSO = c.SSO.Label
 		}
 	}
+	caller := access.From(ctx)
 	if !caller.May(access.LoggedIn) {
 		return me, nil
 	}
-	me.Name, me.HomeTenant, me.RoleInAll, me.HasPassword, me.Version = caller.Name, caller.HomeTenant(), caller.Grants[access.AllTenants], caller.HasPassword, s.Version
+	me.Name = caller.Name
+	me.HomeTenant = caller.HomeTenant()
+	me.RoleInAll = caller.Grants[access.AllTenants]
+	me.HasPassword = caller.HasPassword
+	me.Version = s.Version
 	for _, tenant := range tenants {
 		if role := caller.Grants.In(tenant); role != "" {
 			me.Tenants = append(me.Tenants, TenantRole{tenant, role})

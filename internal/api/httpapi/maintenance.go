@@ -48,40 +48,48 @@ type BackupRequest struct {
 }
 
 func (s *server) registerMaintenance() {
-	b := s.Backend
 	post(s, access.AdministerAll, "runMaintenance", RunPath, "Run a task now", func(ctx context.Context, in MaintenanceRequest) (out MaintenanceResponse, err error) {
 		out.Task = in.Task
-		out.Snapshot, out.Result, err = b.RunTask(ctx, in.Task)
+		out.Snapshot, out.Result, err = s.Tasks.Run(ctx, in.Task)
 		return out, err
 	})
 	register(s, access.AdministerAll, huma.Operation{OperationID: "verify", Method: http.MethodPost, Path: VerifyPath, Summary: "Check every file, sidecar and inlined row"},
 		func(ctx context.Context, _ *struct{}) (*jsonBody[repair.Verification], error) {
-			found, err := repair.Verify(ctx, b.Lake)
-			return reply(s, found, err)
+			found, err := s.Operator.Verify(ctx)
+			return &jsonBody[repair.Verification]{found}, err
 		})
 	post(s, access.AdministerAll, "quarantine", QuarantinePath, "Take unreadable files out of the lake", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
-		s.audit(ctx, "lake.quarantine", !in.DryRun, "")
-		return repair.Quarantine(ctx, b.Lake, in.DryRun)
+		if !in.DryRun {
+			s.audit(ctx, "lake.quarantine", "")
+		}
+		return s.Operator.Quarantine(ctx, in.DryRun)
 	})
 	post(s, access.AdministerAll, "reindex", ReindexPath, "Write missing and damaged sidecars again", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
-		s.audit(ctx, "lake.reindex", !in.DryRun, "")
-		return repair.Reindex(ctx, b.Lake, in.DryRun)
+		if !in.DryRun {
+			s.audit(ctx, "lake.reindex", "")
+		}
+		return s.Operator.Reindex(ctx, in.DryRun)
 	})
 	post(s, access.AdministerAll, "backup", BackupPath, "Back up to a directory on the server", func(ctx context.Context, in BackupRequest) (backup.Summary, error) {
-		s.audit(ctx, "lake.backup", true, in.Directory)
-		return backup.Write(ctx, b.Lake, b.Writer, in.Directory)
+		s.audit(ctx, "lake.backup", in.Directory)
+		return s.Operator.Backup(ctx, in.Directory)
 	})
 	post(s, access.AdministerAll, "listDataFiles", FileListPath, "List the Parquet files of a snapshot", func(ctx context.Context, in filelist.FilesRequest) (filelist.FileList, error) {
-		s.audit(ctx, "lake.hold", in.Hold != "", in.Hold)
-		return b.ListFiles(ctx, in)
+		if in.Hold != "" {
+			s.audit(ctx, "lake.hold", in.Hold)
+		}
+		return s.Operator.ListFiles(ctx, in)
 	})
 }
 
 // audit notes an operator's action as it begins. A failure stops nothing, since a repair may be for a full disk.
-func (s *server) audit(ctx context.Context, action string, acts bool, target string) {
-	if c, err := s.Backend.Control.Get(); err == nil && acts {
-		if err := c.Store.Change(ctx, func(tx store.Tx) error { return tx.Audit(ctx, access.AllTenants, action, target) }); err != nil {
-			s.Logger.Warn("The audit log could not be written.", zap.String("action", action), zap.Error(err))
-		}
+func (s *server) audit(ctx context.Context, action, target string) {
+	c, err := s.Control()
+	if err != nil {
+		return // without the control extension there is no audit log
+	}
+	err = c.Store.Change(ctx, func(tx store.Tx) error { return tx.Audit(ctx, access.AllTenants, action, target) })
+	if err != nil {
+		s.Logger.Warn("The audit log could not be written.", zap.String("action", action), zap.Error(err))
 	}
 }

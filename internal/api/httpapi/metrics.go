@@ -96,7 +96,7 @@ func (PromQLNumber) Schema(huma.Registry) *huma.Schema {
 
 // registerMetrics adds Tarn's own routes for metrics, and Prometheus's.
 func (s *server) registerMetrics() {
-	store := s.Backend.PromQL
+	store := s.PromQL
 	prometheus := &promapi.API{Metrics: store, Logger: s.Logger, Version: s.Version, Timeout: s.Timeout, TenantOf: access.TenantOf}
 	s.routes.requiring(access.View, func() { prometheus.Register(s.routes.HandleFunc) })
 

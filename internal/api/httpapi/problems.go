@@ -1,44 +1,19 @@
 package httpapi
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/filter"
 )
-
-// Huma offers only this global for its own errors. It answers a bad parameter with 422 and
-// "validation failed"; Tarn answers with 400, and names the parameter in the detail.
-func init() {
-	standard := huma.NewError
-	huma.NewErrorWithContext = func(_ huma.Context, status int, message string, causes ...error) huma.StatusError {
-		if status == http.StatusUnprocessableEntity {
-			status = http.StatusBadRequest
-		}
-		var details []string
-		for _, cause := range causes {
-			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
-				details = append(details, detail.Location+": "+detail.Message)
-				detail.Value = nil // it can be the whole body
-			}
-		}
-		if len(details) > 0 {
-			message = strings.Join(details, "; ")
-		}
-		return standard(status, message, causes...)
-	}
-}
 
 // statusClientLeft is the conventional status for a reply that nobody reads.
 const statusClientLeft = 499
@@ -59,42 +34,62 @@ var statuses = map[errs.Kind]int{
 	errs.Canceled:        statusClientLeft,
 }
 
-// problem turns an error into an RFC 9457 problem with the status that fits its cause.
-func (s *server) problem(err error) error {
-	status, detail := http.StatusInternalServerError, err.Error()
-	refused, isRefusal := errors.AsType[*errs.Error](err)
-	switch param, isParam := errors.AsType[*explore.ParamError](err); {
-	case isParam:
-		where := &huma.ErrorDetail{Location: "query." + param.Name, Message: param.Cause.Error()}
+// problem is a reply as in RFC 9457. It is a type of Tarn's own so that rewordValidation can tell it from those that Huma makes.
+type problem struct {
+	huma.ErrorModel
+	header http.Header
+}
+
+// GetHeaders implements huma.HeadersError.
+func (p *problem) GetHeaders() http.Header { return p.header }
+
+func newProblem(status int, detail string) *problem {
+	return &problem{ErrorModel: huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}}
+}
+
+// problemFor turns an error into the reply for its kind.
+func (s *server) problemFor(err error) *problem {
+	p := newProblem(statuses[errs.KindOf(err)], s.explain(err))
+	if wait := errs.RetryAfter(err); wait > 0 {
+		p.header = http.Header{"Retry-After": {strconv.Itoa(int(wait.Seconds()) + 1)}}
+	}
+	if param, isParam := errors.AsType[*explore.ParamError](err); isParam {
+		detail := &huma.ErrorDetail{Location: "query." + param.Name, Message: param.Cause.Error()}
 		if mistake, inFilter := errors.AsType[*filter.Error](err); inFilter {
-			where.Value = mistake
+			detail.Value = mistake
 		}
-		return huma.NewError(http.StatusBadRequest, detail, where)
-	case isRefusal && refused.RetryAfter > 0:
-		return huma.ErrorWithHeaders(huma.NewError(statuses[refused.Kind], detail), http.Header{"Retry-After": {strconv.Itoa(int(refused.RetryAfter.Seconds()) + 1)}})
-	case isRefusal:
-		status = statuses[refused.Kind]
-	case errors.Is(err, backend.ErrNoMaintenance):
-		status = http.StatusConflict
-	case errors.Is(err, context.DeadlineExceeded):
-		status = http.StatusGatewayTimeout
-		detail = fmt.Sprintf("the query was stopped at its deadline of %s (%v). Narrow its time range, or raise the query extension's timeout", s.Timeout, err)
-	case errors.Is(err, context.Canceled):
-		status = statusClientLeft
-	default:
+		p.Errors = []*huma.ErrorDetail{detail}
+	}
+	return p
+}
+
+// explain words an error for the caller, and logs it if the operator should know. Call it once for each failure.
+func (s *server) explain(err error) string {
+	s.logFault(err)
+	if errs.KindOf(err) == errs.TimedOut {
+		return fmt.Sprintf("the query was stopped at its deadline of %s (%v). Narrow its time range, or raise the query extension's timeout", s.Timeout, err)
+	}
+	return err.Error()
+}
+
+// logFault logs an error that neither the caller nor waiting can cure.
+func (s *server) logFault(err error) {
+	if kind := errs.KindOf(err); kind == errs.Internal || kind == errs.Damaged {
 		s.Logger.Error("A request failed.", zap.Error(err))
 	}
-	return huma.NewError(status, detail)
 }
 
-func writeProblem(w http.ResponseWriter, status int, detail string) {
+// write sends the problem from a handler that is not Huma's.
+func (p *problem) write(w http.ResponseWriter) {
+	for name, values := range p.header {
+		w.Header()[name] = values
+	}
 	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(huma.NewError(status, detail)) // it fails only if the client has left
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // it fails only if the client has left
 }
 
-// writeError is problem for a handler that is not Huma's.
-func (s *server) writeError(w http.ResponseWriter, err error) {
-	problem, _ := errors.AsType[huma.StatusError](s.problem(err)) // problem returns nothing else
-	writeProblem(w, problem.GetStatus(), problem.Error())
+// writeProblem refuses a request for a reason of HTTP's own, such as its method, that no package has returned as an error.
+func writeProblem(w http.ResponseWriter, status int, detail string) {
+	newProblem(status, detail).write(w)
 }

@@ -23,14 +23,17 @@ func (s *server) protect(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if host := (&url.URL{Host: r.Host}).Hostname(); !s.Site.Login && !s.Guarded && !s.allowsHost(host) {
+		host := (&url.URL{Host: r.Host}).Hostname()
+		lock := r.Header.Get(apiclient.LockHeader)
+		switch {
+		case !s.Login && !s.Guarded && !s.allowsHost(host):
 			writeProblem(w, http.StatusForbidden, fmt.Sprintf(
 				"with no login, Tarn does not answer to the host name %q; add it to the query extension's allowed_hosts", host))
-		} else if origins.Check(r) != nil {
+		case origins.Check(r) != nil:
 			writeProblem(w, http.StatusForbidden, "cross-origin requests from a browser are refused")
-		} else if lock := r.Header.Get(apiclient.LockHeader); lock != "" && lock != s.Backend.Lake.Directory().LockToken() {
+		case lock != "" && lock != s.Lake.Directory().LockToken():
 			writeProblem(w, http.StatusConflict, "the Tarn at TARN_HTTP serves another directory than TARN_DATA_DIR; set TARN_HTTP to the one that has it open")
-		} else {
+		default:
 			next.ServeHTTP(w, r)
 		}
 	})

@@ -13,8 +13,9 @@ import (
 type router struct {
 	mux         *http.ServeMux
 	permissions map[string]access.Permission
-	declared    access.Permission
-	guard       func(access.Permission, http.HandlerFunc) http.Handler
+	// declared is the permission of the routes that are being added. Huma adds its own, and cannot pass one.
+	declared access.Permission
+	guard    func(access.Permission, http.HandlerFunc) http.Handler
 	// pages answers a GET that no route has, outside the prefixes of the APIs.
 	pages http.Handler
 }
@@ -55,7 +56,8 @@ func (r *router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 func isPage(request *http.Request) bool {
-	switch first, _, _ := strings.Cut(strings.TrimPrefix(request.URL.Path, "/"), "/"); first {
+	first, _, _ := strings.Cut(strings.TrimPrefix(request.URL.Path, "/"), "/")
+	switch first {
 	case "api", "prometheus", "jaeger", "mcp", "v1", ".well-known":
 		return false
 	}

@@ -84,15 +84,15 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 	format, contentType := chooseFormat(in)
 	query := session.Query{
 		Tenant: access.TenantOf(ctx), SQL: in.Body.SQL, Snapshot: lake.Newest,
-		MaxRows: min(cmp.Or(in.Body.MaxRows, s.MaxRows), s.MaxRows), Format: format, Reports: s.Backend.Reports(ctx),
+		MaxRows: min(cmp.Or(in.Body.MaxRows, s.MaxRows), s.MaxRows), Format: format, Reports: s.Tasks.Reports(ctx),
 	}
 	if in.Body.Snapshot != nil {
 		query.Snapshot = *in.Body.Snapshot
 	}
-	result, err := s.Backend.Engine.Run(ctx, query)
+	result, err := s.Engine.Run(ctx, query)
 	if err != nil {
 		cancel()
-		return nil, s.problem(err)
+		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(reply huma.Context) {
 		defer cancel()

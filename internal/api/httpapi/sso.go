@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/control/sso"
@@ -20,7 +18,8 @@ import (
 const (
 	ssoPath         = "/api/v1/login/oidc"
 	ssoCallbackPath = ssoPath + "/callback"
-	ssoPatience     = 10 * time.Minute
+	// ssoTimeout is how long a person may take at the identity provider.
+	ssoTimeout = 10 * time.Minute
 )
 
 // ssoVisit is kept in a cookie, so any node can finish the login, and no other browser can.
@@ -32,28 +31,33 @@ type ssoVisit struct {
 // ownPage matches a path that cannot lead to another site, and fits in a cookie.
 var ownPage = regexp.MustCompile(`^/[a-z][!-\[\]-~]{0,1000}[!-\[\]-~]{0,1000}$`)
 
-func (s *server) controlWithSSO() (*backend.Control, error) {
-	c, err := s.Backend.Control.Get()
-	if err == nil && (c.SSO == nil || !s.Site.Login) {
+func (s *server) controlWithSSO() (Control, error) {
+	c, err := s.Control()
+	if err == nil && (c.SSO == nil || !s.Login) {
 		err = errs.Conflict.Errorf("single sign-on needs the control extension's oidc setting, and the query extension's login")
 	}
 	return c, err
 }
 
 func (s *server) beginSSO(w http.ResponseWriter, r *http.Request) {
-	visit, page := ssoVisit{Next: r.URL.Query().Get("next")}, ""
+	visit := ssoVisit{Next: r.URL.Query().Get("next")}
 	if !ownPage.MatchString(visit.Next) {
 		visit.Next = "/"
 	}
 	c, err := s.controlWithSSO()
-	if err == nil {
-		page, visit.Attempt, err = c.SSO.Begin(r.Context(), s.Site.URL+ssoCallbackPath)
+	if err != nil {
+		s.backToLogin(w, r, err)
+		return
 	}
-	if err == nil {
-		text, _ := json.Marshal(visit) // it has only strings
-		s.setCookie(r.Context(), ssoCookie, base64.RawURLEncoding.EncodeToString(text), time.Now().Add(ssoPatience))
+	providerPage, attempt, err := c.SSO.Begin(r.Context(), s.SiteURL+ssoCallbackPath)
+	if err != nil {
+		s.backToLogin(w, r, err)
+		return
 	}
-	s.redirect(w, r, page, err)
+	visit.Attempt = attempt
+	text, _ := json.Marshal(visit) // it has only strings
+	s.setCookie(r.Context(), ssoCookie, base64.RawURLEncoding.EncodeToString(text), time.Now().Add(ssoTimeout))
+	http.Redirect(w, r, providerPage, http.StatusSeeOther)
 }
 
 func (s *server) finishSSO(w http.ResponseWriter, r *http.Request) {
@@ -64,27 +68,33 @@ func (s *server) finishSSO(w http.ResponseWriter, r *http.Request) {
 		_ = json.Unmarshal(text, &visit)
 	}
 	s.setCookie(r.Context(), ssoCookie, "", time.Time{})
-	_, err := s.logIn(r.Context(), func() (accounts.Cookie, error) { return s.acceptSSO(r.Context(), visit.Attempt, r.URL.Query()) })
-	s.redirect(w, r, s.Site.URL+"/"+visit.Next[min(1, len(visit.Next)):], err)
+	var databaseIsDown bool
+	_, err := s.logIn(r.Context(), func() (accounts.Cookie, error) {
+		ctx := r.Context()
+		c, err := s.controlWithSSO()
+		if err != nil {
+			return accounts.Cookie{}, err
+		}
+		identity, err := c.SSO.Finish(ctx, s.SiteURL+ssoCallbackPath, visit.Attempt, r.URL.Query())
+		if err != nil {
+			return accounts.Cookie{}, err
+		}
+		cookie, err := c.Accounts.LogInBySSO(ctx, identity.Subject, identity.Name, identity.Roles, clientOf(ctx))
+		databaseIsDown = errs.KindOf(err) == errs.TryAgain
+		return cookie, err
+	})
+	switch {
+	case databaseIsDown: // the login page, which is the way round a provider that is down, would not work either
+		s.problemFor(err).write(w)
+	case err != nil:
+		s.backToLogin(w, r, err)
+	default:
+		http.Redirect(w, r, s.SiteURL+"/"+visit.Next[min(1, len(visit.Next)):], http.StatusSeeOther)
+	}
 }
 
-func (s *server) acceptSSO(ctx context.Context, attempt sso.Attempt, query url.Values) (accounts.Cookie, error) {
-	c, err := s.controlWithSSO()
-	if err != nil {
-		return accounts.Cookie{}, err
-	}
-	identity, err := c.SSO.Finish(ctx, s.Site.URL+ssoCallbackPath, attempt, query)
-	if err != nil {
-		return accounts.Cookie{}, err
-	}
-	return c.Accounts.LogInBySSO(ctx, identity.Subject, identity.Name, identity.Roles, clientOf(ctx))
-}
-
-// redirect sends a person to a page, or back to the login page with the reason.
-func (s *server) redirect(w http.ResponseWriter, r *http.Request, page string, err error) {
-	if err != nil {
-		s.Logger.Info("A single sign-on failed.", zap.Error(err))
-		page = "/login?" + url.Values{"error": {err.Error()}}.Encode()
-	}
-	http.Redirect(w, r, page, http.StatusSeeOther)
+// backToLogin sends a person to the login page, with the reason why single sign-on failed.
+func (s *server) backToLogin(w http.ResponseWriter, r *http.Request, err error) {
+	s.Logger.Info("A single sign-on failed.", zap.Error(err))
+	http.Redirect(w, r, "/login?"+url.Values{"error": {err.Error()}}.Encode(), http.StatusSeeOther)
 }

@@ -36,7 +36,7 @@ func (s *server) registerTail() {
 		in.After = cmp.Or(in.LastEventID, in.After)
 		tail, err := s.explorer(ctx).NewTail(ctx, in.TailRequest)
 		if err != nil {
-			return nil, s.problem(err)
+			return nil, err
 		}
 		return &huma.StreamResponse{Body: func(reply huma.Context) {
 			_, w := humago.Unwrap(reply)
@@ -47,7 +47,8 @@ func (s *server) registerTail() {
 
 func (s *server) streamTail(ctx context.Context, w http.ResponseWriter, tail *explore.Tail) {
 	send := s.beginEvents(w)
-	for lastSent := (time.Time{}); ; {
+	var lastSent time.Time
+	for {
 		var events []byte
 		// An id with no data is no event, but it moves the place from which a browser resumes.
 		if time.Since(lastSent) > heartbeatInterval {
@@ -60,7 +61,7 @@ func (s *server) streamTail(ctx context.Context, w http.ResponseWriter, tail *ex
 		logs, more, err := tail.Next(query)
 		cancel()
 		if err != nil && ctx.Err() == nil {
-			text, _ := json.Marshal(s.problem(err))
+			text, _ := json.Marshal(s.problemFor(err))
 			send(fmt.Appendf(nil, "event: problem\ndata: %s\n\n", text))
 		}
 		for _, log := range logs {

@@ -4,10 +4,10 @@ package jaegerapi
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -18,8 +18,8 @@ type API struct {
 	// Explorer gives the explorer of a request's tenant.
 	Explorer func(context.Context) *explore.Explorer
 	Timeout  time.Duration
-	// Explain gives the status and message of a failure that is not a bad parameter or a missing trace.
-	Explain func(error) (status int, message string)
+	// Explain words a failure for the caller, and logs it if the operator should know.
+	Explain func(error) string
 }
 
 // envelope is the body of every reply.
@@ -65,19 +65,9 @@ func (a API) serve(w http.ResponseWriter, r *http.Request, answer route) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
-		status, message := a.explain(err)
-		reply = envelope{Errors: []failure{{Code: status, Message: message}}}
+		status := statuses[errs.KindOf(err)]
+		reply = envelope{Errors: []failure{{Code: status, Message: a.Explain(err)}}}
 		w.WriteHeader(status)
 	}
 	_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has left
-}
-
-func (a API) explain(err error) (status int, message string) {
-	if _, isParam := errors.AsType[*explore.ParamError](err); isParam {
-		return http.StatusBadRequest, err.Error()
-	}
-	if errors.Is(err, errNoTrace) {
-		return http.StatusNotFound, err.Error()
-	}
-	return a.Explain(err)
 }

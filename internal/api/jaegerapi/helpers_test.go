@@ -38,7 +38,7 @@ func (r *rig) call(path string) (int, gjson.Result) {
 	routes, reply := http.NewServeMux(), httptest.NewRecorder()
 	jaegerapi.API{
 		Explorer: func(context.Context) *explore.Explorer { return r.explorer }, Timeout: time.Hour,
-		Explain: func(err error) (int, string) { return http.StatusInternalServerError, err.Error() },
+		Explain: error.Error,
 	}.Register(routes.HandleFunc)
 	routes.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/jaeger/api/"+path, nil))
 	require.Equal(r.t, "application/json", reply.Header().Get("Content-Type"), path)

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
@@ -16,13 +17,13 @@ import (
 var latest = time.Date(2261, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func badParam(name, format string, args ...any) error {
-	return &explore.ParamError{Name: name, Cause: fmt.Errorf(format, args...)}
+	return errs.BadInput.Wrap(&explore.ParamError{Name: name, Cause: fmt.Errorf(format, args...)})
 }
 
 // parseQuery fills the request's Form. A pair that is skipped would silently widen a search.
 func parseQuery(r *http.Request) error {
 	if err := r.ParseForm(); err != nil {
-		return &explore.ParamError{Name: "the query string", Cause: err}
+		return badParam("the query string", "%w", err)
 	}
 	for name, values := range r.Form {
 		for _, value := range values {
@@ -36,8 +37,9 @@ func parseQuery(r *http.Request) error {
 
 // renamed blames the caller's own parameter for what the explorer refused.
 func renamed(err error, names map[string]string) error {
-	if param, isParam := errors.AsType[*explore.ParamError](err); isParam && names[param.Name] != "" {
-		return &explore.ParamError{Name: names[param.Name], Cause: param.Cause}
+	param, isParam := errors.AsType[*explore.ParamError](err)
+	if isParam && names[param.Name] != "" {
+		return badParam(names[param.Name], "%w", param.Cause)
 	}
 	return err
 }

@@ -2,17 +2,17 @@ package jaegerapi
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/explore"
 )
 
 // maxTraceIDs is as many traces as a search can return.
 const maxTraceIDs = 1000
 
-var errNoTrace = errors.New("trace not found")
+var errNoTrace = errs.NotFound.Errorf("trace not found")
 
 func getTrace(ctx context.Context, e *explore.Explorer, r *http.Request) (envelope, error) {
 	ids, err := parseTraceIDs([]string{r.PathValue("traceID")})
