@@ -107,6 +107,8 @@ type Result struct {
 	Text   string
 	Link   string
 	Failed bool
+	// Kind is that of the failure, if it failed.
+	Kind errs.Kind
 }
 
 // Call runs a tool as the context's caller.
@@ -115,7 +117,7 @@ func (b *Toolbox) Call(ctx context.Context, name string, arguments []byte) Resul
 	defer cancel()
 	r := &report{siteURL: b.SiteURL, tenant: access.TenantOf(ctx)}
 	if err := b.run(ctx, name, arguments, r); err != nil {
-		return Result{Text: cutText(b.Explain(err), maxErrorBytes), Failed: true}
+		return Result{Text: cutText(b.Explain(err), maxErrorBytes), Failed: true, Kind: errs.KindOf(err)}
 	}
 	return Result{Text: r.render(), Link: r.link}
 }

@@ -6,13 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"syscall"
 
-	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // ErrNotRunning means that nothing listens at the endpoint.
@@ -34,14 +32,6 @@ type Client struct {
 	// LockToken, if set, makes any Tarn refuse but the one that holds that lock.
 	LockToken string
 }
-
-// Problem is a reply with an error status.
-type Problem struct {
-	Status int    `json:"status"`
-	Detail string `json:"detail"`
-}
-
-func (p *Problem) Error() string { return p.Detail }
 
 // Post sends a JSON body, and returns a successful reply, whose body the caller closes.
 func (c Client) Post(ctx context.Context, path string, body any) (*http.Response, error) {
@@ -71,7 +61,7 @@ func (c Client) URL(path string) string {
 func (c Client) do(ctx context.Context, method, path string, content []byte, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.URL(path), bytes.NewReader(content))
 	if err != nil {
-		return nil, fmt.Errorf("TARN_HTTP must be host:port or a URL: %w", err)
+		return nil, errs.BadInput.Errorf("TARN_HTTP must be host:port or a URL: %w", err)
 	}
 	request.Header = header
 	return c.send(request, func(reply *http.Response) bool { return reply.StatusCode != http.StatusOK })
@@ -97,7 +87,7 @@ func (c Client) send(request *http.Request, isProblem func(*http.Response) bool)
 	reply, err := http.DefaultClient.Do(request)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return nil, fmt.Errorf("nothing is listening at %s; %w", c.Endpoint, ErrNotRunning)
+		return nil, errs.TryAgain.Errorf("nothing is listening at %s; %w", c.Endpoint, ErrNotRunning)
 	case err != nil:
 		return nil, err
 	case isProblem(reply):
@@ -125,22 +115,4 @@ func (c Client) Send(ctx context.Context, method, path string, body, result any)
 	}
 	defer reply.Body.Close()
 	return json.NewDecoder(reply.Body).Decode(result)
-}
-
-func readProblem(reply *http.Response) *Problem {
-	text, _ := io.ReadAll(io.LimitReader(reply.Body, 1<<20)) // a partial message is better than none
-	problem := &Problem{Status: reply.StatusCode}
-	if json.Unmarshal(text, problem) != nil || problem.Detail == "" {
-		problem.Detail = fmt.Sprintf("%s answered %s: %s", reply.Request.URL.Host, reply.Status, printable.Excerpt(strings.TrimSpace(string(text)), 200))
-	}
-	if reply.StatusCode == http.StatusUnauthorized {
-		problem.Detail += "; set TARN_TOKEN to a valid token"
-	}
-	// A message can quote telemetry.
-	lines := strings.Split(problem.Detail, "\n")
-	for i := range lines {
-		lines[i] = printable.String(lines[i])
-	}
-	problem.Detail = strings.Join(lines, "\n")
-	return problem
 }

@@ -17,13 +17,15 @@ import (
 func (c Client) Follow(ctx context.Context, path string, notes io.Writer, visit func(data []byte) error) error {
 	const retry = time.Second
 	lastID := ""
-	for wasConnected := true; ; {
+	wasConnected := true
+	for {
 		reply, err := c.do(ctx, http.MethodGet, path, nil, http.Header{"Last-Event-Id": {lastID}})
 		if _, refused := errors.AsType[*Problem](err); refused {
 			return err
 		}
 		if err == nil {
-			wasConnected, err = true, readEvents(reply.Body, &lastID, visit)
+			wasConnected = true
+			err = readEvents(reply.Body, &lastID, visit)
 			_ = reply.Body.Close()
 			if err != nil {
 				return err
@@ -44,7 +46,8 @@ func (c Client) Follow(ctx context.Context, path string, notes io.Writer, visit 
 // readEvents returns nil when the connection ends. An event counts only once it is complete.
 func readEvents(body io.Reader, lastID *string, visit func([]byte) error) error {
 	fields := map[string][]byte{}
-	for lines := bufio.NewReader(body); ; {
+	lines := bufio.NewReader(body)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return nil //nolint:nilerr // the caller reconnects
@@ -55,7 +58,10 @@ func readEvents(body io.Reader, lastID *string, visit func([]byte) error) error 
 		}
 		if string(fields["event"]) == "problem" {
 			problem := &Problem{}
-			return errors.Join(problem, json.Unmarshal(fields["data"], problem))
+			if err := json.Unmarshal(fields["data"], problem); err != nil {
+				return fmt.Errorf("the stream ended with a problem that cannot be read: %w", err)
+			}
+			return problem.asError()
 		}
 		if fields["data"] != nil {
 			if err := visit(fields["data"]); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tarnhq/tarn/internal/api/apiclient"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // Relay serves standard input and output until they close, with the tools of a running Tarn. It
@@ -29,7 +30,7 @@ func Relay(ctx context.Context, api apiclient.Client, version string) error {
 					return tarn.CallTool(ctx, call)
 				})
 				if err != nil { // as a result, the model reads it and can tell the user
-					return textResult(err.Error(), true), nil
+					return failedResult(errs.KindOf(err), err.Error()), nil
 				}
 				return result, nil
 			}
@@ -44,18 +45,18 @@ func ask(ctx context.Context, api apiclient.Client, version string, question fun
 		Endpoint: api.URL(Path), HTTPClient: &http.Client{Transport: api}, DisableStandaloneSSE: true, MaxRetries: -1,
 	}, nil)
 	if err != nil {
-		return nil, plainest(err)
+		return nil, unwrapTransport(err)
 	}
 	defer tarn.Close()
 	result, err := question(tarn)
 	if err != nil {
-		return nil, plainest(err)
+		return nil, unwrapTransport(err)
 	}
 	return result, nil
 }
 
-// plainest takes Tarn's own words out of the SDK's wrapping.
-func plainest(err error) error {
+// unwrapTransport takes Tarn's own words out of the SDK's wrapping.
+func unwrapTransport(err error) error {
 	if failed, found := errors.AsType[*url.Error](err); found {
 		return failed.Err
 	}

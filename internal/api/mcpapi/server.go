@@ -1,4 +1,4 @@
-// Package mcpapi offers the agent's tools over the Model Context Protocol.
+// Package mcpapi offers the tools for models over the Model Context Protocol.
 package mcpapi
 
 import (
@@ -36,9 +36,13 @@ func Handler(toolbox *tools.Toolbox, version string) http.HandlerFunc {
 		}, func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			defer context.AfterFunc(ctx.Value(requestKey{}).(context.Context), cancel)()
+			stopWatching := context.AfterFunc(ctx.Value(requestKey{}).(context.Context), cancel)
+			defer stopWatching()
 			result := toolbox.Call(ctx, tool.Name, call.Params.Arguments)
-			return textResult(result.Text, result.Failed), nil
+			if result.Failed {
+				return failedResult(result.Kind, result.Text), nil
+			}
+			return textResult(result.Text), nil
 		})
 	}
 	server.AddReceivingMiddleware(hideForbidden)
@@ -64,8 +68,4 @@ func hideForbidden(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		return result, err
 	}
-}
-
-func textResult(text string, failed bool) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: failed}
 }
