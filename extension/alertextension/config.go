@@ -27,7 +27,8 @@ type Config struct {
 
 // Validate implements xconfmap.Validator.
 func (c *Config) Validate() error {
-	if delay := time.Duration(c.Delay); delay != 0 && (delay < time.Second || delay > time.Hour) {
+	delay := time.Duration(c.Delay)
+	if delay != 0 && (delay < time.Second || delay > time.Hour) {
 		return fmt.Errorf("delay is %s and must be 0s, or from 1s to 1h; give it a unit, as in 15s", c.Delay)
 	}
 	if time.Duration(c.Timeout) < time.Second {

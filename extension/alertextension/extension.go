@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/monitor/alert"
 )
 
+// alertExtension needs no lock: the Collector calls its methods one at a time.
 type alertExtension struct {
 	config *Config
 	logger *zap.Logger
@@ -50,8 +51,8 @@ func (e *alertExtension) Start(_ context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	name, length := b.Lake.Node()
-	e.lease = c.Store.Lease("alerts", name, length)
+	nodeName, leaseLength := b.Lake.Node()
+	e.lease = c.Store.Lease("alerts", nodeName, leaseLength)
 	return b.Alerts.Fill(e.service)
 }
 

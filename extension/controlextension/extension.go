@@ -21,14 +21,17 @@ import (
 	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 )
 
+// controlExtension needs no lock. The Collector starts and stops it from one goroutine, and receivers
+// call Authenticate only in between, when nothing here changes.
 type controlExtension struct {
 	config *Config
 	logger *zap.Logger
 
-	backend.Control
+	parts backend.Control
+	// background is the context of the goroutines in running. Shutdown ends it with stop, which is nil while nothing is open.
+	background context.Context
 	stop       context.CancelFunc
 	running    sync.WaitGroup
-	watchFiles func()
 }
 
 var (
@@ -44,37 +47,50 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 	if err != nil {
 		return err
 	}
-	if e.Store, err = store.OpenEither(ctx, string(e.config.Database), found.Lake.Directory().Control()); err != nil {
+	directory := found.Lake.Directory()
+	e.parts.Store, err = store.OpenEither(ctx, string(e.config.Database), directory.Control())
+	if err != nil {
 		return err
 	}
-	background, stop := context.WithCancel(context.Background())
-	e.stop, e.SSO = stop, e.config.provider()
-	e.Accounts, err = accounts.New(ctx, e.Store, accounts.Options{
-		LoginLifetime: time.Duration(e.config.LoginLifetime), TrustScopeOrgID: e.config.TrustScopeOrgID,
+	e.background, e.stop = context.WithCancel(context.Background())
+	if err := e.assemble(ctx, found.Lake.TenantNames); err != nil {
+		return err
+	}
+	// This comes before the key is written, so that a second control extension does not replace that of the first.
+	if err := found.Control.Fill(&e.parts); err != nil {
+		return err
+	}
+	// A full disk must not prevent the start that can clean it.
+	if err := os.WriteFile(directory.OperatorKey(), []byte(e.parts.Accounts.OperatorKey()), 0o600); err != nil {
+		e.logger.Warn("Commands in the data directory will need TARN_TOKEN.", zap.Error(err))
+	}
+	e.running.Go(func() { e.parts.Accounts.Run(e.background, e.logger) })
+	return nil
+}
+
+// assemble makes the parts that keep their state in the store.
+func (e *controlExtension) assemble(ctx context.Context, tenantsInLake func(context.Context) ([]string, error)) (err error) {
+	parts := &e.parts
+	parts.SSO = e.config.provider()
+	parts.Accounts, err = accounts.New(ctx, parts.Store, accounts.Options{
+		LoginLifetime:   time.Duration(e.config.LoginLifetime),
+		TrustScopeOrgID: e.config.TrustScopeOrgID,
 		OtherTenants: func(ctx context.Context) ([]string, error) {
-			names, err := found.Lake.TenantNames(ctx)
-			return append(names, e.SSO.Tenants()...), err
+			names, err := tenantsInLake(ctx)
+			return append(names, parts.SSO.Tenants()...), err
 		},
 	})
 	if err != nil {
 		return err
 	}
-	e.Documents = documents.NewStore(e.Store, e.Accounts.Tenants).WithFiles(e.config.Files)
-	if e.Dashboards, err = documents.Register(e.Documents, dashboard.Kind()); err != nil {
-		return err
-	}
-	e.watchFiles = func() { e.Documents.WatchFiles(background, e.logger) }
-	// A full disk must not prevent the start that can clean it.
-	if err := os.WriteFile(found.Lake.Directory().OperatorKey(), []byte(e.Accounts.OperatorKey()), 0o600); err != nil {
-		e.logger.Warn("Commands in the data directory will need TARN_TOKEN.", zap.Error(err))
-	}
-	e.running.Go(func() { e.Accounts.Run(background, e.logger) })
-	return found.Control.Fill(&e.Control)
+	parts.Documents = documents.NewStore(parts.Store, parts.Accounts.Tenants).WithFiles(e.config.Files)
+	parts.Dashboards, err = documents.Register(parts.Documents, dashboard.Kind())
+	return err
 }
 
 // Ready comes after every extension has started, and so has registered its kinds of document.
 func (e *controlExtension) Ready() error {
-	e.running.Go(e.watchFiles)
+	e.running.Go(func() { e.parts.Documents.WatchFiles(e.background, e.logger) })
 	return nil
 }
 
@@ -87,15 +103,15 @@ func (e *controlExtension) Shutdown(context.Context) error {
 	e.stop()
 	e.stop = nil
 	e.running.Wait()
-	return e.Store.Close()
+	return e.parts.Store.Close()
 }
 
 // Authenticate admits the sender of telemetry, and notes its tenant.
 func (e *controlExtension) Authenticate(ctx context.Context, headers map[string][]string) (context.Context, error) {
-	if e.Accounts == nil {
+	if e.parts.Accounts == nil {
 		return ctx, errs.Unauthenticated.Errorf("the control extension has not started")
 	}
-	sender, err := e.Accounts.Sender(header(headers, "Authorization"), header(headers, "X-Scope-Orgid"))
+	sender, err := e.parts.Accounts.Sender(header(headers, "Authorization"), header(headers, "X-Scope-Orgid"))
 	if err != nil {
 		return ctx, err
 	}

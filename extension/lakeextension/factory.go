@@ -8,13 +8,10 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
-	"go.opentelemetry.io/otel/metric"
-	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
-	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
@@ -30,37 +27,4 @@ func defaultConfig() component.Config {
 
 func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {
 	return &lakeExtension{config: config.(*Config), logger: settings.Logger, meters: settings.MeterProvider}, nil
-}
-
-type lakeExtension struct {
-	backend.Holder
-	config *Config
-	logger *zap.Logger
-	meters metric.MeterProvider
-	intake *admission.Limiter
-
-	pipelines writepath.Pipelines
-}
-
-func (e *lakeExtension) Start(ctx context.Context, _ component.Host) (err error) {
-	options := backend.Options{
-		Directory: e.config.Directory, Storage: e.config.Storage(), CatalogURL: string(e.config.Catalog), Lease: e.config.Lease,
-		SalvageWAL: e.config.SalvageWAL, Engine: e.config.engineOptions(), Logger: e.logger, MeterProvider: e.meters,
-	}
-	if e.Open, err = backend.Open(ctx, options); err != nil {
-		return err
-	}
-	e.intake = e.config.Intake.limiter(e.Open.Metrics)
-	e.logger.Info("The lake is open.", zap.String("directory", string(e.Open.Lake.Directory())),
-		zap.Stringer("memory_limit", bytesize.Size(options.Engine.MemoryBytes)), zap.Int("threads", options.Engine.Threads))
-	return nil
-}
-
-func (e *lakeExtension) Shutdown(ctx context.Context) error {
-	open := e.Open
-	if open == nil {
-		return nil
-	}
-	e.Open = nil
-	return open.Close(ctx)
 }

@@ -109,13 +109,15 @@ func checkDuration(name string, d timeparse.Duration, mayBeZero bool) error {
 
 var tableOfSignal = map[string]string{"traces": "spans", "spans": "spans", "logs": "logs", "metrics": "metrics"}
 
+// overrides gives the ages by the keys of retention.Policy: "tenant.table", with either part left out for all.
 func (r RetentionConfig) overrides() (ages map[string]time.Duration, err error) {
 	ages = map[string]time.Duration{}
 	set := func(path, key string, age *timeparse.Duration) {
 		if _, twice := ages[key]; twice {
 			err = errors.Join(err, fmt.Errorf("%s: traces and spans are the same signal; give one", path))
 		} else if age != nil {
-			ages[key], err = time.Duration(*age), errors.Join(err, checkDuration(path+".max_age", *age, true))
+			ages[key] = time.Duration(*age)
+			err = errors.Join(err, checkDuration(path+".max_age", *age, true))
 		}
 	}
 	setSignals := func(path, tenant string, signals map[string]SignalRetention) {

@@ -18,11 +18,13 @@ import (
 	"github.com/tarnhq/tarn/extension/queryextension/ui"
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/control/accounts"
 )
 
 // shutdownGrace is how long running queries may go on when Tarn stops or reloads.
 const shutdownGrace = 2 * time.Second
 
+// queryExtension is started and stopped from one goroutine. Requests read only pipelinesReady.
 type queryExtension struct {
 	config   *Config
 	settings extension.Settings
@@ -90,7 +92,9 @@ func (e *queryExtension) Start(ctx context.Context, host component.Host) error {
 	}
 	requests, cancel := context.WithCancel(context.Background())
 	server.BaseContext = func(net.Listener) context.Context { return requests }
-	e.server, e.cancelRequests, e.stopped = server, cancel, make(chan struct{})
+	e.server = server
+	e.cancelRequests = cancel
+	e.stopped = make(chan struct{})
 	go func() {
 		err := server.Serve(listener)
 		close(e.stopped) // first, because a fatal report blocks during shutdown
@@ -99,19 +103,19 @@ func (e *queryExtension) Start(ctx context.Context, host component.Host) error {
 		}
 	}()
 	e.settings.Logger.Info("Serving queries.", zap.Stringer("endpoint", listener.Addr()), zap.String("ui", site.URL))
-	if site.Login {
-		return e.offerSetup(ctx, found, site.URL)
+	if !site.Login {
+		return nil
 	}
-	return nil
-}
-
-// offerSetup puts the secret after #, which a browser sends to no server or proxy.
-func (e *queryExtension) offerSetup(ctx context.Context, found *backend.Backend, siteURL string) error {
-	c, err := found.Control.Get()
+	control, err := found.Control.Get()
 	if err != nil {
 		return err
 	}
-	secret, err := c.Accounts.OfferSetup(ctx)
+	return e.offerSetup(ctx, control.Accounts, site.URL)
+}
+
+// offerSetup puts the secret after #, which a browser sends to no server or proxy.
+func (e *queryExtension) offerSetup(ctx context.Context, users *accounts.Service, siteURL string) error {
+	secret, err := users.OfferSetup(ctx)
 	if secret != "" && err == nil {
 		e.settings.Logger.Warn("There is no administrator yet. This link creates one, once: " + siteURL + "/setup#" + secret)
 	}

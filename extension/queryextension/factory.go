@@ -21,7 +21,8 @@ func NewFactory() extension.Factory {
 func defaultConfig() component.Config {
 	server := confighttp.NewDefaultServerConfig()
 	server.NetAddr.Endpoint = "127.0.0.1:7480"
-	server.ReadTimeout, server.WriteTimeout = time.Minute, 0 // a reply's deadline starts with its first byte
+	server.ReadTimeout = time.Minute
+	server.WriteTimeout = 0 // dropStalledReaders gives each write its own deadline
 	return &Config{
 		Server: server, Lake: backend.DefaultID, Control: backend.DefaultControlID, Timeout: time.Minute, MaxRows: 1_000_000,
 		Assistant: AssistantConfig{Limits: assistant.DefaultLimits},

@@ -7,24 +7,25 @@ import (
 
 // dropStalledReaders gives each write of a reply a deadline, unless its route has set one.
 // The server's own would count from the request, and so cut off a backup or a stream.
-func dropStalledReaders(routes http.Handler, patience time.Duration) http.Handler {
+func dropStalledReaders(routes http.Handler, timeout time.Duration) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reply := &timedReply{ResponseWriter: w, control: http.NewResponseController(w), patience: patience}
+		reply := &timedReply{ResponseWriter: w, control: http.NewResponseController(w), timeout: timeout}
 		routes.ServeHTTP(reply, r)
-		_ = reply.control.SetWriteDeadline(time.Now().Add(patience)) // for what the server still has to send
+		_ = reply.control.SetWriteDeadline(time.Now().Add(timeout)) // for what the server still has to send
 	})
 }
 
+// timedReply is a ResponseWriter whose writes fail if the client takes nothing for the timeout. Like any, it is for one goroutine at a time.
 type timedReply struct {
 	http.ResponseWriter
 	control     *http.ResponseController
-	patience    time.Duration
+	timeout     time.Duration
 	hasDeadline bool
 }
 
 func (t *timedReply) timed(write func() error) error {
 	if !t.hasDeadline {
-		_ = t.control.SetWriteDeadline(time.Now().Add(t.patience))
+		_ = t.control.SetWriteDeadline(time.Now().Add(t.timeout))
 		defer func() { _ = t.control.SetWriteDeadline(time.Time{}) }() // HTTP/2 ends even an idle stream at its deadline
 	}
 	return write()
