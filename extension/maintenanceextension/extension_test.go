@@ -1,0 +1,64 @@
+package maintenanceextension
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/component"
+	"go.uber.org/goleak"
+
+	"github.com/tarnhq/tarn/extension/lakeextension"
+	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/componenttest"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func startLake(host *componenttest.Host, directory string) {
+	host.StartExtension(lakeextension.NewFactory(), componenttest.Settings{"directory": directory})
+}
+
+func find(t *testing.T, host component.Host) *backend.Backend {
+	b, err := backend.Find(host, backend.DefaultID)
+	require.NoError(t, err)
+	return b
+}
+
+func TestLifecycle(t *testing.T) {
+	directory := t.TempDir()
+	componenttest.CheckLifecycle(t, componenttest.Lifecycle{
+		Needs: func(host *componenttest.Host) { startLake(host, directory) },
+		Create: func(host *componenttest.Host) component.Component {
+			return host.NewExtension(NewFactory(), componenttest.Settings{"merge_interval": "10ms"})
+		},
+		Use: func(t *testing.T, host *componenttest.Host, _ component.Component, _ int) {
+			b := find(t, host)
+			logs := telemetrytest.NamedLogs("a", 3, time.Now())
+			require.NoError(t, b.Writer.Write(t.Context(), schema.DefaultTenant, telemetrytest.Convert(logs)))
+			// The rollups have a database of their own, which the next run must be able to open.
+			_, _, err := b.Tasks.Run(t.Context(), schedule.Rollup)
+			require.NoError(t, err)
+			runner, err := b.Maintenance.Get()
+			require.NoError(t, err)
+			require.Eventually(t, func() bool {
+				status, _, err := runner.Health.Status(t.Context())
+				return err == nil && status.LastMerge != nil
+			}, time.Minute, 10*time.Millisecond, "merges run without being asked for")
+		},
+	})
+}
+
+func TestASecondFailsToStartAndLeavesTheFirstWorking(t *testing.T) {
+	host := componenttest.NewHost(t)
+	startLake(host, t.TempDir())
+	host.StartExtension(NewFactory(), nil)
+	second := host.NewExtension(NewFactory(), nil)
+	require.ErrorContains(t, host.Start(second), "only one maintenance extension")
+	require.NoError(t, second.Shutdown(t.Context()))
+	_, _, err := find(t, host).Tasks.Run(t.Context(), schedule.Cycle)
+	require.NoError(t, err)
+}

@@ -1,0 +1,7 @@
+display_name: Query Extension
+type: query
+
+status:
+  class: extension
+  stability:
+    beta: [extension]
