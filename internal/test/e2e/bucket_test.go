@@ -135,6 +135,10 @@ func checkBucketFaults(t *testing.T, s3 *servicetest.S3) {
 	s := tarntest.Start(t, append(inBucket(proxy.Settings), "--set", "exporters.ducklake.ack=commit", "--set", "exporters.ducklake.flush_interval=10ms")...)
 	const sum = "SELECT count(*), count(DISTINCT logs) FROM logs"
 	s.Send(telemetrytest.NamedLogs("a", 1000, time.Now().Add(-time.Hour)))
+	generator, err := demo.New(demo.Config{Seed: 1, Start: time.Now().Add(-time.Hour), Incident: demo.DefaultIncident(time.Now())})
+	require.NoError(t, err)
+	shop := generator.Advance(generator.Now().Add(time.Minute))
+	s.Send(otlpdata.FromTraces(shop.Traces), otlpdata.FromMetrics(shop.Metrics))
 	s.Maintain("cycle", "rollup")
 	copyOf := func() string { return laketest.OnDisk(t, lake.Directory(s.DataDir).Cache(), ".parquet")[0] }
 	for _, path := range laketest.OnDisk(t, lake.Directory(s.DataDir).Cache(), ".parquet") {
@@ -148,6 +152,7 @@ func checkBucketFaults(t *testing.T, s3 *servicetest.S3) {
 	require.FileExists(t, copyOf())
 	require.NoError(t, os.RemoveAll(lake.Directory(s.DataDir).Cache()))
 	s.Nobody().Expect(tarntest.Query(sum), http.StatusServiceUnavailable, "the object store is unavailable")
+	requireUnavailable(s.Nobody(), "the object store is unavailable")
 	proxy.Set(nil)
 	require.Equal(t, "[[1000,1000]]", s.SQL(sum))
 

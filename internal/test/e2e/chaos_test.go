@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -97,6 +98,11 @@ func TestChaosOnServices(t *testing.T) {
 		refused := loads[0].refusals.Load()
 		service.Stop()
 		writers[0].Await("a refusal", func() bool { return loads[0].refusals.Load() > refused })
+		if service == postgres {
+			requireUnavailable(replicas[0].Bearer(viewer), "")
+			replicas[0].Bearer(viewer).Expect("GET /api/v1/logs/tail", http.StatusServiceUnavailable, "")
+			replicas[0].Nobody().Expect(`POST /api/v1/login {"name": "nobody", "password": "none at all"}`, http.StatusServiceUnavailable, "")
+		}
 		service.Start()
 		recovers()
 	}
