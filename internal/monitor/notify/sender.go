@@ -81,6 +81,7 @@ func (p *queueState) checkBy(at time.Time) {
 
 // Run sends until ctx ends. Of the processes that share a database, one at a time may run it.
 func (s *Sender) Run(ctx context.Context) {
+	defer client.CloseIdleConnections() // each has goroutines, which would outlive the extension
 	type report struct {
 		queue
 		queueState
