@@ -65,7 +65,7 @@ func runSharedSuite(t *testing.T, postgres *servicetest.Postgres, s3 *servicetes
 	for name, test := range map[string]func(cluster){
 		"nodes start and commit together": checkConcurrentWriters, "a lost reply neither drops nor repeats": checkLostReplies,
 		"clean-up respects other nodes' readers": checkRemotePins, "the sweep respects other nodes' uploads": checkRemoteUploads,
-		"a stalled maintainer is fenced": checkFencing, "a tail follows several writers": checkSharedTail, "types are DuckLake's": checkPostgresTypes,
+		"a stalled maintainer is fenced": checkFencing, "a tail follows several writers": checkSharedTail, "paused inlining": checkPausedInlining, "types are DuckLake's": checkPostgresTypes,
 		"a catalog that goes back is noticed": checkRewind, "an outage quarantines nothing": checkRebuildThroughOutages,
 		"the sweep ends abandoned uploads": checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
 	} {
@@ -255,4 +255,19 @@ func checkPostgresTypes(c cluster) {
 	} {
 		require.Equal(c, want, typesOf(metrics, column), column)
 	}
+}
+
+func checkPausedInlining(c cluster) {
+	maintainer, writer := c.node(), c.node()
+	requireParts := func(name string, want ...int) {
+		writer.Add(logsNamed(name, 3))
+		files, inlined := writer.Live(schema.Logs.Table)
+		require.Equal(c, want, []int{len(files), len(inlined)}, "files and slices %s", name)
+	}
+	requireParts("before", 0, 1)
+	table := writer.Table(schema.Logs.Table)
+	require.NoError(c, maintainer.PauseInlining(c.Context(), "test", table))
+	requireParts("while another node has paused it", 1, 1)
+	require.NoError(c, maintainer.Runner.Uninline(c.Context(), table))
+	requireParts("afterwards", 2, 1)
 }
