@@ -47,7 +47,29 @@ func open(t *testing.T, content []byte) (*pages.File, *datafile.Footer) {
 	return file, footer
 }
 
+// requireLibraryAgrees compares each cell with what parquet-go reads, so that the writer and the reader cannot share a mistake.
+func requireLibraryAgrees(t *testing.T, content []byte, got *rows.Batch) {
+	t.Helper()
+	want := telemetrytest.ReadDataFile(t, got.Table, content)
+	require.Equal(t, want.Len, got.Len)
+	for _, c := range got.Table.Columns {
+		for index := range int32(got.Len) {
+			a, b := rows.Row{Batch: want, Index: index}, rows.Row{Batch: got, Index: index}
+			same := a.Has(c) == b.Has(c)
+			if c.HoldsBytes() {
+				same = same && a.View(c) == b.View(c)
+			} else {
+				same = same && a.Word(c) == b.Word(c)
+			}
+			if !same {
+				t.Fatalf("parquet-go reads another value in row %d of %s", index, c.Name)
+			}
+		}
+	}
+}
+
 func TestRowsAndDescriptionComeBack(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(12) {
 		g, signal := telemetrytest.NewGenerator(seed), telemetrytest.Signals[seed%3]
 		requests := []otlpdata.Request{g.Request(signal, 1), g.Request(signal, 700), g.Request(signal, 9)}
@@ -65,14 +87,13 @@ func TestRowsAndDescriptionComeBack(t *testing.T) {
 		for _, group := range file.Groups() {
 			require.NoError(t, group.AppendAll(batch))
 		}
-		want := telemetrytest.RecordsOf(t, requests...)
-		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, batch), "seed", seed)
-		byLibrary := telemetrytest.ReadDataFile(t, footer.Table, content)
-		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, byLibrary), "parquet-go, seed", seed)
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, requests...), telemetrytest.RecordsIn(t, batch), "seed", seed)
+		requireLibraryAgrees(t, content, batch)
 	}
 }
 
 func TestSomeRowsCanBeReadAlone(t *testing.T) {
+	t.Parallel()
 	for seed, signal := range telemetrytest.Signals {
 		g := telemetrytest.NewGenerator(uint64(seed))
 		requests := []otlpdata.Request{g.Request(signal, 100), g.Request(signal, 30_000)} // several pages
@@ -96,6 +117,7 @@ func TestSomeRowsCanBeReadAlone(t *testing.T) {
 }
 
 func TestBodiesThatRecurFarApartGetADictionaryUpToItsLimit(t *testing.T) {
+	t.Parallel()
 	const bodyBytes = 1000
 	for distinct, hasDictionary := range map[int]bool{2000: true, 2200: false} {
 		request := telemetrytest.NamedLogs("a", 2*distinct, telemetrytest.Epoch)
@@ -176,6 +198,7 @@ func TestFileFromAnotherProgramIsRefused(t *testing.T) {
 }
 
 func TestACopiedRowGroupReadsAsItsSource(t *testing.T) {
+	t.Parallel()
 	for seed, signal := range telemetrytest.Signals {
 		g, table := telemetrytest.NewGenerator(uint64(seed)), telemetrytest.TableOf(signal)
 		own, skipped, copied := g.Request(signal, 7), g.Request(signal, 20), g.Request(signal, 9000)
@@ -196,9 +219,7 @@ func TestACopiedRowGroupReadsAsItsSource(t *testing.T) {
 		for _, part := range []intervals.Span{{To: 8499}, {From: 8500, To: 9006}} { // the second goes by the offset index
 			require.NoError(t, reader.ReadRows(intervals.Set{part}, table.Columns, batch))
 		}
-		want := telemetrytest.RecordsOf(t, own, copied)
-		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, batch), signal)
-		byLibrary := telemetrytest.ReadDataFile(t, table, file.Bytes())
-		telemetrytest.RequireEqual(t, want, telemetrytest.RecordsIn(t, byLibrary), "parquet-go", signal)
+		telemetrytest.RequireEqual(t, telemetrytest.RecordsOf(t, own, copied), telemetrytest.RecordsIn(t, batch), signal)
+		requireLibraryAgrees(t, file.Bytes(), batch)
 	}
 }

@@ -94,6 +94,7 @@ func FuzzFile(f *testing.F) {
 }
 
 // Where this patch is taken for the head of a list, it announces two billion structures. Elsewhere it is a huge number.
+// It counts the allocations of the whole process, and so must not run in parallel.
 func TestNoNumberInAFileDecidesWhatIsAllocated(t *testing.T) {
 	intact := fuzzedFiles(t)[1]
 	allocated := func() uint64 {

@@ -38,7 +38,10 @@ func FuzzChunks(f *testing.F) {
 			return
 		}
 		ofTrace, _ := index.TraceRows(traceID)
-		all, _ := index.RowsWhere(func(has func(sidecar.Term) bool) bool { return has(1) || !has(1) })
+		all, _ := index.RowsWhere(func(has func(sidecar.Term) bool) bool {
+			has(1) // it reads a chunk of each filter
+			return true
+		})
 		_, _ = index.Filters()
 		var mapped intervals.Set
 		if traces, _ := index.TraceMap(); traces != nil {
