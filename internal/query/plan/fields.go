@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
+	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -89,6 +90,18 @@ func memberField(layout datafile.Layout, object *schema.Column, key string) Fiel
 	}
 	arguments := "(" + object.Name + ", " + Literal("/"+pointerEscaper.Replace(key)) + ")"
 	return textField("json_exists"+arguments, "json_extract_string"+arguments, "json_type"+arguments+" IN ('BIGINT', 'UBIGINT', 'DOUBLE')")
+}
+
+// SparseText is the Text of a key of one JSON column that few rows have, and whether files of this layout can have it at all.
+// Where it is not promoted, the JSON is searched for the key before it is parsed, which is far cheaper.
+func SparseText(layout datafile.Layout, object *schema.Column, key string) (sql string, mayHave bool) {
+	sql = memberField(layout, object, key).Text
+	promoted, mayHave := layout.Find(object, key)
+	if promoted != nil || !mayHave {
+		return sql, mayHave
+	}
+	storedKey := `"` + rows.EscapeJSON(key) + `"`
+	return fmt.Sprintf("CASE WHEN contains(%s::VARCHAR, %s) THEN %s END", object.Name, Literal(storedKey), sql), true
 }
 
 func typedField(column, sqlType string) Field {

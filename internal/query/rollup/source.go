@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarnhq/tarn/internal/query/duckdb"
+	"github.com/tarnhq/tarn/internal/query/plan"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -50,11 +50,8 @@ func spanColumns(layout datafile.Layout) string {
 	first := func(keys []string) string {
 		values := []string{"NULL::VARCHAR"}
 		for _, key := range keys {
-			promoted, mayHave := layout.Find(schema.Spans.Attributes, key)
-			if promoted != nil && promoted.Type == schema.Text.SQL() {
-				values = append(values, duckdb.QuoteName(promoted.Column))
-			} else if mayHave { // the search is far cheaper than parsing
-				values = append(values, fmt.Sprintf(`CASE WHEN contains(attributes::VARCHAR, '"%[1]s"') THEN attributes->>'/%[1]s' END`, key))
+			if text, mayHave := plan.SparseText(layout, schema.Spans.Attributes, key); mayHave {
+				values = append(values, text)
 			}
 		}
 		return "coalesce(" + strings.Join(values, ", ") + ")"
