@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/testkit/servicetest"
 )
@@ -30,6 +31,7 @@ func requireUnavailable(t *testing.T, err error) {
 	t.Helper()
 	require.ErrorIs(t, err, blob.ErrUnavailable)
 	require.NotErrorIs(t, err, fs.ErrNotExist)
+	require.Equal(t, errs.TryAgain, errs.KindOf(err))
 }
 
 // requireOutage tries every operation, all at once.
