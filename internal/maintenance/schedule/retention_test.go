@@ -104,6 +104,26 @@ func TestReplacedFilesStayWhileAReaderNeedsThem(t *testing.T) {
 	require.Empty(t, left, "not even a directory is left")
 }
 
+func TestUnpinnedSnapshotsExpireEarlyAtTheFreeDiskFloor(t *testing.T) {
+	oldestAfterCycle := func(minFreeBytes int64) (oldest, pinned int64) {
+		settings := laketest.KeepEverything()
+		settings.MinFreeBytes = &minFreeBytes
+		l := laketest.NewMaintained(t, settings)
+		reader, err := l.Pin(t.Context(), l.Add(named("a", 30, 0)))
+		require.NoError(t, err)
+		defer reader.Release()
+		l.Add(named("b", 30, 0))
+		_, _ = l.Runner.Run(t.Context(), schedule.Cycle) // its merge may be refused for lack of room
+		oldest, _, err = l.SnapshotRange(t.Context())
+		require.NoError(t, err)
+		return oldest, reader.ID
+	}
+	oldest, _ := oldestAfterCycle(0)
+	require.Zero(t, oldest)
+	oldest, pinned := oldestAfterCycle(1 << 60)
+	require.Equal(t, pinned, oldest)
+}
+
 func TestSweep(t *testing.T) {
 	l := withRetention(t, retention.Policy{})
 	l.Add(named("a", 30, 0))

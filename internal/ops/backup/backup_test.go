@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/ops/backup"
 	"github.com/tarnhq/tarn/internal/ops/repair"
@@ -58,8 +59,10 @@ func TestBackupIsIncrementalAndKeepsOnlyWhatItNeeds(t *testing.T) {
 
 	restored := restore(t, directory, t.TempDir())
 	require.Equal(t, map[string]int{"a": 30, "b": 30, "unflushed": 2}, storedLogs(restored))
-	before, _ := l.Epoch(t.Context())
-	after, _ := restored.Epoch(t.Context())
+	before, err := l.Epoch(t.Context())
+	require.NoError(t, err)
+	after, err := restored.Epoch(t.Context())
+	require.NoError(t, err)
 	require.NotEqual(t, before, after)
 	require.EqualValues(t, 1, write(t, restored, directory).FilesCopied, "the restored lake goes on with the same backup")
 	require.NoError(t, restored.Close())
@@ -75,6 +78,7 @@ func TestUnsuitableDirectoriesAreRefused(t *testing.T) {
 	} {
 		_, err := backup.Write(t.Context(), l.Lake, l.Writer, directory)
 		require.ErrorContains(t, err, reason)
+		require.Equal(t, errs.BadInput, errs.KindOf(err))
 	}
 	require.NoError(t, l.Close())
 	_, err := backup.Restore(t.Context(), ofAnother, lake.Options{Directory: string(l.Directory())}, false)

@@ -31,6 +31,7 @@ var rules = map[string]func(*fixture){
 	"dirty times outlive their snapshots":     checkDirtyTimes,
 	"another program's changes are refused":   checkForeignChanges,
 	"a format that is not Tarn's is refused":  checkFormat,
+	"the history of health is bounded":        checkHistory,
 	"tenants have tables of their own":        checkTenants,
 	"what cannot be decoded is called damage": checkDamage,
 }

@@ -287,6 +287,25 @@ func checkTenants(f *fixture) {
 	require.ElementsMatch(f, []string{"main", "team"}, names)
 }
 
+func checkHistory(f *fixture) {
+	f.addFile("a", minutes(0, 1))
+	lengthsAfter := func(wait time.Duration) (rates, activity, samples int) {
+		f.update(func(tx *catalog.Tx) { tx.SampleStorage(time.Now().Add(wait), map[string]int64{"main": 1}) })
+		allRates, ratesErr := f.SnapshotRates(f.Context())
+		allActivity, activityErr := f.Activity(f.Context())
+		allSamples, samplesErr := f.StorageSamples(f.Context())
+		require.NoError(f, errors.Join(ratesErr, activityErr, samplesErr))
+		return len(allRates), len(allActivity), len(allSamples)
+	}
+	const day = 24 * time.Hour
+	rates, _, _ := lengthsAfter(0)
+	require.Positive(f, rates)
+	rates, activity, samples := lengthsAfter(2 * day)
+	require.Equal(f, []int{0, 1, 2}, []int{rates, activity, samples}, "minutes are kept for a day")
+	rates, activity, samples = lengthsAfter(36 * day)
+	require.Equal(f, []int{0, 0, 2}, []int{rates, activity, samples}, "hours are kept for 35 days")
+}
+
 func checkDamage(f *fixture) {
 	f.addFile("a", minutes(0, 1))
 	parts := f.partsAt(f.addSlice())

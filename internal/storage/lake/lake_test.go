@@ -82,7 +82,9 @@ func TestUnusableDirectoryIsRefusedWithTheReason(t *testing.T) {
 	check("has format 99", format("99\n"))
 	check("should hold a format version", format("one"))
 	check("the lake holds data", func(d lake.Directory) error { return os.Remove(d.Catalog()) })
-	check("ducklake.sqlite", func(d lake.Directory) error { return os.WriteFile(d.Catalog(), make([]byte, 5000), 0o600) })
+	overwrite := func(d lake.Directory) error { return os.WriteFile(d.Catalog(), make([]byte, 5000), 0o600) }
+	check("ducklake.sqlite", overwrite)
+	check(lake.CatalogRemedy, overwrite)
 	check("DuckLake 1.1", statement("UPDATE ducklake_metadata SET value = '1.1' WHERE key = 'version'"))
 	check("Tarn did not create", statement("DROP TABLE tarn_metadata"))
 }
