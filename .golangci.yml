@@ -10,6 +10,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -19,6 +20,12 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^catalog\.(Catalog|Open.*)$
+          pkg: ^github.com/tarnhq/tarn/internal/storage/catalog$
+          msg: only storage/ holds a catalog, so that every change passes the gate; ask lake.Lake
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -121,6 +128,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - linters: [forbidigo]
+        path: (internal/storage/|_test\.go$)
+        text: only storage/ holds a catalog
 
 formatters:
   enable:

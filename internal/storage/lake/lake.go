@@ -130,7 +130,7 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	if l.catalog, err = l.ConnectCatalog(ctx, options.SQLiteVFS); err != nil {
+	if l.catalog, err = l.connectCatalog(ctx, options.SQLiteVFS); err != nil {
 		return err
 	}
 	l.catalogReads = l.catalog
@@ -159,8 +159,8 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 	return l.catalog.Adopt(ctx, l.store.Root())
 }
 
-// ConnectCatalog opens the catalog as it is, for a lake that is open without it.
-func (l *Lake) ConnectCatalog(ctx context.Context, sqliteVFS string) (*catalog.Catalog, error) {
+// connectCatalog opens the catalog as it is, without creating or checking it.
+func (l *Lake) connectCatalog(ctx context.Context, sqliteVFS string) (*catalog.Catalog, error) {
 	if l.IsShared() {
 		return catalog.OpenPostgres(ctx, l.catalogURL)
 	}

@@ -39,7 +39,7 @@ func (l *Lake) BeginRebuild(ctx context.Context) (*CatalogRebuild, error) {
 	if !l.IsShared() {
 		return r, nil
 	}
-	shared, err := l.ConnectCatalog(ctx, "")
+	shared, err := l.connectCatalog(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 			return found, errCatalogMissing
 		}
 	}
-	old, err := r.lake.ConnectCatalog(ctx, "")
+	old, err := r.lake.connectCatalog(ctx, "")
 	if err != nil {
 		return found, err
 	}

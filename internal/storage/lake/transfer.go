@@ -83,7 +83,7 @@ func (l *Lake) ImportCatalog(ctx context.Context, path, origin string) error {
 	if err != nil {
 		return err
 	}
-	shared, err := l.ConnectCatalog(ctx, "")
+	shared, err := l.connectCatalog(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (l *Lake) ImportCatalog(ctx context.Context, path, origin string) error {
 
 // ImportedFrom reports whether this lake has a catalog at all, and the origin of one that ImportCatalog made.
 func (l *Lake) ImportedFrom(ctx context.Context) (origin string, exists bool, err error) {
-	existing, err := l.ConnectCatalog(ctx, "")
+	existing, err := l.connectCatalog(ctx, "")
 	if err != nil {
 		return "", false, err
 	}
