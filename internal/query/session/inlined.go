@@ -137,7 +137,7 @@ func (c *inlinedCache) fillLocked(ctx context.Context, held *inlinedCopy, table 
 				break
 			}
 			batch.Reset()
-			if err := c.readSlice(uncancelled, table, slice, batch); err != nil {
+			if err := c.lake.ReadSlice(uncancelled, table, slice, batch); err != nil {
 				return err
 			}
 			if err := appendBatch(appender, slice.ID, batch); err != nil {
@@ -148,12 +148,6 @@ func (c *inlinedCache) fillLocked(ctx context.Context, held *inlinedCopy, table 
 		}
 		return nil
 	})
-}
-
-func (c *inlinedCache) readSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error {
-	ctx, cancel := context.WithTimeout(ctx, catalog.ReadTimeout)
-	defer cancel()
-	return c.lake.ReadSlice(ctx, table, slice, batch)
 }
 
 // contradicts reports that the copy holds other rows under the id of one of the slices.

@@ -131,6 +131,7 @@ func (c *Catalog) Slices(ctx context.Context, table Table, snapshot int64) ([]Sl
 }
 
 // ReadSlice adds a slice's rows to the batch. After an error the batch must be reset.
+// It gives up on a silent server by itself, so a caller may pass a context that never ends.
 func (c *Catalog) ReadSlice(ctx context.Context, table Table, slice Slice, batch *rows.Batch) error {
 	firstRow := batch.Len
 	err := c.within(ctx, ReadTimeout, func(ctx context.Context) error { return c.readInlined(ctx, table, slice, batch) })
