@@ -19,6 +19,7 @@ import (
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
@@ -39,6 +40,32 @@ type Result struct {
 	Removed retention.Removed `json:"removed"`
 }
 
+// Lake is what the tasks need of a lake, and what scheduling them does.
+type Lake interface {
+	compact.Lake
+	retention.Lake
+	rollup.Lake
+	health.Lake
+	MetadataReader
+
+	Lease(job string) *lease.Lease
+	AllParts(ctx context.Context, snapshot int64) ([]catalog.Parts, error)
+	FlushedUpTo(ctx context.Context, own time.Time) (time.Time, error)
+	LastSwept(ctx context.Context) (time.Time, error)
+	ShrinkCatalog(ctx context.Context, caller lake.Caller) error
+}
+
+// Writer is the write path, which maintenance gives way to, reports on, and stops at the free-disk floor.
+type Writer interface {
+	Flush(ctx context.Context) error
+	FlushedUpTo() time.Time
+	Pressed() bool
+	Backlog() int64
+	LogSize() int64
+	Accepting() error
+	SetGuard(guard writer.Guard)
+}
+
 // Runner is safe for concurrent use.
 //
 // Merges, retention and clean-up take turns in bounded steps, so a long cycle delays the frequent
@@ -47,8 +74,8 @@ type Runner struct {
 	Rollups *rollup.Store
 	Health  *health.Monitor
 
-	lake     *lake.Lake
-	writer   *writer.Writer
+	lake     Lake
+	writer   Writer
 	settings Settings
 	logger   *zap.Logger
 	started  time.Time
@@ -72,7 +99,7 @@ type Runner struct {
 }
 
 // New prepares maintenance. Nothing runs until it is asked for, or until Start.
-func New(l *lake.Lake, writer *writer.Writer, settings Settings, queries session.Options, logger *zap.Logger) *Runner {
+func New(l Lake, writer Writer, settings Settings, queries session.Options, logger *zap.Logger) *Runner {
 	const minMemory = 128 << 20
 	r := &Runner{
 		Rollups:         rollup.New(l, session.Options{MemoryBytes: max(queries.MemoryBytes/4, minMemory), SpillBytes: queries.SpillBytes, Threads: 1, Readers: queries.Readers + 1}),
