@@ -152,7 +152,7 @@ func checkBucketFaults(t *testing.T, s3 *servicetest.S3) {
 	require.FileExists(t, copyOf())
 	require.NoError(t, os.RemoveAll(lake.Directory(s.DataDir).Cache()))
 	s.Nobody().Expect(tarntest.Query(sum), http.StatusServiceUnavailable, "the object store is unavailable")
-	requireUnavailable(s.Nobody(), "the object store is unavailable")
+	checkUnavailable(t, s, "the object store is unavailable")
 	proxy.Set(nil)
 	require.Equal(t, "[[1000,1000]]", s.SQL(sum))
 

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -99,9 +98,7 @@ func TestChaosOnServices(t *testing.T) {
 		service.Stop()
 		writers[0].Await("a refusal", func() bool { return loads[0].refusals.Load() > refused })
 		if service == postgres {
-			requireUnavailable(replicas[0].Bearer(viewer), "")
-			replicas[0].Bearer(viewer).Expect("GET /api/v1/logs/tail", http.StatusServiceUnavailable, "")
-			replicas[0].Nobody().Expect(`POST /api/v1/login {"name": "nobody", "password": "none at all"}`, http.StatusServiceUnavailable, "")
+			checkUnavailable(t, replicas[0].Server, "", "GET /api/v1/logs/tail", `POST /api/v1/login {"name": "nobody", "password": "none at all"}`)
 		}
 		service.Start()
 		recovers()
