@@ -13,7 +13,7 @@ ui: $(UI_MODULES)
 ui-check: $(UI_MODULES)
 	types=$$($(UI_TYPES)) && printf '%s\n' "$$types" | diff - $(UI)/src/api/schema.d.ts \
 		|| { echo "The UI's API types are stale. Run 'make ui' and commit the result." >&2; exit 1; }
-	cd $(UI) && npm run --silent lint && npm run --silent test
+	cd $(UI) && npm run --silent lint && npm run --silent typecheck && npm run --silent test
 	cd $(UI) && fresh=node_modules/.fresh-dist && npx vite build --logLevel warn --outDir $$fresh && diff -rq $$fresh dist \
 		|| { echo "$(UI)/dist is stale. Run 'make ui' and commit the result." >&2; exit 1; }
 	cd $(UI) && node scripts/check-size.mjs
