@@ -160,7 +160,7 @@ func TestAlertsKeepTenantsSecretsAndTheServerApart(t *testing.T) {
 		require.Len(t, hooks[tenant].All(), 1)
 		require.NotContains(t, string(hooks[tenant].All()[0].Body), other)
 	}
-	admins["main"].Expect("GET "+alertsAPI+"/channels/server/deliveries", 200, "[]")
+	require.JSONEq(t, "[]", admins["main"].Expect("GET "+alertsAPI+"/channels/server/deliveries", 200, "").Body)
 	theirs := strings.Split(admins["zebra"].Do("GET "+alertsAPI+"/silences").Body, `"`)[3]
 	admins["main"].Expect("DELETE "+alertsAPI+"/silences/"+theirs, 404, "there is no silence")
 	s.NewToken("zebra", "editor").Expect("GET "+alertsAPI+"/channels", 200, `"spec":{"name":"ops","type":"webhook"}}`)

@@ -73,9 +73,12 @@ func TestDocumentedDashboardsLoad(t *testing.T) {
 	for _, problem := range status.Problems {
 		require.Contains(t, problem.Cause, "environment variable", problem.File)
 	}
+	imported := 0
 	for _, block := range slices.Concat(codeBlocks(t, "docs/dashboards.md", "yaml"), codeBlocks(t, "docs/files.md", "yaml")) {
 		if strings.HasPrefix(block, "kind: dashboard") {
 			s.Nobody().Expect("POST /api/v1/dashboards/import?if_taken=keep_both "+block, 200, "")
+			imported++
 		}
 	}
+	require.Positive(t, imported)
 }

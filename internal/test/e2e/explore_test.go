@@ -32,11 +32,11 @@ func TestFromASlowCheckoutToItsCause(t *testing.T) {
 	s := tarntest.Start(t)
 	s.Run("demo", "--once", "--history", "14m")
 	s.Maintain("rollup")
+	p95 := map[string]float64{}
 	for _, service := range getJSON[explore.Overview](t, s, "services?from=now-10m").Services {
-		if service.Name == "checkout" {
-			require.Greater(t, service.P95Ns, 1e9)
-		}
+		p95[service.Name] = service.P95Ns
 	}
+	require.Greater(t, p95["checkout"], 1e9)
 	slow := url.Values{"filter": {"service=checkout kind=server"}, "selection": {"duration>1s"}, "across": {"traces"}}
 	cause := getJSON[explore.Comparison](t, s, "compare?"+slow.Encode()).Differences[0]
 	require.Equal(t, "service=payment service.version=2.4.0", cause.Filter)

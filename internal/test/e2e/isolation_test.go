@@ -3,7 +3,6 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -142,7 +141,7 @@ func checkTailIsolation(t *testing.T, admin *tarntest.Caller, tenant, other stri
 	lines := bufio.NewReader(reply.Body)
 	for seen := 0; seen < 303; {
 		line, err := lines.ReadString('\n')
-		require.NotErrorIs(t, err, io.EOF)
+		require.NoError(t, err)
 		require.NotContains(t, line, other)
 		if strings.Contains(line, fmt.Sprintf(`"service":%q`, tenant)) {
 			seen++

@@ -72,10 +72,12 @@ func TestServerConfigurationFromItsFirstStart(t *testing.T) {
 	ann.Expect(tarntest.Query("SELECT count(*) FROM logs"), 200, "[[3]]")
 	require.NotContains(t, ann.Expect("GET /api/v1/tokens", 200, `"created_by":"ann"`).Body, token.Secret)
 	s.Stop()
+	written := s.Log()
 	for _, path := range laketest.OnDisk(t, filepath.Join(s.DataDir, "control"), "") {
-		content, _ := os.ReadFile(path)
-		require.NotRegexp(t, token.Secret+"|"+tarntest.Password, string(content)+s.Log())
+		written += string(must(os.ReadFile(path)))
 	}
+	require.Contains(t, written, "$argon2id$", "the database is among them")
+	require.NotRegexp(t, token.Secret+"|"+tarntest.Password, written)
 }
 
 func TestLoginsEndWhenTheyShould(t *testing.T) {

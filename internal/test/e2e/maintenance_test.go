@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -197,10 +198,11 @@ func TestMergingManyWideFilesStaysWithinItsMemory(t *testing.T) {
 
 func requirePeakMemoryBelow(t *testing.T, s *tarntest.Server, bytes int) {
 	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
-	if err != nil {
+	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc to read the peak of the server's memory")
 	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
+	require.NoError(t, err, "the server has ended")
 	peakKiB := must(strconv.Atoi(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindStringSubmatch(string(status))[1]))
 	t.Logf("the peak was %d MiB", peakKiB>>10)
 	require.Less(t, peakKiB<<10, bytes)

@@ -137,6 +137,7 @@ func TestOnlyAnEditorWritesWithTools(t *testing.T) {
 		return "TARN_TOKEN=" + strings.TrimPrefix(c.Header.Get("Authorization"), "Bearer ")
 	}
 	for _, a := range []*tarntest.Agent{viewer.Agent(), s.StdioAgent(variableOf(viewer))} {
+		require.NotEmpty(t, a.Tools())
 		for name, tool := range a.Tools() {
 			require.True(t, tool.Annotations.ReadOnlyHint, name)
 		}

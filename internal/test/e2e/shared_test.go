@@ -39,6 +39,7 @@ func TestNodesShareTheirJobsOnServices(t *testing.T) {
 	hook.Await(1)
 	awaitReply(nodes[2].Server, admin, "/channels/hook/deliveries", `"status":"sent"`)
 	require.Contains(t, c.ask("SELECT holder FROM tarn_control.tarn_lease WHERE name = 'alerts'"), fmt.Sprintf("(pid %d)", nodes[0].PID()))
+	nodes[0].Bearer(secret).Expect("GET /metrics", http.StatusOK, "tarn_alert_evaluations_total{")
 	for _, replica := range nodes[1:] {
 		require.NotContains(t, replica.Bearer(secret).Expect("GET /metrics", http.StatusOK, "tarn_").Body, "tarn_alert_evaluations_total{")
 	}

@@ -254,6 +254,7 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 		}
 	}
 
+	require.NotEmpty(t, traces)
 	for id, want := range traces {
 		var got []string
 		for _, span := range get("/api/v1/traces/" + id).Get(`spans.#(span_id!="")#.span_id`).Array() {
@@ -269,10 +270,12 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 	for _, group := range get("/api/v1/aggregate?signal=spans&filter=cached=*&group_by=cached&" + storedHour).Get("groups").Array() {
 		groups[group.Get("key.0").Str] = group.Get("totals.0").Num
 	}
+	require.NotEmpty(t, cached)
 	require.Equal(t, cached, groups)
 	for _, service := range get("/api/v1/services?" + storedHour).Get("services").Array() {
 		spans, logs = spans-service.Get("spans").Num, logs-service.Get("logs").Num
 	}
 	require.Equal(t, []float64{0, 0}, []float64{spans, logs}, "what the rollups do not count")
+	require.Positive(t, orders, "an empty answer also reads as zero")
 	require.Equal(t, orders, get("/prometheus/api/v1/query?time=2026-03-01T01:00:00Z&query=sum_over_time("+storedMetric+"[1h])").Get("data.result.0.value.1").Float())
 }

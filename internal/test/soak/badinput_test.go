@@ -81,12 +81,27 @@ func (s target) requireHealth(more ...string) {
 // requireRejection wants a final refusal that names its cause.
 func (s target) requireRejection(cause string, send func() (outcome, string)) {
 	s.t.Helper()
-	began := time.Now()
-	result, said := send()
-	require.Equal(s.t, rejected, result, said)
-	require.Contains(s.t, said, cause)
-	require.True(s.t, short() || time.Since(began) < 10*time.Second, "the refusal took %s", since(began))
-	s.t.Logf("refused in %s: %.120q", since(began), said)
+	s.requireQuick(cause, func() {
+		result, said := send()
+		require.Equal(s.t, rejected, result, said)
+		require.Contains(s.t, said, cause)
+	})
+}
+
+// requireQuick bounds the server's processor time for a refusal, which a busy machine does not change.
+// The whole soak has the machine to itself, and also bounds the time that passes.
+func (s target) requireQuick(what string, refuse func()) {
+	s.t.Helper()
+	const limit, processorTime = 10 * time.Second, "process_cpu_seconds_total"
+	before, began := s.metric(processorTime), time.Now()
+	refuse()
+	took := since(began)
+	used := s.metric(processorTime) - before
+	s.t.Logf("refused in %s, with %.2f s of a processor: %.50s", took, used, what)
+	require.Less(s.t, used, limit.Seconds(), "%.50s", what)
+	if !short() {
+		require.Less(s.t, took, limit, "%.50s", what)
+	}
 }
 
 func (s target) postLogs(body []byte, header ...string) func() (outcome, string) {
@@ -179,11 +194,10 @@ func TestNestingAHundredThousandDeep(t *testing.T) {
 		`PUT /api/v1/alerts/rules/deep {"spec": {"name": "deep", "threshold": "1", "query": {"type": "promql", "expression": "` + open + "1" + closed + `"}}}`,
 		`PUT /api/v1/dashboards/deep {"spec": ` + strings.Repeat("[", 100_000) + strings.Repeat("]", 100_000) + "}",
 	} {
-		began := time.Now()
-		reply := s.Nobody().Do(call)
-		t.Logf("%d in %s: %.50s", reply.Status, since(began), call)
-		require.Contains(t, []int{http.StatusBadRequest, http.StatusUnprocessableEntity}, reply.Status, "%.200s", reply.Body)
-		require.True(t, short() || time.Since(began) < 10*time.Second)
+		s.requireQuick(call, func() {
+			reply := s.Nobody().Do(call)
+			require.Contains(t, []int{http.StatusBadRequest, http.StatusUnprocessableEntity}, reply.Status, "%.200s", reply.Body)
+		})
 	}
 	began := time.Now()
 	s.Get("/api/v1/metrics/query?query=" + url.QueryEscape(open[:4000]+"1"+closed[:4000]))
@@ -240,7 +254,7 @@ func TestAMillionSeries(t *testing.T) {
 	s.requireHealth(one, "metrics/query?query=sum(sessions)", "/prometheus/api/v1/label/session/values", "/prometheus/api/v1/series?match[]=sessions", "/prometheus/api/v1/labels")
 	require.Equal(t, fmt.Sprintf("[[%d,%d]]", 2*series, series), s.SQL("SELECT count(*), count(DISTINCT series_id) FROM metrics WHERE name = 'sessions'"))
 	require.Contains(t, s.Get("/api/v1/"+one), `"s4321"`)
-	if !testing.Short() {
+	if !short() {
 		require.Equal(t, http.StatusUnprocessableEntity, s.Nobody().Do("GET /api/v1/metrics/query?query=sum(sessions)").Status)
 	}
 }

@@ -78,11 +78,12 @@ func (s *capped) kill() {
 	s.Kill()
 }
 
-// metric is the value of one line of /metrics, or zero.
-func (s *capped) metric(series string) (value float64) {
-	if found := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (.*)`).FindStringSubmatch(s.Get("/metrics")); found != nil {
-		value, _ = strconv.ParseFloat(found[1], 64)
-	}
+// metric is the value of one line of /metrics, which must be there.
+func (s *capped) metric(series string) float64 {
+	found := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(series) + ` (.*)`).FindStringSubmatch(s.Get("/metrics"))
+	require.NotNil(s.t, found, "/metrics has no %s", series)
+	value, err := strconv.ParseFloat(found[1], 64)
+	require.NoError(s.t, err)
 	return value
 }
 

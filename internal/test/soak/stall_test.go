@@ -90,7 +90,9 @@ func TestStalledClients(t *testing.T) {
 	stallAll()
 	s.Await("a request beside them", func() bool { return s.TrySend(telemetrytest.NamedLogs("beside", 1, time.Now())) == nil })
 	s.Await("a query beside them", func() bool { return s.Nobody().Do(tarntest.Query("SELECT count(*) FROM logs")).Status == http.StatusOK })
-	s.Await("refusals of the slow", func() bool { return s.metric(`tarn_intake_refused_requests_total{reason="too_slow"}`) > 0 })
+	s.Await("refusals of the slow", func() bool {
+		return strings.Contains(s.Get("/metrics"), `tarn_intake_refused_requests_total{reason="too_slow"}`)
+	})
 	s.Await("the server to hang up on all", func() bool {
 		http.DefaultClient.CloseIdleConnections()
 		return s.connections() == 0
