@@ -17,13 +17,16 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X main.version=$(VERSION)
 
 # The packages in which goroutines share state.
-CONCURRENT := $(addprefix ./internal/,storage/wal storage/lake storage/filecache storage/pages ingest/writer ingest/admission \
-	ingest/quota query/session query/plan query/metrics maintenance/schedule monitor/alert monitor/notify \
-	control/documents ai/assistant api/httpapi otlp/otlpsend)
+CONCURRENT := $(addprefix ./internal/,base/cache base/meter storage/wal storage/lake storage/filecache storage/pages \
+	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/metrics \
+	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
+
+# The linter runs vet. Tests that run the binary take the one that was built.
+GO_TEST := TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -vet=off -count=1
 
 export CGO_ENABLED := 1
 
-.PHONY: build run demo install dist test test-race test-scale test-collector test-jaeger test-spark lint generate bench bench-short bench-peers bench-scale
+.PHONY: build run demo install dist test test-race compile-race test-scale test-collector test-jaeger test-spark lint generate check-release bench bench-short bench-peers bench-scale
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/tarn ./distribution/tarn
@@ -45,33 +48,42 @@ dist: build
 	cp -r bin/tarn README.md LICENSE docs configs distribution/tarn.service bin/$(RELEASE) && rm bin/$(RELEASE)/configs/*.go
 	tar -C bin --owner=0 --group=0 -czf bin/$(RELEASE).tar.gz $(RELEASE) && rm -r bin/$(RELEASE)
 
-test:
-	go test -count=1 -timeout 30m ./...
+test: build
+	$(GO_TEST) -timeout 30m ./...
 
 test-race:
-	go test -race -count=1 -timeout 30m $(CONCURRENT)
+	$(GO_TEST) -race -timeout 30m $(CONCURRENT)
+
+# Compiles what test-race needs, and runs nothing.
+compile-race:
+	go list -race -export -test $(CONCURRENT) >/dev/null
 
 # Starts PostgreSQL and SeaweedFS on loopback. It needs initdb, pg_ctl and weed.
-test-scale:
-	TARN_SERVICES=1 go test -count=1 -timeout 30m -run OnServices $(sort $(dir $(shell grep -rl --include='*_test.go' OnServices ./internal)))
+test-scale: build
+	TARN_SERVICES=1 $(GO_TEST) -timeout 30m -run OnServices $(sort $(dir $(shell grep -rl --include='*_test.go' OnServices ./internal)))
 
 # Builds builder-config.yaml with the stock builder, and runs telemetry through the result.
-test-collector: $(BUILDER)
+test-collector: build $(BUILDER)
 	mkdir -p bin/collector
 	$(BUILDER) --config builder-config.yaml
-	TARN_COLLECTOR=$(CURDIR)/bin/collector/tarn-collector go test -count=1 -run TestPlainBuilderCollector ./internal/test/e2e
+	TARN_COLLECTOR=$(CURDIR)/bin/collector/tarn-collector $(GO_TEST) -run TestPlainBuilderCollector ./internal/test/e2e
 
 # Gives the same traces to Tarn and to a real Jaeger, and compares their answers.
-test-jaeger: $(JAEGER)
-	TARN_JAEGER=$(CURDIR)/$(JAEGER) go test -count=1 -v -run TestJaegerAPIAgreesWithJaeger ./internal/test/e2e
+test-jaeger: build $(JAEGER)
+	TARN_JAEGER=$(CURDIR)/$(JAEGER) $(GO_TEST) -v -run TestJaegerAPIAgreesWithJaeger ./internal/test/e2e
 
 # PYTHON must have pyspark, which needs Java.
 PYTHON ?= python3
-test-spark:
-	TARN_PYSPARK_PYTHON=$(PYTHON) go test -count=1 -run TestSparkAgrees ./internal/test/e2e
+test-spark: build
+	TARN_PYSPARK_PYTHON=$(PYTHON) $(GO_TEST) -run TestSparkAgrees ./internal/test/e2e
 
 lint: $(LINT)
 	$(LINT) run ./...
+	TARN_LINTER=$(CURDIR)/$(LINT) $(GO_TEST) ./internal/test/layers
+
+# What a release must pass besides CI: all that needs peers, Spark or long runs. One at a time, since some are timed.
+check-release:
+	for target in bench-short test-jaeger test-spark soak fuzz; do $(MAKE) $$target || exit; done
 
 generate: $(BUILDER)
 	mkdir -p bin/collector
@@ -91,10 +103,10 @@ bench-peers: $(NOP_COLLECTOR) $(VICTORIA_LOGS) $(VICTORIA_METRICS) $(JAEGER) $(B
 
 # It needs what test-scale does, and is skipped without SeaweedFS.
 bench-scale: build
-	$(if $(shell command -v weed),TARN_SERVICES=1) TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -v -run '^$$' -bench ScaledOut -benchtime 1x ./internal/test/e2e
+	$(if $(shell command -v weed),TARN_SERVICES=1) $(GO_TEST) -v -run '^$$' -bench ScaledOut -benchtime 1x ./internal/test/e2e
 
 # docs/soak.md describes these.
-SOAK = TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -timeout 0 ./internal/test/soak
+SOAK = $(GO_TEST) -v -timeout 0 ./internal/test/soak
 .PHONY: soak soak-short fuzz fixture
 
 soak: build
@@ -114,7 +126,7 @@ fuzz:
 # Writes what this build stores into testdata/$(FIXTURE), which must not exist. It needs what test-scale does, and pg_dump.
 FIXTURE ?= format-1
 fixture: build
-	TARN_SERVICES=1 TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -count=1 -v -run TestWriteStoredData ./internal/test/e2e -write-stored-data $(FIXTURE)
+	TARN_SERVICES=1 $(GO_TEST) -v -run TestWriteStoredData ./internal/test/e2e -write-stored-data $(FIXTURE)
 
 -include extension/queryextension/ui/ui.mk
 

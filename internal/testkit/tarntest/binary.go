@@ -21,24 +21,24 @@ const BinaryVariable = "TARN_TEST_BINARY"
 
 // Main installs the binary, runs the package's tests, and exits.
 func Main(m *testing.M) {
-	Binary = os.Getenv(BinaryVariable)
-	if Binary != "" {
-		os.Exit(m.Run())
-	}
-	dir, err := os.MkdirTemp("", "tarn-binary")
+	directory, err := os.MkdirTemp("", "tarn-binary")
 	if err != nil {
 		panic(err)
 	}
+	Binary = filepath.Join(directory, "tarn")
 	install := exec.Command("go", "install", "./distribution/tarn")
-	install.Dir, install.Env = shareddata.ProjectRoot(), append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=1")
+	if built := os.Getenv(BinaryVariable); built != "" {
+		install = exec.Command("cp", built, Binary)
+	}
+	install.Dir = shareddata.ProjectRoot()
+	install.Env = append(os.Environ(), "GOBIN="+directory, "CGO_ENABLED=1")
 	status := 1
 	if output, err := install.CombinedOutput(); err != nil {
-		fmt.Printf("building tarn: %v\n%s", err, output)
+		fmt.Printf("installing tarn: %v\n%s", err, output)
 	} else {
-		Binary = filepath.Join(dir, "tarn")
 		status = m.Run()
 	}
-	_ = os.RemoveAll(dir)
+	_ = os.RemoveAll(directory)
 	os.Exit(status)
 }
 
