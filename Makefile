@@ -19,7 +19,8 @@ LDFLAGS := -X main.version=$(VERSION)
 # The packages in which goroutines share state.
 CONCURRENT := $(addprefix ./internal/,base/cache base/meter storage/wal storage/lake storage/filecache storage/pages \
 	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/metrics \
-	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
+	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend) \
+	./processor/quotaprocessor
 
 # The linter runs vet. Tests that run the binary take the one that was built.
 GO_TEST := TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -vet=off -count=1
