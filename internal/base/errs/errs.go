@@ -68,6 +68,9 @@ func (k Kind) IsCallers() bool {
 	}
 }
 
+// MayPass reports that the work was cut short, which says nothing about the request or about what is stored.
+func (k Kind) MayPass() bool { return k == TryAgain || k == TimedOut || k == Canceled }
+
 // Error is an error with a kind. It adds nothing to the message of its cause.
 type Error struct {
 	Kind  Kind

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
@@ -23,7 +24,10 @@ func CleanUp(ctx context.Context, l CleanUpLake, keepSince time.Time, rolledUp i
 	tables, listErr := l.Tables(ctx)
 	for _, table := range tables {
 		// A table that another program changed is left as it is, for the operator to rebuild.
-		if l.CheckUnchanged(ctx, table) != nil {
+		if checkErr := l.CheckUnchanged(ctx, table); checkErr != nil {
+			if errs.KindOf(checkErr) != errs.Conflict {
+				err = errors.Join(err, checkErr)
+			}
 			continue
 		}
 		err = errors.Join(err, forgetEnded(ctx, l, table))

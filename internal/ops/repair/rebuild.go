@@ -102,7 +102,9 @@ func (r *rebuilder) run(ctx context.Context) error {
 }
 
 func (r *rebuilder) plan(ctx context.Context, rebuild *lake.CatalogRebuild) error {
-	r.salvageCatalog(ctx, rebuild)
+	if err := r.salvageCatalog(ctx, rebuild); err != nil {
+		return err
+	}
 	if err := r.surveyStore(ctx); err != nil {
 		return err
 	}
@@ -138,8 +140,7 @@ func mayPass(err error) bool {
 	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
 		return true
 	}
-	kind := errs.KindOf(err)
-	return kind == errs.TryAgain || kind == errs.TimedOut || kind == errs.Canceled
+	return errs.KindOf(err).MayPass()
 }
 
 func (r *rebuilder) writeFiles(ctx context.Context) error {

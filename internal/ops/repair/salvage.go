@@ -20,8 +20,12 @@ type unwritten struct {
 }
 
 // salvageCatalog takes the inlined rows and the settings of the old catalog, as far as it can be read.
-func (r *rebuilder) salvageCatalog(ctx context.Context, rebuild *lake.CatalogRebuild) {
+// It fails only in an outage, after which they can be read again.
+func (r *rebuilder) salvageCatalog(ctx context.Context, rebuild *lake.CatalogRebuild) error {
 	old, err := rebuild.Salvage(ctx)
+	if errs.KindOf(err).MayPass() {
+		return fmt.Errorf("reading the old catalog: %w", err)
+	}
 	if err != nil {
 		r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("rows that were only inlined in the old catalog (%v) and have left the write-ahead log. "+
 			"These are from small flushes since the last merge, which runs every 10 s by default", err))
@@ -32,6 +36,7 @@ func (r *rebuilder) salvageCatalog(ctx context.Context, rebuild *lake.CatalogReb
 		at := partition{slice.Table.Tenant, slice.Table.Schema, slice.Day()}
 		r.claims[at] = append(r.claims[at], claim{Extent: slice.Extent, rows: int64(slice.Rows.Len), inline: slice.Rows})
 	}
+	return nil
 }
 
 // salvageLog takes from the write-ahead log the rows that nothing else has spoken for. One request

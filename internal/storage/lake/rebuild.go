@@ -45,13 +45,27 @@ func (l *Lake) BeginRebuild(ctx context.Context) (*CatalogRebuild, error) {
 	}
 	r.shared = shared
 	// Either may be lost.
-	_, r.newest, _ = shared.SnapshotRange(ctx)
-	dataPath, _ := shared.DataPath(ctx)
+	_, newest, rangeErr := shared.SnapshotRange(ctx)
+	dataPath, pathErr := shared.DataPath(ctx)
+	if err := firstOutage(rangeErr, pathErr); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	r.newest = newest
 	if dataPath != "" && dataPath != l.store.Root() {
 		err := errs.Conflict.Errorf("the catalog %s is that of the lake in %s, and the configuration names %s", shared.Location, dataPath, l.store.Root())
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// firstOutage finds a failure that says nothing about the catalog's content. A rebuild that took it for damage would drop what is there.
+func firstOutage(failures ...error) error {
+	for _, err := range failures {
+		if errs.KindOf(err).MayPass() {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close releases the connection to a shared catalog.
@@ -68,11 +82,14 @@ func (r *CatalogRebuild) CheckUnused(ctx context.Context) error {
 	if r.shared == nil {
 		return nil
 	}
-	nodes, _ := r.shared.Nodes(ctx)
+	nodes, nodesErr := r.shared.Nodes(ctx)
+	_, newest, rangeErr := r.shared.SnapshotRange(ctx)
+	if err := firstOutage(nodesErr, rangeErr); err != nil {
+		return err
+	}
 	if len(nodes) > 0 {
 		return errs.Conflict.Errorf("%s is using the catalog; stop every node first. One that was killed counts until its lease runs out", nodes[0].Name)
 	}
-	_, newest, _ := r.shared.SnapshotRange(ctx)
 	if newest != r.newest {
 		return errs.Conflict.Errorf("the catalog changed during the rebuild; stop every node first, and run it again")
 	}
@@ -98,6 +115,7 @@ type SalvagedSlice struct {
 var errCatalogMissing = errs.Damaged.Errorf("it is missing")
 
 // Salvage reads the old catalog as far as it can. An error says why inlined rows may be missing from the result.
+// It stops at an outage, and the error then has that kind.
 func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 	found := Salvaged{Files: map[string]catalog.File{}}
 	if r.shared == nil {
@@ -113,7 +131,7 @@ func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 	defer old.Close()
 	exists, err := old.Exists(ctx)
 	if !exists {
-		return found, errors.Join(errCatalogMissing, err)
+		return found, errors.Join(err, errCatalogMissing)
 	}
 	found.Metadata, err = old.Inheritance(ctx)
 	if err != nil {
@@ -122,15 +140,22 @@ func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 	const afterEverySnapshot = math.MaxInt64
 	tables, err := old.Tables(ctx)
 	for _, table := range tables {
-		files, _, _ := old.DataFiles(ctx, table, afterEverySnapshot, catalog.AllTime) // they serve only as a check
+		files, _, filesErr := old.DataFiles(ctx, table, afterEverySnapshot, catalog.AllTime) // they serve only as a check
 		for _, file := range files {
 			found.Files[file.Key] = file
 		}
 		inlined, listErr := old.Slices(ctx, table, afterEverySnapshot)
+		if outage := firstOutage(err, filesErr, listErr); outage != nil {
+			return found, outage
+		}
 		err = errors.Join(err, listErr)
 		for _, slice := range inlined {
 			batch := rows.NewBatch(table.Schema)
-			if readErr := old.ReadSlice(ctx, table, slice, batch); readErr != nil {
+			readErr := old.ReadSlice(ctx, table, slice, batch)
+			if errs.KindOf(readErr).MayPass() {
+				return found, readErr
+			}
+			if readErr != nil {
 				err = readErr
 				continue
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/ops/repair"
@@ -76,6 +77,48 @@ func checkRebuildThroughOutages(c cluster) {
 		}
 		require.ErrorIs(c, err, blob.ErrUnavailable)
 	}
+}
+
+// A rebuild that went on would drop the inlined rows, which are nowhere else.
+func checkRebuildThroughCatalogOutage(c cluster) {
+	l := c.node()
+	l.Add(logsNamed("inlined", 3))
+	require.NoError(c, l.Close())
+	options := c.options().Lake
+	options.WithoutCatalog = true
+	bare, err := lake.Open(c.Context(), options)
+	require.NoError(c, err)
+	defer bare.Close()
+
+	inlined := c.ask("SELECT i.table_name FROM ducklake_inlined_data_tables i JOIN tarn_table t USING (table_id) WHERE t.table_name = 'logs'")
+	// The server ends each session that comes for one table.
+	for _, table := range []string{"tarn_node", "ducklake_snapshot", "tarn_table", "tarn_file", "tarn_inlined_slice", inlined} {
+		locker, err := c.db.Begin()
+		require.NoError(c, err)
+		_, err = locker.Exec("LOCK " + table)
+		require.NoError(c, err)
+		var stopped repair.Rebuilding
+		outcome := make(chan error, 1)
+		go func() {
+			var err error
+			stopped, err = repair.RebuildCatalog(c.Context(), bare, false)
+			outcome <- err
+		}()
+		for len(outcome) == 0 {
+			c.do("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
+			time.Sleep(10 * time.Millisecond)
+		}
+		require.NoError(c, locker.Rollback())
+		err = <-outcome
+		require.Equal(c, errs.TryAgain, errs.KindOf(err), "%s: %v", table, err)
+		require.Empty(c, stopped.Unrecoverable, table)
+		require.Zero(c, stopped.RowsFromOldCatalog, "it went on after the outage at %s", table)
+	}
+
+	rebuilt, err := repair.RebuildCatalog(c.Context(), bare, false)
+	require.NoError(c, err)
+	require.Empty(c, rebuilt.Unrecoverable)
+	require.Equal(c, map[string]int{"inlined": 3}, counts(c.node().Lake))
 }
 
 func checkAbandonedUploads(c cluster) {

@@ -67,7 +67,8 @@ func runSharedSuite(t *testing.T, postgres *servicetest.Postgres, s3 *servicetes
 		"clean-up respects other nodes' readers": checkRemotePins, "the sweep respects other nodes' uploads": checkRemoteUploads,
 		"a stalled maintainer is fenced": checkFencing, "a tail follows several writers": checkSharedTail, "paused inlining": checkPausedInlining, "types are DuckLake's": checkPostgresTypes,
 		"a catalog that goes back is noticed": checkRewind, "an outage quarantines nothing": checkRebuildThroughOutages,
-		"the sweep ends abandoned uploads": checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
+		"an outage of the catalog stops a rebuild": checkRebuildThroughCatalogOutage,
+		"the sweep ends abandoned uploads":         checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			url := postgres.Fresh()
