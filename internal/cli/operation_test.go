@@ -121,7 +121,7 @@ func TestAConfigurationSaysWhereTheLakeIs(t *testing.T) {
 	require.NoError(t, os.WriteFile("tarn.yaml", []byte("extensions: {lake: {directory: '${env:CONFIGURED}'}}"), 0o600))
 
 	require.Contains(t, s.ok("tenant", "list", "--config", "tarn.yaml"), "shop")
-	s.fails("extensions::lake: ", "tenant", "list", "--config", "yaml:extensions::lake::directroy: x")
+	s.fails("extensions::lake: ", "tenant", "list", "--config", "yaml:extensions::lake::folder: x")
 	s.fails("absent.yaml", "tenant", "list", "--config", "absent.yaml")
 }
 

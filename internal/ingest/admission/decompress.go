@@ -20,8 +20,8 @@ var boundOnce sync.Once
 
 // BoundGRPCDecompression keeps many compression bombs at once from taking the receiver's limit each.
 //
-// It is no server option, because gRPC has none: a server can have its own decompressor for one encoding only, through a
-// deprecated interface that is not told the limit. All others come from one table for the process, which has no lock. So a
+// It is no server option, because gRPC has none: a server can have its own decompressor for one encoding only, through an
+// obsolete interface that is not told the limit. All others come from one table for the process, which has no lock. So a
 // program calls this as it assembles its components, before any gRPC server or client runs. Later calls do nothing.
 func BoundGRPCDecompression() {
 	boundOnce.Do(func() {

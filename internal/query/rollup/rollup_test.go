@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -105,7 +106,7 @@ func TestRealTracesInAnyOrder(t *testing.T) {
 }
 
 func requireQuantiles(t *testing.T, l *laketest.Maintained) {
-	histograms := map[string]rollup.Histogram{}
+	histograms := map[string]bucketCounts{}
 	_, err := l.Runner.Rollups.Read(t.Context(), func(conn *sql.Conn) error {
 		result, err := conn.QueryContext(t.Context(), "SELECT service, bucket, count FROM "+rollup.Spans.Minutes())
 		require.NoError(t, err)
@@ -116,7 +117,7 @@ func requireQuantiles(t *testing.T, l *laketest.Maintained) {
 			var count int64
 			require.NoError(t, result.Scan(&service, &bucket, &count))
 			if histograms[service] == nil {
-				histograms[service] = rollup.Histogram{}
+				histograms[service] = bucketCounts{}
 			}
 			histograms[service][bucket] += count
 		}
@@ -128,7 +129,7 @@ func requireQuantiles(t *testing.T, l *laketest.Maintained) {
 		var exact [1][1][]float64
 		require.NoError(t, json.Unmarshal([]byte(l.SQL("SELECT quantile_disc(duration_ns, [0, 0.5, 0.9, 0.99, 1]) FROM spans WHERE service = '"+service+"'")), &exact))
 		for i, q := range []float64{0, 0.5, 0.9, 0.99, 1} {
-			require.InDelta(t, exact[0][0][i], histogram.Quantile(q), 0.02*exact[0][0][i], "%s at %v", service, q)
+			require.InDelta(t, exact[0][0][i], histogram.quantile(q), 0.02*exact[0][0][i], "%s at %v", service, q)
 		}
 	}
 }
@@ -275,4 +276,20 @@ func TestDatabasesAndQueuesAreOnTheMap(t *testing.T) {
 	l = reopen(t, l, func() { require.NoError(t, os.RemoveAll(filepath.Dir(l.Directory().Rollups()))) })
 	l.Run(schedule.Rollup)
 	require.Equal(t, fromJSON, rolledUp(t, l, calls), "promoted columns give the same")
+}
+
+type bucketCounts map[int16]int64
+
+func (h bucketCounts) quantile(q float64) float64 {
+	var total, seen int64
+	for _, count := range h {
+		total += count
+	}
+	for _, bucket := range slices.Sorted(maps.Keys(h)) {
+		seen += h[bucket]
+		if float64(seen) >= q*float64(total)-1e-9 {
+			return rollup.BucketValue(bucket)
+		}
+	}
+	return 0
 }

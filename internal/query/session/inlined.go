@@ -146,7 +146,7 @@ func (c *inlinedCache) fillLocked(ctx context.Context, held *inlinedCopy, table 
 			held.arrivals[slice.ID] = slice.FirstArrival
 			held.bytes += slice.Size
 		}
-		return nil
+		return nil //nolint:nilerr // load reports the cancellation, and keeps the copy
 	})
 }
 

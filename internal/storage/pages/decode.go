@@ -163,7 +163,7 @@ func (d *decoder) spread(dense []int32) []int32 {
 
 // hasIndexes reports that the page refers to the dictionary. The format has an older name for that encoding.
 func (p *encodedPage) hasIndexes() bool {
-	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary
+	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary //nolint:staticcheck // other writers still use it
 }
 
 // decodeIndexes sets d.indexes. They are run-length encoded, after a byte that gives their width.

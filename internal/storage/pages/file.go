@@ -105,7 +105,7 @@ func (f *File) read(offset, size int64) ([]byte, error) {
 	switch {
 	case int64(n) == size:
 		return f.decoder.stored, nil
-	case err == nil || err == io.EOF: //nolint:errorlint // an outage can wrap the EOF of its connection
+	case err == nil || err == io.EOF: // not errors.Is, since an outage can wrap the EOF of its connection
 		return nil, errors.New("it is shorter than it was")
 	default:
 		return nil, sourceError{err}
