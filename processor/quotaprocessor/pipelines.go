@@ -35,6 +35,12 @@ func findObstacle(pipelines writepath.Pipelines, signal pipeline.Signal, id comp
 		if !slices.ContainsFunc(p.Exporters, isLakeExporter) {
 			return fmt.Sprintf("the pipeline %s has no %s exporter", name, lakeExporter)
 		}
+		// The writer's refusal would come after another exporter had the request, and the sender's retry would repeat it there.
+		for _, exporter := range p.Exporters {
+			if !isLakeExporter(exporter) {
+				return fmt.Sprintf("the pipeline %s also exports to %s", name, exporter)
+			}
+		}
 	}
 	if !found {
 		return "its pipeline is not known"

@@ -29,11 +29,12 @@ func TestWhichPipelinesBringEveryTicketToALake(t *testing.T) {
 	}
 	const plain = "logs: {receivers: [otlp], processors: [quota], exporters: [ducklake]}"
 	require.Empty(t, obstacle(plain))
-	require.Empty(t, obstacle("logs: {processors: [batch, quota, filter/noise, transform, quota/2], exporters: [otlp, ducklake/a]}"))
+	require.Empty(t, obstacle("logs: {processors: [batch, quota, filter/noise, transform, quota/2], exporters: [ducklake, ducklake/a]}"))
 	require.Empty(t, obstacle(plain+", traces: {processors: [quota, batch]}, logs/other: {processors: [quota/2, batch]}"))
 
 	require.Contains(t, obstacle("logs: {processors: [quota, filter, batch/big], exporters: [ducklake]}"), "batch/big follows it")
 	require.Contains(t, obstacle("logs: {processors: [quota, unheard_of], exporters: [ducklake]}"), "unheard_of follows it")
 	require.Contains(t, obstacle(plain+", logs/out: {processors: [quota], exporters: [otlp]}"), "logs/out has no ducklake exporter")
+	require.Contains(t, obstacle("logs: {processors: [quota], exporters: [ducklake, otlp]}"), "also exports to otlp")
 	require.Contains(t, obstacle(""), "not known")
 }

@@ -22,6 +22,9 @@ type Options struct {
 	// Share is the most that it takes of the budget, between 0 and 1.
 	// It keeps what is plentiful, such as pages, from pushing out what every query needs.
 	Share float64
+	// LargeEntries lets one entry take all of that share, and not only a quarter.
+	// It is for values that each query would otherwise make again, at a cost that grows with their size.
+	LargeEntries bool
 	// Idle is how long its entries outlive its last use, at least. They are gone after twice that. Zero means 10 minutes.
 	Idle time.Duration
 	// Budget is that of the process if it is nil.
@@ -33,7 +36,9 @@ type Options struct {
 type Cache[Key comparable, Value any] struct {
 	budget *Budget
 	limit  int
-	idle   time.Duration
+	// maxEntry is the size of the largest value that it keeps.
+	maxEntry int
+	idle     time.Duration
 
 	// budget.mu guards these.
 	entries *simplelru.LRU[Key, entry[Value]]
@@ -54,6 +59,10 @@ func New[Key comparable, Value any](options Options) *Cache[Key, Value] {
 		budget = processBudget()
 	}
 	c := &Cache[Key, Value]{budget: budget, limit: int(options.Share * float64(budget.limit)), idle: cmp.Or(options.Idle, defaultIdle)}
+	c.maxEntry = c.limit/minEntries - entryOverhead
+	if options.LargeEntries {
+		c.maxEntry = c.limit - entryOverhead
+	}
 	c.entries, _ = simplelru.NewLRU(math.MaxInt, c.release) // it fails only for a size below one
 	return c
 }
@@ -62,7 +71,7 @@ func New[Key comparable, Value any](options Options) *Cache[Key, Value] {
 func (c *Cache[Key, Value]) Limit() int { return c.limit }
 
 // MaxEntryBytes is the size of the largest value that Put keeps.
-func (c *Cache[Key, Value]) MaxEntryBytes() int { return c.limit/minEntries - entryOverhead }
+func (c *Cache[Key, Value]) MaxEntryBytes() int { return c.maxEntry }
 
 // Get returns the value of a key, and makes it the most recently used.
 func (c *Cache[Key, Value]) Get(key Key) (Value, bool) {

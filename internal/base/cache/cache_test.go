@@ -49,6 +49,15 @@ func TestReplacingAndRemovingReleaseBytes(t *testing.T) {
 	require.Equal(t, 1000, budget.bytes)
 }
 
+func TestOnlyACacheOfLargeEntriesKeepsOne(t *testing.T) {
+	for _, large := range []bool{false, true} {
+		c := New[int, int](Options{Share: 0.5, LargeEntries: large, Budget: NewBudget(10_000)})
+		c.Put(0, 0, 4000)
+		_, found := c.Get(0)
+		require.Equal(t, large, found)
+	}
+}
+
 func TestAnIdleCacheGivesItsMemoryBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		budget := NewBudget(10_000)

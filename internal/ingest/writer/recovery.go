@@ -45,8 +45,10 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 			r.writer = leftover.Writer
 			r.sequence = record.Sequence
 			w.lastIngestID = max(w.lastIngestID, r.lastIngestID())
+			w.mu.Lock() // the MeterProvider may read the backlog already
 			w.buffered += r.size()
 			w.addPendingLocked(r)
+			w.mu.Unlock()
 		}
 		w.logger.Info("Replaying the write-ahead log.", zap.String("writer", leftover.Writer),
 			zap.Int("requests", len(contents.Records)), zap.Int("torn_bytes_cut", contents.TornBytes))

@@ -88,5 +88,5 @@ func sizeOf(groups []*group) (bytes int) {
 // is evicted in time.
 func newContentsCache() *cache.Cache[string, []*group] {
 	// To describe a file again is to read it, from a bucket perhaps. So the entries outlast a quiet night.
-	return cache.New[string, []*group](cache.Options{Share: 8.0 / 32, Idle: 24 * time.Hour})
+	return cache.New[string, []*group](cache.Options{Share: 8.0 / 32, LargeEntries: true, Idle: 24 * time.Hour})
 }

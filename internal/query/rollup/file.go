@@ -35,7 +35,7 @@ func (s *Store) ensureOpen(ctx context.Context) error {
 	_ = s.Close() // its content no longer matters
 	if keep {
 		err := s.open(ctx, false)
-		if err == nil || ctx.Err() != nil || isDiskFull(err) {
+		if err == nil || ctx.Err() != nil || isDiskFull(err) || errs.KindOf(err).MayPass() {
 			return err
 		}
 	}

@@ -1,6 +1,8 @@
 package rollup_test
 
 import (
+	"bytes"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -18,12 +20,14 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/cli/demo"
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpfile"
 	"github.com/tarnhq/tarn/internal/query/rollup"
+	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
@@ -195,6 +199,31 @@ func TestDamagedOrMissingFileIsRebuilt(t *testing.T) {
 		l.Run(schedule.Rollup)
 		requireEqualToRaw(t, l)
 	}
+}
+
+// unreachable is a lake whose catalog is down.
+type unreachable struct{ rollup.Lake }
+
+func (unreachable) Epoch(context.Context) (string, error) {
+	return "", errs.TryAgain.Errorf("the catalog is down")
+}
+
+func TestAnOutageAtAStartKeepsTheFile(t *testing.T) {
+	t.Parallel()
+	l, add := generated(t, 2)
+	add()
+	l.Run(schedule.Rollup)
+	require.NoError(t, l.Runner.Rollups.Close())
+	before, err := os.ReadFile(l.Directory().Rollups())
+	require.NoError(t, err)
+
+	store := rollup.New(unreachable{l.Lake.Lake}, session.Options{MemoryBytes: 128 << 20, Threads: 1, Readers: 1})
+	defer store.Close()
+	_, err = store.Update(t.Context(), rollup.Pass{})
+	require.Equal(t, errs.TryAgain, errs.KindOf(err), err)
+	after, err := os.ReadFile(l.Directory().Rollups())
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(before, after), "the rollups were thrown away")
 }
 
 func TestOnlyChangedMinutesAreRead(t *testing.T) {

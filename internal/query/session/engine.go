@@ -75,7 +75,7 @@ func Open(ctx context.Context, l Lake, options Options) (*Engine, error) {
 		},
 		readers:  make(chan struct{}, options.Readers),
 		pages:    pages.NewCache(),
-		listings: cache.New[listingKey, *listing](cache.Options{Share: listingsShare}),
+		listings: cache.New[listingKey, *listing](cache.Options{Share: listingsShare, LargeEntries: true}),
 	}
 	if err := e.startDuckDB(ctx); err != nil {
 		return nil, err

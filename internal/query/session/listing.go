@@ -53,7 +53,9 @@ func (s *Session) listingOf(ctx context.Context, key listingKey, within catalog.
 		return nil, err
 	}
 	fresh.version = version
-	s.engine.listings.Put(key, fresh, fresh.bytes())
+	if size := fresh.bytes(); size <= s.engine.listings.MaxEntryBytes() { // or it would only take the place of a narrower one
+		s.engine.listings.Put(key, fresh, size)
+	}
 	return fresh, nil
 }
 
