@@ -120,7 +120,8 @@ func (s *span) inParallel(branches ...func() *failure) (first *failure) {
 	fork, join := s.clock, s.clock
 	for _, branch := range branches {
 		s.clock = fork
-		if f := branch(); first == nil {
+		f := branch()
+		if first == nil {
 			first = f
 		}
 		if s.clock.After(join) {

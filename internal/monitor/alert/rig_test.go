@@ -119,5 +119,5 @@ func (r *rig) status(id string) RuleStatus {
 
 func (r *rig) await(id string, state State) {
 	r.t.Helper()
-	require.Eventually(r.t, func() bool { return r.status(id).State == state }, tarntest.Patience, 5*time.Millisecond, "%s is not %s", id, state)
+	require.Eventually(r.t, func() bool { return r.status(id).State == state }, tarntest.WaitTimeout, 5*time.Millisecond, "%s is not %s", id, state)
 }

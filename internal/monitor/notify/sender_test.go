@@ -73,7 +73,7 @@ func (r *rig) deliveries(channel string) []Delivery {
 
 func (r *rig) await(holds func() bool) {
 	r.t.Helper()
-	require.Eventually(r.t, holds, tarntest.Patience, 2*time.Millisecond)
+	require.Eventually(r.t, holds, tarntest.WaitTimeout, 2*time.Millisecond)
 }
 
 func summaries(t *testing.T, requests []notifytest.Request) (all []string) {

@@ -262,7 +262,7 @@ func (c captures) checkLogs(t *testing.T) {
 		require.ElementsMatch(t, want, got)
 		require.True(t, len(got) > 140 && slices.IsSortedFunc(all, func(a, b explore.Log) int { return sign * a.Time.Compare(b.Time) }))
 
-		around := must(c.SurroundingLogs(t.Context(), explore.Surroundings{Cursor: all[70].Cursor, Lines: 3}))
+		around := must(c.SurroundingLogs(t.Context(), explore.LogContextRequest{Cursor: all[70].Cursor, Lines: 3}))
 		own := where(c.logs, func(in input) bool { return in.service == all[70].Service })
 		slices.SortFunc(own, func(a, b input) int { return a.time.Compare(b.time) })
 		at := slices.IndexFunc(own, func(in input) bool { return in.time.Equal(all[70].Time) })

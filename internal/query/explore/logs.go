@@ -129,8 +129,8 @@ func (e *Explorer) SearchLogs(ctx context.Context, q LogSearch) (page LogPage, e
 	return page, err
 }
 
-// Surroundings asks for the lines around a log.
-type Surroundings struct {
+// LogContextRequest asks for the lines around a log.
+type LogContextRequest struct {
 	Cursor string `query:"cursor" json:"cursor" required:"true"`
 	Lines  int    `query:"lines" json:"lines,omitempty" doc:"On each side, within a day; by default 25, and at most 500"`
 	Scope  string `query:"scope" json:"scope,omitempty" enum:"resource,service,all" doc:"Whose lines; by default those of the same resource, which is one process"`
@@ -145,7 +145,7 @@ type LogContext struct {
 }
 
 // SurroundingLogs finds them.
-func (e *Explorer) SurroundingLogs(ctx context.Context, q Surroundings) (around LogContext, err error) {
+func (e *Explorer) SurroundingLogs(ctx context.Context, q LogContextRequest) (around LogContext, err error) {
 	at, err := parseCursor(q.Cursor)
 	lines, linesErr := bounded("lines", q.Lines, 25, 500)
 	if err := cmp.Or(err, linesErr); err != nil {

@@ -10,11 +10,11 @@ import (
 // The engine's rate discards a delta that began at or before the start of the window, and guesses it from
 // the others: over 50, 1, 0, 9 it finds 13. So over deltas, rate, increase and irate are weighted sums.
 
-// weighing sets the weight of each delta of a window.
-type weighing func(w *deltaWindow, weights []float64)
+// weightFunc sets the weight of each delta of a window.
+type weightFunc func(w *deltaWindow, weights []float64)
 
 // deltaFunctions are the functions that have a meaning of their own over deltas.
-var deltaFunctions = map[string]weighing{"increase": increaseWeights, "rate": rateWeights, "irate": irateWeights}
+var deltaFunctions = map[string]weightFunc{"increase": increaseWeights, "rate": rateWeights, "irate": irateWeights}
 
 // deltaWindow is the deltas of one series that end within a range selector's window: at least one, and
 // either floats or histograms. Times are in milliseconds.
@@ -70,7 +70,7 @@ func irateWeights(w *deltaWindow, weights []float64) {
 
 // sum is a number or a histogram. It fails for histograms of kinds that cannot be added.
 // A delta with no weight is left out, since it may be infinite.
-func (w *deltaWindow) sum(weigh weighing) (number float64, h *histogram.FloatHistogram, err error) {
+func (w *deltaWindow) sum(weigh weightFunc) (number float64, h *histogram.FloatHistogram, err error) {
 	w.weights = slices.Grow(w.weights[:0], len(w.starts))[:len(w.starts)]
 	weigh(w, w.weights)
 	for i, point := range w.floats {

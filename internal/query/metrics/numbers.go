@@ -28,7 +28,7 @@ type numberLoader struct {
 	spare   *numbers
 	// reserved is how many samples withRoom has guessed at.
 	reserved int
-	// recent has the series at each place among a chunk's stretches. The next chunk mostly has the same ones there.
+	// recent has the series at each place among a chunk's segments. The next chunk mostly has the same ones there.
 	recent []recentSeries
 }
 
@@ -48,16 +48,16 @@ func (c *chunk) holdsPlainNumbers() bool {
 // numbers is the wanted points of a chunk that lie in its range.
 type numbers struct {
 	*chunk
-	samples   []sample
-	stretches []stretch
-	outcome   chan error
+	samples  []sample
+	segments []segment
+	outcome  chan error
 
 	selected                  []int32
 	times, ids, flags, values []int64
 }
 
-// stretch is samples, or else gaps, of one series that follow each other.
-type stretch struct {
+// segment is samples, or else gaps, of one series that follow each other.
+type segment struct {
 	id          int64
 	row, length int32
 	isGap       bool
@@ -103,7 +103,7 @@ func (l *numberLoader) finish(ctx context.Context, err error) error {
 const nullWord = -1
 
 func (n *numbers) decode(group pages.Group) (err error) {
-	n.selected, n.stretches = n.selected[:0], n.stretches[:0]
+	n.selected, n.segments = n.selected[:0], n.segments[:0]
 	for _, r := range n.wanted {
 		n.selected = append(n.selected, pages.FirstRows(group.Rows)[r.start:r.end]...)
 	}
@@ -116,15 +116,15 @@ func (n *numbers) decode(group pages.Group) (err error) {
 	samples := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)]
 	kept := 0
 	within := n.within
-	last := &stretch{}
+	last := &segment{}
 	for i, at := range n.times {
 		isGap := pmetric.DataPointFlags(n.flags[i]).NoRecordedValue()
 		if at < within.From || within.To < at || n.values[i] == nullWord && !isGap {
 			continue
 		}
 		if last.length == 0 || last.id != n.ids[i] || last.isGap != isGap {
-			n.stretches = append(n.stretches, stretch{id: n.ids[i], row: n.selected[i], isGap: isGap})
-			last = &n.stretches[len(n.stretches)-1]
+			n.segments = append(n.segments, segment{id: n.ids[i], row: n.selected[i], isGap: isGap})
+			last = &n.segments[len(n.segments)-1]
 		}
 		last.length++
 		samples[kept] = sample{at, rows.WordFloat(n.values[i])}
@@ -144,7 +144,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 	}
 	l.finder.makeRoom()
 	rest := n.samples
-	for i, next := range n.stretches {
+	for i, next := range n.segments {
 		samples := rest[:next.length]
 		rest = rest[next.length:]
 		if i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
@@ -153,7 +153,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 		}
 		s, known := l.finder.sources[next.id]
 		if !known {
-			if err := l.readLabels(ctx, n.chunk, n.stretches[i:]); err != nil {
+			if err := l.readLabels(ctx, n.chunk, n.segments[i:]); err != nil {
 				return err
 			}
 			s = l.finder.sources[next.id]
@@ -203,13 +203,13 @@ func (l *numberLoader) withRoom(own, next []sample, end int64) []sample {
 	return slices.Grow(own, more)
 }
 
-// readLabels reads the labels of all the stretches' series that are not known yet.
-func (l *numberLoader) readLabels(ctx context.Context, c *chunk, stretches []stretch) error {
+// readLabels reads the labels of all the segments' series that are not known yet.
+func (l *numberLoader) readLabels(ctx context.Context, c *chunk, segments []segment) error {
 	var selected []int32
 	var families []*Family
 	awaited := map[int64]bool{}
 	runs := c.wanted
-	for _, s := range stretches {
+	for _, s := range segments {
 		_, known := l.finder.sources[s.id]
 		if !known && !awaited[s.id] {
 			for runs[0].end <= s.row {

@@ -77,7 +77,7 @@ func (c rateCall) takeOver(loaded *seriesSet, notes *annotations.Annotations) st
 
 // rateFunction is what a rateCall computes of each window.
 type rateFunction struct {
-	weights weighing
+	weights weightFunc
 	// standard is the engine's own function. It gets every window that holds anything but deltas.
 	standard promql.FunctionCall
 	args     parser.Expressions

@@ -150,7 +150,7 @@ func (c chatter) stored(id string) []assistant.ChatMessage {
 func (c chatter) awaitLeaving() {
 	select {
 	case <-c.model.Requests()[0].Left:
-	case <-time.After(tarntest.Patience):
+	case <-time.After(tarntest.WaitTimeout):
 		c.t.Fatal("the request to the provider was not cancelled")
 	}
 }

@@ -64,7 +64,7 @@ func TestFollowMissesNothingAcrossMergesAndARestart(t *testing.T) {
 	follow := s.Command(t.Context(), "logs", "--follow", "service!=noise")
 	output := must(follow.StdoutPipe())
 	require.NoError(t, follow.Start())
-	defer time.AfterFunc(tarntest.Patience, func() { _ = follow.Process.Kill() }).Stop()
+	defer time.AfterFunc(tarntest.WaitTimeout, func() { _ = follow.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(output)
 	expect := func(round, count int) {
 		for i := range count {

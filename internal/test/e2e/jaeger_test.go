@@ -68,7 +68,7 @@ func startJaeger(t *testing.T, binary string, requests []otlpdata.Request) jaege
 	require.Eventually(t, func() bool {
 		_, err := tarntest.Do(http.MethodGet, "http://"+otlp, nil) // receivers start last
 		return err == nil
-	}, tarntest.Patience, 20*time.Millisecond)
+	}, tarntest.WaitTimeout, 20*time.Millisecond)
 	for _, request := range requests {
 		body, err := request.MarshalProto()
 		require.NoError(t, err)

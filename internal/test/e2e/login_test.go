@@ -148,7 +148,7 @@ func TestRevokedTokenStopsAtOnceAndEndsItsStreams(t *testing.T) {
 	}
 	require.Equal(t, 401, sender.Export(logs).Status)
 	reader.Expect("GET /api/v1/logs", 401, "revoked")
-	giveUp := time.AfterFunc(tarntest.Patience, func() { _ = tail.Body.Close() })
+	giveUp := time.AfterFunc(tarntest.WaitTimeout, func() { _ = tail.Body.Close() })
 	_, _ = io.Copy(io.Discard, tail.Body)
 	require.True(t, giveUp.Stop(), "the stream went on")
 	brief := s.Bearer(strings.TrimSpace(s.Run("token", "create", "brief", "--role=viewer", "--lifetime=1s")))
@@ -163,7 +163,7 @@ func TestAStreamEndsWhenItsUserLosesARole(t *testing.T) {
 	defer tail.Body.Close()
 	require.Equal(t, 200, tail.StatusCode)
 	root.Expect(`PATCH /api/v1/users/bob {"roles": {"*": "viewer"}}`, 200, "")
-	giveUp := time.AfterFunc(tarntest.Patience, func() { _ = tail.Body.Close() })
+	giveUp := time.AfterFunc(tarntest.WaitTimeout, func() { _ = tail.Body.Close() })
 	_, _ = io.Copy(io.Discard, tail.Body)
 	require.True(t, giveUp.Stop(), "the stream went on")
 }

@@ -51,9 +51,9 @@ type sender struct {
 func newSender(t *testing.T, s *capped) sender {
 	const retry = 50 * time.Millisecond
 	connection, err := grpc.NewClient("passthrough:///"+s.OTLPGRPC, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: retry, Multiplier: 1, MaxDelay: retry}, MinConnectTimeout: tarntest.Patience}))
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: retry, Multiplier: 1, MaxDelay: retry}, MinConnectTimeout: tarntest.WaitTimeout}))
 	require.NoError(t, err)
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}, Timeout: tarntest.Patience}
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8}, Timeout: tarntest.WaitTimeout}
 	t.Cleanup(func() {
 		client.CloseIdleConnections()
 		_ = connection.Close()
@@ -84,7 +84,7 @@ func (s sender) post(signal otlpdata.Signal, body io.Reader, header ...string) (
 }
 
 func (s sender) export(request otlpdata.Request, token string, options ...grpc.CallOption) (outcome, string) {
-	ctx, cancel := context.WithTimeout(metadata.AppendToOutgoingContext(context.Background(), "authorization", token), tarntest.Patience)
+	ctx, cancel := context.WithTimeout(metadata.AppendToOutgoingContext(context.Background(), "authorization", token), tarntest.WaitTimeout)
 	defer cancel()
 	var err error
 	options = append(options, grpc.WaitForReady(true))

@@ -43,7 +43,7 @@ func StartAlertmanager(t testing.TB) *Alertmanager {
 	require.Eventually(t, func() bool {
 		reply, err := tarntest.Do(http.MethodGet, a.URL+"/-/ready", nil)
 		return err == nil && reply.Status == http.StatusOK
-	}, tarntest.Patience, 10*time.Millisecond)
+	}, tarntest.WaitTimeout, 10*time.Millisecond)
 	return a
 }
 

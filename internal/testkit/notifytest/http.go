@@ -42,7 +42,7 @@ func (i *Inbox[T]) All() []T {
 // Await is All, once there are at least so many.
 func (i *Inbox[T]) Await(count int) []T {
 	i.t.Helper()
-	require.Eventually(i.t, func() bool { return len(i.All()) >= count }, tarntest.Patience, 5*time.Millisecond, "waiting for notice %d", count)
+	require.Eventually(i.t, func() bool { return len(i.All()) >= count }, tarntest.WaitTimeout, 5*time.Millisecond, "waiting for notice %d", count)
 	return i.All()
 }
 

@@ -22,8 +22,8 @@ const (
 	s3Region = "us-east-1"
 	s3Key    = "test-key"
 	s3Secret = "test-secret"
-	// s3Patience is for a loaded machine: a start takes a few seconds.
-	s3Patience = 2 * time.Minute
+	// s3Timeout is for a loaded machine: a start takes a few seconds.
+	s3Timeout = 2 * time.Minute
 )
 
 // S3 is a SeaweedFS server. A start takes seconds, so tests share one as subtests, each with its own Fresh prefix.
@@ -81,7 +81,7 @@ func (s *S3) Start() {
 		_ = process.Wait()
 		close(exited)
 	}()
-	ctx, cancel := context.WithTimeout(context.Background(), s3Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), s3Timeout)
 	defer cancel()
 	for err = s.probe(ctx); err != nil; err = s.probe(ctx) {
 		select {

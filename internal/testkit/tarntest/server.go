@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Patience is how long a test waits for what must happen. Only a failure takes that long.
-const Patience = 2 * time.Minute
+// WaitTimeout is how long a test waits for what must happen. Only a failure takes that long.
+const WaitTimeout = 2 * time.Minute
 
 var collectorFields = regexp.MustCompile(`"resource": {[^}]*}(, "otelcol[^:]*: "[^"]*")*`)
 
@@ -43,7 +43,8 @@ func New(t testing.TB, args ...string) *Server {
 		if s.process != nil {
 			s.Kill()
 		}
-		if log := s.Log(); t.Failed() {
+		if t.Failed() {
+			log := s.Log()
 			t.Logf("the end of the server's log:\n%s", collectorFields.ReplaceAllString(log[max(0, len(log)-5000):], ""))
 		}
 	})
@@ -70,7 +71,7 @@ func (s *Server) Command(ctx context.Context, args ...string) *exec.Cmd {
 
 // TryRun runs a subcommand to its end, and returns all that it printed.
 func (s *Server) TryRun(stdin string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), WaitTimeout)
 	defer cancel()
 	command := s.Command(ctx, args...)
 	command.Stdin = strings.NewReader(stdin)
@@ -129,7 +130,7 @@ func (s *Server) AwaitReady() {
 // Await polls a condition while the process runs.
 func (s *Server) Await(what string, holds func() bool) {
 	s.t.Helper()
-	for deadline := time.After(Patience); !holds(); {
+	for deadline := time.After(WaitTimeout); !holds(); {
 		select {
 		case <-s.exited:
 			s.t.Fatalf("the server ended with %s before %s", s.process.ProcessState, what)
@@ -155,7 +156,7 @@ func (s *Server) Stop() {
 	s.Signal(syscall.SIGTERM)
 	select {
 	case <-s.exited:
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		s.t.Fatal("the server did not stop")
 	}
 	require.True(s.t, s.process.ProcessState.Success(), "the server ended with %s", s.process.ProcessState)

@@ -62,7 +62,7 @@ func (t *trial) compareStages(ctx context.Context, small, large stage) error {
 	}
 	for k, kind := range kinds[0] {
 		results, err := question.AskInTurn(ctx, question.Tarn,
-			question.Sitting{Kind: kind, Root: small.server.URL()}, question.Sitting{Kind: kinds[1][k], Root: large.server.URL()})
+			question.QuerySet{Kind: kind, Root: small.server.URL()}, question.QuerySet{Kind: kinds[1][k], Root: large.server.URL()})
 		if err != nil {
 			return err
 		}

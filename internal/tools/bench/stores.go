@@ -8,8 +8,8 @@ import (
 	"github.com/tarnhq/tarn/internal/tools/bench/server"
 )
 
-// A contest gives one load and the same questions to Tarn and to a store that specialises in its signal.
-type contest struct {
+// A comparison gives one load and the same questions to Tarn and to a store that specialises in its signal.
+type comparison struct {
 	signal    otlpdata.Signal
 	rows      int
 	peer      server.System
@@ -20,18 +20,18 @@ type contest struct {
 func (b *bench) tarnSystem() server.System { return server.Tarn(b.tarn, b.tarnArgs) }
 
 func (b *bench) againstJaeger(ctx context.Context) error {
-	return b.hold(ctx, contest{otlpdata.Traces, b.jaegerRows, server.Jaeger(b.tools), question.Traces, jaegerSpans})
+	return b.hold(ctx, comparison{otlpdata.Traces, b.jaegerRows, server.Jaeger(b.tools), question.Traces, jaegerSpans})
 }
 
 func (b *bench) againstVictoriaLogs(ctx context.Context) error {
-	return b.hold(ctx, contest{otlpdata.Logs, b.rows, server.VictoriaLogs(b.tools), question.Logs, logs})
+	return b.hold(ctx, comparison{otlpdata.Logs, b.rows, server.VictoriaLogs(b.tools), question.Logs, logs})
 }
 
 func (b *bench) againstVictoriaMetrics(ctx context.Context) error {
-	return b.hold(ctx, contest{otlpdata.Metrics, max(b.rows, question.LeastPoints), server.VictoriaMetrics(b.tools), question.Points, points})
+	return b.hold(ctx, comparison{otlpdata.Metrics, max(b.rows, question.LeastPoints), server.VictoriaMetrics(b.tools), question.Points, points})
 }
 
-func (b *bench) hold(ctx context.Context, c contest) error {
+func (b *bench) hold(ctx context.Context, c comparison) error {
 	load, err := b.newLoad(c.signal, c.rows)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (b *bench) compare(kinds []question.Kind, results [2][]question.Result) err
 }
 
 // compete asks its questions of the store as it has settled, before any compaction is forced.
-func (t *trial) compete(ctx context.Context, c contest, kinds []question.Kind, side question.Side) ([]question.Result, error) {
+func (t *trial) compete(ctx context.Context, c comparison, kinds []question.Kind, side question.Side) ([]question.Result, error) {
 	name := t.server.Name
 	spent, err := t.ingest(ctx, c.rows)
 	if err != nil {

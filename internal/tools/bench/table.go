@@ -22,7 +22,7 @@ var groups = []group{
 	{"mixed", []string{"dashboards", "latency"}, (*bench).mixed},
 }
 
-// storeMeasures names what is measured of a store in a contest.
+// storeMeasures names what is measured of a store in a comparison.
 type storeMeasures struct{ speed, memory, disk, settledDisk, meanOfQueries string }
 
 var (

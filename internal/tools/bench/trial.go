@@ -61,7 +61,8 @@ func (b *bench) try(ctx context.Context, system server.System, load *replay.Load
 	if err == nil && !t.checked {
 		err = t.checkAndStop(ctx)
 	}
-	if output := s.Kill(); err != nil {
+	output := s.Kill()
+	if err != nil {
 		b.say("The end of %s's output:\n%s", s.Name, output)
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}

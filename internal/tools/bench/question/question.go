@@ -82,25 +82,25 @@ type Result struct {
 
 // Ask puts the questions one at a time. Each is made to have an answer, so an empty one is an error.
 func (k Kind) Ask(ctx context.Context, root string, side Side) (Result, error) {
-	results, err := AskInTurn(ctx, side, Sitting{k, root})
+	results, err := AskInTurn(ctx, side, QuerySet{k, root})
 	return results[0], err
 }
 
-// A Sitting is a kind and the server that is to answer it.
-type Sitting struct {
+// A QuerySet is a kind and the server that is to answer it.
+type QuerySet struct {
 	Kind
 	Root string
 }
 
 // AskInTurn gives each server its first question, then each its second, so that a change in the machine's speed touches all alike.
 // The kinds must have equally many.
-func AskInTurn(ctx context.Context, side Side, sittings ...Sitting) ([]Result, error) {
-	results, times := make([]Result, len(sittings)), make([][]float64, len(sittings))
-	if len(sittings[0].questions) == 0 {
-		return results, fmt.Errorf("%s: the input has nothing to ask about", sittings[0].Name)
+func AskInTurn(ctx context.Context, side Side, sets ...QuerySet) ([]Result, error) {
+	results, times := make([]Result, len(sets)), make([][]float64, len(sets))
+	if len(sets[0].questions) == 0 {
+		return results, fmt.Errorf("%s: the input has nothing to ask about", sets[0].Name)
 	}
-	for number := range sittings[0].questions {
-		for i, s := range sittings {
+	for number := range sets[0].questions {
+		for i, s := range sets {
 			query := s.questions[number][side]
 			reply, took, err := query.Ask(ctx, s.Root)
 			if err != nil {
@@ -113,7 +113,7 @@ func AskInTurn(ctx context.Context, side Side, sittings ...Sitting) ([]Result, e
 			results[i].answers, times[i] = append(results[i].answers, answer), append(times[i], took.Seconds()*1000)
 		}
 	}
-	for i, s := range sittings {
+	for i, s := range sets {
 		results[i].Milliseconds = GeometricMean(times[i][s.warmUps:])
 	}
 	return results, nil

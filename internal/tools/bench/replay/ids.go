@@ -74,13 +74,13 @@ func hashText(text []byte) (hash uint64) {
 	return hash
 }
 
-// A census tells ids from the values that only look like them.
-type census struct {
+// valueCounts tells ids from the values that only look like them.
+type valueCounts struct {
 	idWords map[uint64]bool
 	values  map[string]map[string]bool
 }
 
-func (c census) countAttribute(pair field) {
+func (c valueCounts) countAttribute(pair field) {
 	key := string(pair.first(keyOfPair).bytes)
 	if c.values[key] == nil {
 		c.values[key] = map[string]bool{}
@@ -95,10 +95,11 @@ func binaryIDs(f field) (ids []id) {
 	return ids
 }
 
-func (c census) idsInAttribute(pair field) []id {
+func (c valueCounts) idsInAttribute(pair field) []id {
 	key, value := string(pair.first(keyOfPair).bytes), pair.first(valueOfPair)
 	many := len(c.values[key]) > manyValues
-	if integer := value.first(intOfValue); many && strings.HasSuffix(key, "port") {
+	if many && strings.HasSuffix(key, "port") {
+		integer := value.first(intOfValue)
 		if number, _ := protowire.ConsumeVarint(integer.bytes); number >= firstPort && number < firstPort+ports {
 			return []id{{integer.at, len(integer.bytes), port, number}}
 		}
@@ -109,7 +110,7 @@ func (c census) idsInAttribute(pair field) []id {
 var idPattern = regexp.MustCompile(`\b(?:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|([0-9]{4,})|((?:[0-9a-f]{16}){1,2}))\b`)
 
 // idsInText finds UUIDs, the input's own trace and span ids and, if asked, numbers of four digits or more.
-func (c census) idsInText(text field, numbers bool) (ids []id) {
+func (c valueCounts) idsInText(text field, numbers bool) (ids []id) {
 	// Most values have no such run, and the pattern is slow.
 	if !hasHexRun(text.bytes, 4) {
 		return nil

@@ -85,7 +85,7 @@ func recordTemplates(requests []otlpdata.Request) ([]template, time.Duration, er
 	templates := make([]template, len(requests))
 	var records []record
 	var in layout
-	seen := census{idWords: map[uint64]bool{}, values: map[string]map[string]bool{}}
+	seen := valueCounts{idWords: map[uint64]bool{}, values: map[string]map[string]bool{}}
 	traceEnds := map[uint64]int64{}
 	for i, request := range requests {
 		body, err := request.MarshalProto()

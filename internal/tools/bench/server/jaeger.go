@@ -70,7 +70,7 @@ var (
 
 // awaitJaegersBatches is needed because it acknowledges spans before it stores them.
 func awaitJaegersBatches(ctx context.Context, s *Server) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, settlePatience, errors.New("it has not stored all that it accepted"))
+	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, errors.New("it has not stored all that it accepted"))
 	defer cancel()
 	for {
 		metrics, err := traffic.Call{URL: "http://" + s.metrics + "/metrics"}.Do(ctx)

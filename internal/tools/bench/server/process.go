@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	startPatience  = time.Minute
-	settlePatience = 10 * time.Minute
-	stopPatience   = 5 * time.Minute
-	pollInterval   = 50 * time.Millisecond
+	startTimeout  = time.Minute
+	settleTimeout = 10 * time.Minute
+	stopTimeout   = 5 * time.Minute
+	pollInterval  = 50 * time.Millisecond
 	// readyInterval is the precision of a start-up time.
 	readyInterval = 2 * time.Millisecond
 	// idleCores is the most that a server uses when it has nothing left to do.
@@ -79,7 +79,7 @@ func (p *process) cpuSeconds() (float64, error) {
 }
 
 func (p *process) awaitReady(ctx context.Context, ready func(context.Context) bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("not ready after %s", startPatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
 	for !ready(ctx) {
 		select {
@@ -96,7 +96,7 @@ func (p *process) awaitReady(ctx context.Context, ready func(context.Context) bo
 // awaitIdle returns once the process has been quiet for a whole period, which ends no earlier than the time given.
 func (p *process) awaitIdle(ctx context.Context, period time.Duration, earliest time.Time) error {
 	const looksPerPeriod = 12
-	ctx, cancel := context.WithTimeoutCause(ctx, max(period, time.Until(earliest))+settlePatience, fmt.Errorf("still busy after %s", settlePatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, max(period, time.Until(earliest))+settleTimeout, fmt.Errorf("still busy after %s", settleTimeout))
 	defer cancel()
 	var looks []float64
 	for {
@@ -123,7 +123,7 @@ func (p *process) stop() error {
 	select {
 	case <-p.exited:
 		return p.exitErr
-	case <-time.After(stopPatience):
+	case <-time.After(stopTimeout):
 		return errors.New("no exit after SIGTERM")
 	}
 }

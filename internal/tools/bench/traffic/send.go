@@ -23,7 +23,7 @@ const (
 	// openConnections is the most at a fixed rate.
 	openConnections = 64
 	// A request that takes this long, retries included, ends the run.
-	requestPatience   = 2 * time.Minute
+	requestTimeout    = 2 * time.Minute
 	defaultRetryDelay = 100 * time.Millisecond
 )
 
@@ -94,7 +94,7 @@ func (s *Sender) Send(ctx context.Context, to Call, rows int, rowsPerSecond floa
 }
 
 func postUntilAccepted(ctx context.Context, call Call, retries *atomic.Int64) error {
-	ctx, cancel := context.WithTimeout(ctx, requestPatience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for {
 		reply, err := call.Do(ctx)
