@@ -1,7 +1,7 @@
 # Go, a C compiler and make are all that these targets need.
 
 BUILDER_VERSION := v0.165.0
-LINT_VERSION    := v2.15.0
+LINT_VERSION    := v2.12.2
 JAEGER_VERSION  := v1.75.0
 BUILDER         := bin/tools/builder-$(BUILDER_VERSION)/builder
 LINT            := bin/tools/golangci-lint-$(LINT_VERSION)/golangci-lint
@@ -27,7 +27,7 @@ GO_TEST := TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -vet=off -count=1
 
 export CGO_ENABLED := 1
 
-.PHONY: build run demo install dist test test-race compile-race test-scale test-collector test-jaeger test-spark lint generate check-release bench bench-short bench-peers bench-scale
+.PHONY: build run demo install dist test test-long test-race compile-race test-scale test-collector test-jaeger test-spark lint generate check-release bench bench-short bench-peers bench-scale
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/tarn ./distribution/tarn
@@ -51,6 +51,10 @@ dist: build
 
 test: build
 	$(GO_TEST) -timeout 30m ./...
+
+# The packages that have long runs, with those.
+test-long: build
+	TARN_LONG=1 $(GO_TEST) -timeout 60m $(sort $(dir $(shell grep -rl --include='*_test.go' longrun.Require ./internal)))
 
 test-race:
 	$(GO_TEST) -race -timeout 30m $(CONCURRENT)
@@ -84,7 +88,7 @@ lint: $(LINT)
 
 # What a release must pass besides CI: all that needs peers, Spark or long runs. One at a time, since some are timed.
 check-release:
-	for target in bench-short test-jaeger test-spark soak fuzz; do $(MAKE) $$target || exit; done
+	for target in test-long bench-short test-jaeger test-spark soak fuzz; do $(MAKE) $$target || exit; done
 
 generate: $(BUILDER)
 	mkdir -p bin/collector

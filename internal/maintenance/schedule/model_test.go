@@ -23,6 +23,7 @@ import (
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
+	"github.com/tarnhq/tarn/internal/testkit/longrun"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
@@ -54,6 +55,9 @@ func TestEveryAnswerEqualsTheModels(t *testing.T) {
 	}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			if seed > 0 {
+				longrun.Require(t)
+			}
 			t.Parallel()
 			m := &model{T: t, g: telemetrytest.NewGenerator(seed), directory: t.TempDir(), at: map[int64][]sent{1: nil}}
 			m.restart()

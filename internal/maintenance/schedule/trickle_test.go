@@ -11,13 +11,12 @@ import (
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
+	"github.com/tarnhq/tarn/internal/testkit/longrun"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 func TestManySmallCommitsLeaveFewFilesAndASmallCatalog(t *testing.T) {
-	if laketest.Racing {
-		t.Skip("it has one goroutine, and takes minutes under the race detector")
-	}
+	longrun.Require(t)
 	t.Parallel()
 	settings := laketest.KeepEverything()
 	settings.Retention, settings.KeepSnapshots = schedule.DefaultSettings.Retention, 0

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
+	"github.com/tarnhq/tarn/internal/testkit/longrun"
 	"github.com/tarnhq/tarn/internal/testkit/shareddata"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -176,6 +177,7 @@ func TestCompactedSizes(t *testing.T) {
 }
 
 func TestMergingManyWideFilesStaysWithinItsMemory(t *testing.T) {
+	longrun.Require(t)
 	s := tarntest.Start(t, set(".merge_interval=1h", ".cycle_interval=1h", "exporters.ducklake.inline_rows=0", "extensions.lake.memory_limit=256MiB")...)
 	const files, rowsEach, rowBytes = 500, 100, 30 << 10 // 1.4 GiB of rows
 	random, at := rand.New(rand.NewPCG(7, 8)), time.Now()

@@ -158,7 +158,7 @@ func checkStored(t *testing.T, s *tarntest.Server, input, stored fs.FS) {
 		s.Run("maintain", "rollup")
 		for _, tenant := range storedTenants {
 			checkStoredRows(t, ann.With("Tarn-Tenant", tenant), sent[tenant])
-			checkStoredQuestions(t, ann.With("Tarn-Tenant", tenant), sent[tenant])
+			checkStoredQuestions(t, ann.With("Tarn-Tenant", tenant), tenant, sent[tenant])
 		}
 		s.Run("verify")
 	}
@@ -223,7 +223,7 @@ func checkStoredRows(t *testing.T, c *tarntest.Caller, sent []otlpdata.Request) 
 }
 
 // checkStoredQuestions asks what sidecars, promoted columns and rollups answer.
-func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Request) {
+func checkStoredQuestions(t *testing.T, c *tarntest.Caller, tenant string, sent []otlpdata.Request) {
 	get := func(path string) gjson.Result { return gjson.Parse(c.Expect("GET "+path, http.StatusOK, "").Body) }
 	spans, logs, routes, cached, traces, orders := 0.0, 0.0, map[string]int{}, map[string]float64{}, map[string][]string{}, 0.0
 	for _, request := range ofSignal(sent, otlpdata.Traces) {
@@ -254,7 +254,11 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 		}
 	}
 
-	require.NotEmpty(t, traces)
+	if tenant == "main" { // the other has only logs
+		require.NotEmpty(t, traces)
+		require.NotEmpty(t, cached)
+		require.Positive(t, orders, "an empty answer also reads as zero")
+	}
 	for id, want := range traces {
 		var got []string
 		for _, span := range get("/api/v1/traces/" + id).Get(`spans.#(span_id!="")#.span_id`).Array() {
@@ -270,12 +274,10 @@ func checkStoredQuestions(t *testing.T, c *tarntest.Caller, sent []otlpdata.Requ
 	for _, group := range get("/api/v1/aggregate?signal=spans&filter=cached=*&group_by=cached&" + storedHour).Get("groups").Array() {
 		groups[group.Get("key.0").Str] = group.Get("totals.0").Num
 	}
-	require.NotEmpty(t, cached)
 	require.Equal(t, cached, groups)
 	for _, service := range get("/api/v1/services?" + storedHour).Get("services").Array() {
 		spans, logs = spans-service.Get("spans").Num, logs-service.Get("logs").Num
 	}
 	require.Equal(t, []float64{0, 0}, []float64{spans, logs}, "what the rollups do not count")
-	require.Positive(t, orders, "an empty answer also reads as zero")
 	require.Equal(t, orders, get("/prometheus/api/v1/query?time=2026-03-01T01:00:00Z&query=sum_over_time("+storedMetric+"[1h])").Get("data.result.0.value.1").Float())
 }
