@@ -23,7 +23,7 @@ const (
 )
 
 // labelNamer has the defaults of Prometheus's OTLP receiver.
-var labelNamer = otlptranslator.LabelNamer{UnderscoreLabelSanitization: true, PreserveMultipleUnderscores: true} //nolint:staticcheck // deprecated, but still the default there
+var labelNamer = otlptranslator.LabelNamer{UnderscoreLabelSanitization: true, PreserveMultipleUnderscores: true} // the first is deprecated, but still the default there
 
 func isDotted(name string) bool { return name != "" && !model.LegacyValidation.IsValidMetricName(name) }
 
