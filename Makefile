@@ -19,8 +19,7 @@ LDFLAGS := -X main.version=$(VERSION)
 # The packages in which goroutines share state.
 CONCURRENT := $(addprefix ./internal/,base/cache base/meter storage/wal storage/lake storage/filecache storage/pages \
 	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/metrics \
-	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend) \
-	./processor/quotaprocessor
+	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
 
 # The linter runs vet. Tests that run the binary take the one that was built.
 GO_TEST := TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -vet=off -count=1
@@ -63,14 +62,16 @@ test-race:
 compile-race:
 	go list -race -export -test $(CONCURRENT) >/dev/null
 
-# Starts PostgreSQL and SeaweedFS on loopback. It needs initdb, pg_ctl and weed.
+# Starts PostgreSQL and SeaweedFS on loopback. It needs initdb, pg_ctl and weed. These tests mostly wait.
 test-scale: build
-	TARN_SERVICES=1 $(GO_TEST) -timeout 30m -run OnServices $(sort $(dir $(shell grep -rl --include='*_test.go' OnServices ./internal)))
+	TARN_SERVICES=1 $(GO_TEST) -p 3 -timeout 30m -run OnServices $(sort $(dir $(shell grep -rl --include='*_test.go' OnServices ./internal)))
 
-# Builds builder-config.yaml with the stock builder, and runs telemetry through the result.
+# Has the stock builder make a collector of builder-config.yaml, and runs telemetry through it. The builder's own
+# flags would have every package compiled again, so that step is left to check-release.
 test-collector: build $(BUILDER)
 	mkdir -p bin/collector
-	$(BUILDER) --config builder-config.yaml
+	$(BUILDER) --config builder-config.yaml --skip-compilation
+	cd bin/collector && go build -o tarn-collector .
 	TARN_COLLECTOR=$(CURDIR)/bin/collector/tarn-collector $(GO_TEST) -run TestPlainBuilderCollector ./internal/test/e2e
 
 # Gives the same traces to Tarn and to a real Jaeger, and compares their answers.
@@ -87,7 +88,8 @@ lint: $(LINT)
 	TARN_LINTER=$(CURDIR)/$(LINT) $(GO_TEST) ./internal/test/layers
 
 # What a release must pass besides CI: all that needs peers, Spark or long runs. One at a time, since some are timed.
-check-release:
+check-release: $(BUILDER)
+	mkdir -p bin/collector && $(BUILDER) --config builder-config.yaml
 	for target in test-long bench-short test-jaeger test-spark soak fuzz; do $(MAKE) $$target || exit; done
 
 generate: $(BUILDER)

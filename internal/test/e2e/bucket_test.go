@@ -51,6 +51,7 @@ func restartCold(t *testing.T, s *tarntest.Server, args ...string) {
 }
 
 func TestOneNodeInABucketOnServices(t *testing.T) {
+	t.Parallel()
 	s3 := servicetest.StartS3(t)
 	t.Run("a lake ten times the size of its cache", func(t *testing.T) { checkSmallCache(t, s3) })
 	t.Run("faults", func(t *testing.T) { checkBucketFaults(t, s3) })

@@ -18,6 +18,7 @@ import (
 const maintainerNow = "SELECT holder FROM tarn_lease WHERE name = 'maintenance' AND expires > clock_timestamp()"
 
 func TestChaosOnServices(t *testing.T) {
+	t.Parallel()
 	postgres, s3, random := servicetest.StartPostgres(t), servicetest.StartS3(t), rand.New(rand.NewPCG(1, 2))
 	c := &cluster{t, postgres.Fresh(), s3.Fresh(), []string{"extensions.lake.lease=3s", "extensions.lake.s3.timeout=3s"}}
 	sender, viewer := c.run("token", "create", "load"), c.run("token", "create", "check", "--role=viewer")

@@ -33,6 +33,7 @@ func answersOf(c *tarntest.Caller) (answers []string) {
 }
 
 func TestMigrationThenTheLossOfEveryDiskOnServices(t *testing.T) {
+	t.Parallel()
 	postgres, s3 := servicetest.StartPostgres(t), servicetest.StartS3(t)
 	old := tarntest.Start(t, tarntest.WithLogin...)
 	ann, sender := old.LogIn("ann", "admin"), strings.TrimSpace(old.Run("token", "create", "shop"))

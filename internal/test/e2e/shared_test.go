@@ -16,6 +16,7 @@ import (
 )
 
 func TestNodesShareTheirJobsOnServices(t *testing.T) {
+	t.Parallel()
 	postgres, s3 := servicetest.StartPostgres(t), servicetest.StartS3(t)
 	c := &cluster{t, postgres.Fresh(), s3.Fresh(), []string{"extensions.lake.lease=3s"}}
 	sender, secret := c.run("token", "create", "shop"), c.run("token", "create", "ops", "--role=admin", "--all-tenants")

@@ -117,6 +117,7 @@ func TestStoredDirectories(t *testing.T) {
 }
 
 func TestStoredCatalogsOnServices(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, "postgres.zip", func(t *testing.T, input, stored fs.FS) {
 		c := storedCluster(t)
 		must(servicetest.Connect(t, c.database).Exec(string(must(fs.ReadFile(stored, "dump.sql")))))
