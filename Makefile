@@ -18,7 +18,7 @@ LDFLAGS := -X main.version=$(VERSION)
 
 # The packages in which goroutines share state.
 CONCURRENT := $(addprefix ./internal/,base/cache base/meter storage/wal storage/lake storage/filecache storage/pages \
-	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/metrics \
+	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/executor query/metrics \
 	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
 
 # The linter runs vet. Tests that run the binary take the one that was built.
