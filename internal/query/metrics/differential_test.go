@@ -18,6 +18,7 @@ import (
 	"github.com/tarnhq/tarn/internal/otlp/otlpfile"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/laketest"
 	"github.com/tarnhq/tarn/internal/testkit/shareddata"
 )
 
@@ -184,6 +185,9 @@ func nameInstances(request otlpdata.Request) {
 }
 
 func TestCapturesAgreeWithPrometheus(t *testing.T) {
+	if laketest.Racing {
+		t.Skip("the generated points take the same paths, in far less time under the race detector")
+	}
 	t.Parallel()
 	for _, name := range []string{"demo-2024-09-metrics", "demo-2024-11-metrics", "host-and-collector-metrics"} {
 		t.Run(name, func(t *testing.T) {
