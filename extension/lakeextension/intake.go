@@ -17,7 +17,7 @@ import (
 
 // IntakeConfig bounds OTLP requests until they are acknowledged.
 type IntakeConfig struct {
-	// MaxBytes is the memory of all of them together. Zero means a quarter of the cgroup's or the host's, up to 1 GiB.
+	// MaxBytes is the memory of all of them together. Zero means their share of Tarn's memory.
 	MaxBytes bytesize.Size `mapstructure:"max_bytes"`
 	// Timeout is how long one may take to arrive.
 	Timeout time.Duration `mapstructure:"timeout"`
@@ -26,7 +26,7 @@ type IntakeConfig struct {
 }
 
 func (c IntakeConfig) limiter(metrics *meter.Registry) *admission.Limiter {
-	return admission.New(int64(cmp.Or(c.MaxBytes, min(memory.Available()/4, bytesize.GiB))), c.Timeout, metrics)
+	return admission.New(int64(cmp.Or(c.MaxBytes, memory.Intake.Size())), c.Timeout, metrics)
 }
 
 var (

@@ -30,8 +30,7 @@ func prepareToServe() error {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		// Go would let its heap double. The rest is for DuckDB's queries and rollups, SQLite, and the program itself.
-		debug.SetMemoryLimit(int64(memory.Available() / 2))
+		debug.SetMemoryLimit(int64(memory.Heap.Size()))
 	}
 	memory.Start(uint64(min(128*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()

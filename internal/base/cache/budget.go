@@ -3,15 +3,7 @@ package cache
 import (
 	"sync"
 
-	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/memory"
-)
-
-const (
-	// memoryDivisor leaves seven eighths of the memory to ingest, queries and merges.
-	memoryDivisor = 8
-	// maxBudget holds what the queries of a large lake come back for. More would only make Tarn look larger.
-	maxBudget = 256 * bytesize.MiB
 )
 
 // Budget is the memory that some caches may hold together.
@@ -39,7 +31,7 @@ func NewBudget(bytes int) *Budget {
 }
 
 var processBudget = sync.OnceValue(func() *Budget {
-	return NewBudget(int(min(memory.Available()/memoryDivisor, maxBudget)))
+	return NewBudget(int(memory.Caches.Size()))
 })
 
 // makeRoom evicts from whichever cache uses the most of its share, until all fit.
