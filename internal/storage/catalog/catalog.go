@@ -20,8 +20,6 @@ import (
 
 const (
 	duckLakeVersion = "1.0"
-	// Format is the version of everything that Tarn stores.
-	Format = 1
 	// author marks the snapshots that Tarn made.
 	author = "tarn"
 )
@@ -98,31 +96,9 @@ func (c *Catalog) Create(ctx context.Context, dataPath string) error {
 	})
 }
 
-// CheckFormat checks that this release can use the catalog.
-func (c *Catalog) CheckFormat(ctx context.Context) error {
-	if err := c.checkVersion(ctx); err != nil {
-		return err
-	}
-	ours, err := c.hasTable(ctx, "tarn_metadata")
-	if err != nil {
-		return err
-	}
-	if !ours {
-		return errors.New("the catalog is a DuckLake that Tarn did not create; give Tarn a directory of its own")
-	}
-	var format int
-	if err := c.reader.QueryRowContext(ctx, `SELECT "value" FROM tarn_metadata WHERE "key" = 'format'`).Scan(&format); err != nil {
-		return fmt.Errorf("reading the catalog's format: %w", err)
-	}
-	if format != Format {
-		return fmt.Errorf("the catalog has format %d and this Tarn reads format %d; upgrade Tarn", format, Format)
-	}
-	return nil
-}
-
-// Adopt checks the format, and points the catalog at dataPath, which changes when the directory is moved.
+// Adopt upgrades the catalog, and points it at dataPath, which changes when the directory is moved.
 func (c *Catalog) Adopt(ctx context.Context, dataPath string) error {
-	if err := c.CheckFormat(ctx); err != nil {
+	if _, err := c.StoredFormat(ctx); err != nil {
 		return err
 	}
 	oldPath, err := c.setting(ctx, "data_path")
@@ -133,6 +109,9 @@ func (c *Catalog) Adopt(ctx context.Context, dataPath string) error {
 	movable := !c.shared && !isRemote(oldPath) && !isRemote(dataPath)
 	if oldPath != dataPath && !movable {
 		return fmt.Errorf("the catalog %s has its files in %s, and the configuration names %s; `tarn migrate` moves a lake", c.Location, oldPath, dataPath)
+	}
+	if err := c.Upgrade(ctx); err != nil {
+		return err
 	}
 	if c.shared {
 		return nil
@@ -158,9 +137,9 @@ func (tx *Tx) setDataPath(dataPath string) {
 // DataPath is where the files are.
 func (c *Catalog) DataPath(ctx context.Context) (string, error) { return c.setting(ctx, "data_path") }
 
-// Relocate says that the files have been copied to another place.
+// Relocate upgrades the catalog, and says that the files have been copied to another place.
 func (c *Catalog) Relocate(ctx context.Context, dataPath string) error {
-	if err := c.CheckFormat(ctx); err != nil {
+	if err := c.Upgrade(ctx); err != nil {
 		return err
 	}
 	return c.Update(ctx, func(tx *Tx) error {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -41,7 +42,7 @@ var duckLakeTables = [][2]string{
 	{"sort_expression", "sort_id table_id sort_key_index expression:text dialect:text sort_direction:text null_order:text"},
 }
 
-// tarnTables are Tarn's own; docs/format.md describes them.
+// tarnTables are Tarn's own in format 1; later ones are in upgrade.go. docs/format.md describes them.
 var tarnTables = [][2]string{
 	{"metadata", "key:text! value:text"},
 	{"table", "table_id! tenant:text table_name:text partition_id inlined_table:text"},
@@ -80,16 +81,20 @@ const (
 // sqliteTypes spells each kind of column as DuckDB's own SQLite catalogs do.
 var sqliteTypes = map[string]string{"": "BIGINT", "bool": "BIGINT", "text": "VARCHAR", "time": "VARCHAR", "uuid": "VARCHAR"}
 
+func columnSQL(types map[string]string, column string) string {
+	column, isKey := strings.CutSuffix(column, "!")
+	column, kind, _ := strings.Cut(column, ":")
+	definition := quoteName(column) + " " + types[kind]
+	if isKey {
+		definition += " PRIMARY KEY"
+	}
+	return definition
+}
+
 func createTableSQL(types map[string]string, name, columns string) string {
 	var definitions []string
 	for column := range strings.FieldsSeq(columns) {
-		column, isKey := strings.CutSuffix(column, "!")
-		column, kind, _ := strings.Cut(column, ":")
-		definition := quoteName(column) + " " + types[kind]
-		if isKey {
-			definition += " PRIMARY KEY"
-		}
-		definitions = append(definitions, definition)
+		definitions = append(definitions, columnSQL(types, column))
 	}
 	return fmt.Sprintf("CREATE TABLE %s (%s)", name, strings.Join(definitions, ", "))
 }
@@ -101,8 +106,8 @@ func typesOf(shared bool) map[string]string {
 	return sqliteTypes
 }
 
-// ownTables are the full names and the columns of all tables that every catalog has.
-func ownTables() (all [][2]string) {
+// firstTables are the full names and the columns of the tables of format 1.
+func firstTables() (all [][2]string) {
 	for _, table := range duckLakeTables {
 		all = append(all, [2]string{"ducklake_" + table[0], table[1]})
 	}
@@ -112,14 +117,28 @@ func ownTables() (all [][2]string) {
 	return all
 }
 
-func creationStatements(shared bool) (statements []string) {
-	for _, table := range ownTables() {
-		statements = append(statements, createTableSQL(typesOf(shared), table[0], table[1]))
+// ownTables are the same for all tables that every catalog has now.
+func ownTables() [][2]string {
+	all := firstTables()
+	for _, step := range upgrades {
+		all = append(all, step.tables...)
+		for _, column := range step.columns {
+			i := slices.IndexFunc(all, func(table [2]string) bool { return table[0] == column[0] })
+			all[i][1] += " " + column[1]
+		}
 	}
+	return all
+}
+
+func creationStatements(shared bool) []string {
+	statements := upgrade{tables: firstTables(), indexes: indexes}.statements(shared)
 	if shared {
 		statements = append(statements, sharedStatements()...)
 	}
-	return append(statements, indexes...)
+	for _, step := range upgrades {
+		statements = append(statements, step.statements(shared)...)
+	}
+	return statements
 }
 
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

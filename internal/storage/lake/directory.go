@@ -120,23 +120,44 @@ func (d Directory) LockToken() string {
 	return strings.TrimSpace(string(token))
 }
 
-// prepare refuses a format that this release cannot read before it changes anything, then lays out the directory.
-func (d Directory) prepare(files vfs.FS) error {
+// format is that of the directory, or 0 if it is new. It fails if this release cannot read the directory.
+func (d Directory) format() (int, error) {
 	path := d.join("format")
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		text = fmt.Appendln(nil, catalog.Format)
-		err = vfs.WriteFile(files, path, text)
+		return 0, nil
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	switch {
 	case err != nil || format < 1:
-		return errs.Damaged.Errorf("%s should hold a format version, but holds %.40q", path, text)
+		return 0, errs.Damaged.Errorf("%s should hold a format version, but holds %.40q", path, text)
 	case format > catalog.Format:
-		return fmt.Errorf("the data directory %s has format %d, and this Tarn reads up to format %d; upgrade Tarn", d, format, catalog.Format)
+		return 0, fmt.Errorf("the data directory %s has format %d, and this Tarn reads up to format %d; upgrade Tarn", d, format, catalog.Format)
+	}
+	return format, nil
+}
+
+// raiseFormat makes earlier releases refuse the directory. It comes before anything that they would misread is
+// written there, and after the catalog's upgrade, so that a node whose upgrade is refused can go back to its release.
+func (d Directory) raiseFormat(files vfs.FS) error {
+	format, err := d.format()
+	if err != nil || format == catalog.Format {
+		return err
+	}
+	return vfs.WriteFile(files, d.join("format"), fmt.Appendln(nil, catalog.Format))
+}
+
+// prepare refuses a format that this release cannot read before it changes anything, then lays out the directory.
+func (d Directory) prepare(files vfs.FS) error {
+	format, err := d.format()
+	if err == nil && format == 0 {
+		err = d.raiseFormat(files)
+	}
+	if err != nil {
+		return err
 	}
 	for _, dir := range []string{d.Parquet(), d.WAL(), d.Staging(), d.Quarantine()} {
 		if err := vfs.EnsureDir(files, string(d), dir); err != nil {

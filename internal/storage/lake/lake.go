@@ -139,9 +139,9 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 	case err != nil:
 		return err
 	case exists && options.Inspect:
-		return l.catalog.CheckFormat(ctx)
+		return l.inspectCatalog(ctx)
 	case exists:
-		return l.catalog.Adopt(ctx, l.store.Root())
+		return l.adoptCatalog(ctx)
 	}
 	// Another node may have created the catalog and written files since this one looked.
 	if err := l.checkEmpty(ctx); err != nil {
@@ -153,10 +153,10 @@ func (l *Lake) openCatalog(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	if !l.IsShared() {
-		return nil
+		return l.directory.raiseFormat(l.fs)
 	}
 	// Create does nothing if another node came first, and that one may have been given other files.
-	return l.catalog.Adopt(ctx, l.store.Root())
+	return l.adoptCatalog(ctx)
 }
 
 // connectCatalog opens the catalog as it is, without creating or checking it.

@@ -181,6 +181,9 @@ func (r *CatalogRebuild) Replace(ctx context.Context, contents Recovered) (old s
 	if err := r.stage(ctx, staged, contents); err != nil {
 		return "", err
 	}
+	if err := r.lake.directory.raiseFormat(r.lake.fs); err != nil {
+		return "", err
+	}
 	if r.shared == nil {
 		return r.replaceFile(staged)
 	}

@@ -65,6 +65,9 @@ func (l *Lake) InstallCatalog(ctx context.Context, staged string) error {
 	if err := errors.Join(err, exported.Close()); err != nil {
 		return err
 	}
+	if err := l.directory.raiseFormat(l.fs); err != nil {
+		return err
+	}
 	return vfs.Move(l.fs, staged, l.directory.Catalog())
 }
 

@@ -1,0 +1,44 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+)
+
+// adoptCatalog brings the catalog, and then the directory, to this release's format.
+func (l *Lake) adoptCatalog(ctx context.Context) error {
+	if err := l.catalog.Adopt(ctx, l.store.Root()); err != nil {
+		return err
+	}
+	return l.directory.raiseFormat(l.fs)
+}
+
+// inspectCatalog leaves a catalog of an earlier format to its release, and reads an upgraded copy in its place.
+func (l *Lake) inspectCatalog(ctx context.Context) error {
+	format, err := l.catalog.StoredFormat(ctx)
+	if err != nil || format == catalog.Format {
+		return err
+	}
+	if l.IsShared() {
+		return errs.Conflict.Errorf("the catalog has format %d; start a node of this release to upgrade it, or use the earlier release's command", format)
+	}
+	path := filepath.Join(l.directory.Staging(), "inspected.sqlite")
+	if err := l.catalog.CopyTo(ctx, path); err != nil {
+		return fmt.Errorf("copying the catalog: %w", err)
+	}
+	copied, err := catalog.OpenSQLite(ctx, path, "")
+	if err != nil {
+		return err
+	}
+	original := l.catalog
+	l.catalog = copied
+	l.catalogReads = copied
+	if err := original.Close(); err != nil {
+		return err
+	}
+	return copied.Upgrade(ctx)
+}
