@@ -21,13 +21,19 @@ import (
 type cutOffLake struct {
 	*laketest.Lake
 	cannotFetch, cannotReplace bool
+	// cutAfterFetch has the first file cut short just after it has passed its check.
+	cutAfterFetch bool
 }
 
 func (l *cutOffLake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (lake.LocalFiles, error) {
 	if l.cannotFetch {
 		return nil, blob.ErrUnavailable
 	}
-	return l.Lake.Fetch(ctx, whenFull, files...)
+	local, err := l.Lake.Fetch(ctx, whenFull, files...)
+	if err == nil && l.cutAfterFetch {
+		err = os.Truncate(local.Path(files[0].Key), 100)
+	}
+	return local, err
 }
 
 func (l *cutOffLake) CheckLocal(ctx context.Context, file catalog.File) error {
@@ -53,8 +59,12 @@ func TestAFailureOfDuckDBHasTheKindOfItsCause(t *testing.T) {
 	f.fails("SELECT nothing FROM logs", errs.BadInput, "nothing")
 
 	files, _ := l.Live(schema.Logs.Table)
-	require.NoError(t, os.Truncate(l.Store().Root()+files[0].Key, 100))
+	path := l.Store().Root() + files[0].Key
+	intact, err := os.ReadFile(path)
+	require.NoError(t, err)
+	l.cutAfterFetch = true
 	f.fails(sql, errs.Damaged, files[0].Key)
+	require.NoError(t, os.WriteFile(path, intact, 0o600))
 	l.cannotReplace = true
 	f.fails(sql, errs.TryAgain, "the object store is unavailable")
 }

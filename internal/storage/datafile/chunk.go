@@ -15,6 +15,8 @@ type Chunk struct {
 	Metadata format.ColumnMetaData
 	// Pages are its data pages.
 	Pages []format.PageLocation
+	// Checksums has one for its dictionary, if it has that, and for each data page. It is nil in a file that has none.
+	Checksums []uint32
 }
 
 // chunkWriter compresses the pages of a chunk, writes them, and keeps account of them.
@@ -65,7 +67,12 @@ func (w *chunkWriter) write(page []byte, encoding format.Encoding, header format
 	header.UncompressedPageSize = int32(len(page))
 	header.CompressedPageSize = int32(len(compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(compressed))
-	headerSize, err := w.out.writeThrift(&header)
+	encoded, err := w.out.encodeThrift(&header)
+	if err != nil {
+		return err
+	}
+	w.Checksums = append(w.Checksums, Checksum(Checksum(0, encoded), compressed))
+	headerSize, err := w.out.Write(encoded)
 	if err != nil {
 		return err
 	}

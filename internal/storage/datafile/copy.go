@@ -1,9 +1,11 @@
 package datafile
 
 import (
-	"cmp"
+	"hash/crc32"
 	"io"
 	"slices"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // StoredGroup is a row group as it lies in another file.
@@ -46,19 +48,33 @@ func (w *Writer) CopyRowGroup(source StoredGroup, extra []string) (copied bool, 
 // copyChunk copies a chunk's pages, and changes its offsets to those in this file.
 func (w *Writer) copyChunk(from io.ReaderAt, chunk *Chunk, buffer []byte) error {
 	metadata := &chunk.Metadata
-	start := cmp.Or(metadata.DictionaryPageOffset, metadata.DataPageOffset)
-	shift := w.out.size - start
-	metadata.DataPageOffset += shift
-	if metadata.DictionaryPageOffset != 0 {
-		metadata.DictionaryPageOffset += shift
+	var checksums []uint32
+	copyPage := func(offset, size int64) error {
+		digest := crc32.New(castagnoli)
+		copied, err := io.CopyBuffer(io.MultiWriter(w.out, digest), io.NewSectionReader(from, offset, size), buffer)
+		checksums = append(checksums, digest.Sum32())
+		if err == nil && copied != size {
+			return io.ErrUnexpectedEOF
+		}
+		return err
 	}
+	if start := metadata.DictionaryPageOffset; start != 0 {
+		metadata.DictionaryPageOffset = w.out.size
+		if err := copyPage(start, metadata.DataPageOffset-start); err != nil {
+			return err
+		}
+	}
+	metadata.DataPageOffset = w.out.size
 	chunk.Pages = slices.Clone(chunk.Pages)
-	for i := range chunk.Pages {
-		chunk.Pages[i].Offset += shift
+	for i, page := range chunk.Pages {
+		chunk.Pages[i].Offset = w.out.size
+		if err := copyPage(page.Offset, int64(page.CompressedPageSize)); err != nil {
+			return err
+		}
 	}
-	size, err := io.CopyBuffer(w.out, io.NewSectionReader(from, start, metadata.TotalCompressedSize), buffer)
-	if err == nil && size != metadata.TotalCompressedSize {
-		return io.ErrUnexpectedEOF
+	if chunk.Checksums != nil && !slices.Equal(chunk.Checksums, checksums) {
+		return errs.Damaged.Errorf("a page does not match its checksum")
 	}
-	return err
+	chunk.Checksums = checksums
+	return nil
 }

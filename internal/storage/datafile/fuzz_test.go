@@ -159,7 +159,8 @@ func TestAFooterThatNamesLZ4IsRefused(t *testing.T) {
 	footer.RowGroups[0].Columns[1].MetaData.Codec = format.Lz4Raw
 	changed, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
 	require.NoError(t, err)
-	content = slices.Concat(content[:footerAt], changed, binary.LittleEndian.AppendUint32(nil, uint32(len(changed))), []byte("PAR1"))
+	withoutChecksum := content[:footerAt-len(datafile.ChecksumsMagic)]
+	content = slices.Concat(withoutChecksum, changed, binary.LittleEndian.AppendUint32(nil, uint32(len(changed))), []byte("PAR1"))
 
 	_, err = pages.Open(bytes.NewReader(content), int64(len(content)))
 	require.ErrorContains(t, err, "LZ4")

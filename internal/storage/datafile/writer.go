@@ -46,6 +46,8 @@ type Writer struct {
 	smaller bool
 	out     *output
 	groups  []rowGroup
+	// checksums are those of the chunks whose offset indexes have been written.
+	checksums []byte
 }
 
 type rowGroup struct {
@@ -109,11 +111,8 @@ func (w *Writer) Finish(described Description) (Summary, error) {
 		footer.RowGroups = append(footer.RowGroups, entry)
 		footer.NumRows += group.rows
 	}
-	footerSize, err := w.out.writeThrift(&footer)
+	footerSize, err := w.writeFooter(&footer)
 	if err != nil {
-		return Summary{}, err
-	}
-	if _, err := w.out.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(footerSize)), Magic...)); err != nil {
 		return Summary{}, err
 	}
 	if err := w.out.buffer.Flush(); err != nil {
@@ -125,16 +124,32 @@ func (w *Writer) Finish(described Description) (Summary, error) {
 	}, nil
 }
 
+// writeFooter also writes the checksums before it and the trailer after it, which its size leaves out.
+func (w *Writer) writeFooter(footer *format.FileMetaData) (size int, err error) {
+	encoded, err := w.out.encodeThrift(footer)
+	if err != nil {
+		return 0, err
+	}
+	checksum := binary.LittleEndian.AppendUint32(nil, Checksum(0, encoded))
+	length := binary.LittleEndian.AppendUint32(nil, uint32(len(encoded)))
+	_, err = w.out.Write(slices.Concat(w.checksums, checksum, []byte(ChecksumsMagic), encoded, length, []byte(Magic)))
+	return len(encoded), err
+}
+
 func (w *Writer) finishGroup(group rowGroup) (format.RowGroup, error) {
 	entry := format.RowGroup{NumRows: group.rows, FileOffset: group.offset}
 	for i := range group.chunks {
 		c := &group.chunks[i]
 		at := w.out.size
-		size, err := w.out.writeThrift(&format.OffsetIndex{PageLocations: c.Pages})
+		index, err := w.out.encodeThrift(&format.OffsetIndex{PageLocations: c.Pages})
 		if err != nil {
 			return entry, err
 		}
-		entry.Columns = append(entry.Columns, format.ColumnChunk{MetaData: c.Metadata, OffsetIndexOffset: at, OffsetIndexLength: int32(size)})
+		if _, err := w.out.Write(index); err != nil {
+			return entry, err
+		}
+		w.checksums = c.appendChecksums(w.checksums, index)
+		entry.Columns = append(entry.Columns, format.ColumnChunk{MetaData: c.Metadata, OffsetIndexOffset: at, OffsetIndexLength: int32(len(index))})
 		entry.TotalByteSize += c.Metadata.TotalUncompressedSize
 		entry.TotalCompressedSize += c.Metadata.TotalCompressedSize
 	}
@@ -156,11 +171,9 @@ func (o *output) Write(p []byte) (int, error) {
 	return o.buffer.Write(p)
 }
 
-// writeThrift takes a pointer to one of the format's structures.
-func (o *output) writeThrift(structure any) (size int, err error) {
+// encodeThrift takes a pointer to one of the format's structures. The result is valid until its next call.
+func (o *output) encodeThrift(structure any) ([]byte, error) {
 	o.encoded.Reset()
-	if err := o.thrift.Encode(structure); err != nil {
-		return 0, err
-	}
-	return o.Write(o.encoded.Bytes())
+	err := o.thrift.Encode(structure)
+	return o.encoded.Bytes(), err
 }

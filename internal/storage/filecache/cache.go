@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/meter"
+	"github.com/tarnhq/tarn/internal/storage/verified"
 )
 
 // idleLimit keeps the copies of files that the lake has dropped from staying for ever in a cache with room.
@@ -25,7 +26,9 @@ type Options struct {
 	// Directory holds the copies. Overflow, on the same file system, holds those that are being written or have no room.
 	Directory, Overflow string
 	MaxBytes            int64
-	Metrics             *meter.Registry
+	// Verified knows which copies are intact.
+	Verified *verified.Files
+	Metrics  *meter.Registry
 }
 
 // Cache is safe for concurrent use. A copy that someone holds is never removed, and room is
@@ -56,8 +59,6 @@ type entry struct {
 	place    *list.Element
 	lastUsed time.Time
 	present  bool
-	// checked is the file's time of modification when it was found intact.
-	checked time.Time
 }
 
 func newEntry(key, path string, size int64) *entry {
@@ -201,14 +202,11 @@ func (c *Cache) Has(key string) bool {
 	return e != nil && e.present
 }
 
+// Trust takes a copy that a Draft has just kept to have this checksum.
+func (c *Cache) Trust(key string, checksum uint64) { c.Verified.Trust(c.pathOf(key), checksum) }
+
 // Distrust has a copy checked again before its next use.
-func (c *Cache) Distrust(key string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if e := c.entries[key]; e != nil {
-		e.checked = time.Time{}
-	}
-}
+func (c *Cache) Distrust(key string) { c.Verified.Distrust(c.pathOf(key)) }
 
 // Forget removes a copy, once nobody holds it.
 func (c *Cache) Forget(key string) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/storage/verified"
 )
 
 type rig struct {
@@ -28,7 +29,9 @@ type rig struct {
 
 func newRig(t *testing.T, maxBytes int64) *rig {
 	r, root := &rig{T: t}, t.TempDir()
-	r.open(filecache.Options{Directory: filepath.Join(root, "cache"), Overflow: filepath.Join(root, "tmp"), MaxBytes: maxBytes})
+	marks := verified.Open(filepath.Join(t.TempDir(), "verified.json"))
+	t.Cleanup(marks.Close)
+	r.open(filecache.Options{Directory: filepath.Join(root, "cache"), Overflow: filepath.Join(root, "tmp"), MaxBytes: maxBytes, Verified: marks})
 	return r
 }
 

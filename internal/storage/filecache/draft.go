@@ -52,14 +52,13 @@ func (d *Draft) moveTo(e *entry) error {
 	if d.err != nil {
 		return d.err
 	}
-	info, err := d.file.Stat()
-	err = cmp.Or(err, d.file.Close(), makeParent(e.path))
+	err := cmp.Or(d.file.Close(), makeParent(e.path))
 	if err == nil {
 		err = os.Rename(d.file.Name(), e.path)
 	}
 	if err == nil {
 		d.file = nil
-		d.cache.mark(e, true, info.ModTime())
+		d.cache.setPresent(e, true)
 	}
 	return err
 }

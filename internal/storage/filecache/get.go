@@ -9,9 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
@@ -134,10 +132,14 @@ func (c *Cache) fill(ctx context.Context, e *entry, object Object) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if c.isIntact(e, object) {
+	if c.isIntact(ctx, e, object) {
 		c.lookups.Add(1, "hit")
 		return nil
 	}
+	if err := ctx.Err(); err != nil { // the check was cut short, which says nothing about the copy
+		return err
+	}
+	c.setPresent(e, false)
 	result := "miss"
 	if filepath.Dir(e.path) == c.Overflow {
 		result = "overflow"
@@ -151,45 +153,30 @@ func (c *Cache) fill(ctx context.Context, e *entry, object Object) error {
 	if err := draft.moveTo(e); err != nil {
 		return fmt.Errorf("keeping a local copy of %s: %w", object.Key, err)
 	}
+	if object.Checksum != 0 {
+		c.Verified.Trust(e.path, object.Checksum)
+	}
 	return nil
 }
 
-func (c *Cache) isIntact(e *entry, object Object) bool {
+func (c *Cache) isIntact(ctx context.Context, e *entry, object Object) bool {
 	c.mu.Lock()
-	present, checked := e.present, e.checked
+	present := e.present
 	c.mu.Unlock()
-	info, err := os.Stat(e.path)
-	intact := present && err == nil && info.Size() == object.Size
-	if intact && object.Checksum != 0 && !info.ModTime().Equal(checked) {
-		intact = checksumOf(e.path) == object.Checksum
-	}
-	if !intact {
-		c.mark(e, false, time.Time{})
+	if !present {
 		return false
 	}
-	c.mark(e, true, info.ModTime())
-	return true
+	if object.Checksum != 0 {
+		return c.Verified.Check(ctx, e.path, object.Size, object.Checksum) == nil
+	}
+	info, err := os.Stat(e.path)
+	return err == nil && info.Size() == object.Size
 }
 
-func (c *Cache) mark(e *entry, present bool, checked time.Time) {
+func (c *Cache) setPresent(e *entry, present bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.present = present
-	e.checked = checked
-}
-
-// checksumOf is zero for a file that cannot be read.
-func checksumOf(path string) uint64 {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0
-	}
-	defer file.Close()
-	digest := xxhash.New()
-	if _, err := io.Copy(digest, file); err != nil {
-		return 0
-	}
-	return digest.Sum64()
 }
 
 // makeParent comes before every write, since the directories may be deleted at any time.

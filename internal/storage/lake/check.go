@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/verified"
 )
 
 // UnreadableFileError is a data file that is missing or is not what was written. It comes wrapped as errs.Damaged.
@@ -28,6 +29,8 @@ func (e *UnreadableFileError) Error() string {
 	return fmt.Sprintf("the data file %s cannot be read: %v. %s", e.Path, e.Cause, UnreadableRemedy)
 }
 
+var errMissing = errors.New("it is missing")
+
 // CheckFile reads a whole file, and compares it with its checksum. A fault that may pass,
 // such as a lack of permission, is not an UnreadableFileError.
 func (l *Lake) CheckFile(ctx context.Context, file catalog.File) error {
@@ -36,23 +39,52 @@ func (l *Lake) CheckFile(ctx context.Context, file catalog.File) error {
 
 // CopyFile is CheckFile that also writes the file's content.
 func (l *Lake) CopyFile(ctx context.Context, file catalog.File, to io.Writer) error {
-	unreadable := func(cause error) error {
-		return errs.Damaged.Wrap(&UnreadableFileError{Path: l.store.Root() + file.Key, Cause: cause})
-	}
 	size, checksum, err := l.copy(ctx, to, file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return unreadable(errors.New("it is missing"))
+		return l.unreadable(file, errMissing)
 	case errors.Is(err, syscall.EIO) && to == io.Discard:
-		return unreadable(err)
+		return l.unreadable(file, err)
 	case err != nil:
 		return err
 	case size != file.Size:
-		return unreadable(fmt.Errorf("it has %d bytes, and had %d", size, file.Size))
+		return l.unreadable(file, fmt.Errorf("it has %d bytes, and had %d", size, file.Size))
 	case catalog.FormatChecksum(checksum) != file.Checksum:
-		return unreadable(errors.New("its content does not match its checksum"))
+		return l.unreadable(file, verified.ErrMismatch)
 	}
 	return nil
+}
+
+// checkInPlace is CheckFile for a lake whose files are local. It reads none that has been hashed since it last changed.
+func (l *Lake) checkInPlace(ctx context.Context, file catalog.File) error {
+	checksum, err := catalog.ParseChecksum(file.Checksum)
+	if err != nil {
+		return err
+	}
+	err = l.verified.Check(ctx, l.store.Root()+file.Key, file.Size, checksum)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return l.unreadable(file, errMissing)
+	case errors.Is(err, syscall.EIO), errs.KindOf(err) == errs.Damaged:
+		return l.unreadable(file, err)
+	}
+	return err
+}
+
+// unreadable also ends any trust in the file, since rot can come without a sign of change.
+func (l *Lake) unreadable(file catalog.File, cause error) error {
+	path := l.store.Root() + file.Key
+	l.verified.Distrust(path)
+	return errs.Damaged.Wrap(&UnreadableFileError{Path: path, Cause: cause})
+}
+
+// trust spares a file that has just been written, or its copy in the cache, from being hashed again.
+func (l *Lake) trust(key string, checksum uint64) {
+	if l.IsRemote() {
+		l.cache.Trust(key, checksum)
+	} else {
+		l.verified.Trust(l.store.Root()+key, checksum)
+	}
 }
 
 // copy takes one request for a remote file.

@@ -60,6 +60,7 @@ func (l *Lake) writeFile(ctx context.Context, file *catalog.NewFile, write func(
 	if err := upload.Publish(); err != nil {
 		return err
 	}
+	l.trust(file.Key(), summary.Checksum)
 	if index == nil {
 		return nil
 	}
@@ -92,5 +93,6 @@ func (l *Lake) Discard(ctx context.Context, files ...catalog.NewFile) {
 // Delete removes a Parquet file and its sidecar from the store.
 func (l *Lake) Delete(ctx context.Context, key string) error {
 	l.forget(key, sidecar.KeyFor(key))
+	l.forgetBlockChecksums(key)
 	return errors.Join(l.store.Delete(ctx, sidecar.KeyFor(key)), l.store.Delete(ctx, key))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/storage/verified"
 )
 
 // Options says how to open a lake. Only Directory is required.
@@ -59,6 +60,9 @@ type Lake struct {
 	pins        pins
 	uploads     uploads
 	keyChoosers sync.Map // a *layout.KeyChooser by table id
+	// verified knows which files on this machine are intact. unsavedChecksums are those of blocks, by key, that the disk had no room for.
+	verified         *verified.Files
+	unsavedChecksums sync.Map
 	// node is nil unless the catalog is shared.
 	node       *node
 	catalogURL string

@@ -40,9 +40,15 @@ func (l *Lake) CacheBytes() int64 { return l.cache.MaxBytes }
 // IsLocal reports that a file can be read without fetching it.
 func (l *Lake) IsLocal(file catalog.File) bool { return !l.IsRemote() || l.cache.Has(file.Key) }
 
-// Fetch brings files to this machine, and checks them on the way.
+// Fetch brings files to this machine, and checks each that has changed since it last matched its checksum.
+// It is the only way to their paths, so a reader that checks nothing is never given a damaged file.
 func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (LocalFiles, error) {
 	if !l.IsRemote() {
+		for _, file := range files {
+			if err := l.checkInPlace(ctx, file); err != nil {
+				return nil, err
+			}
+		}
 		return inPlace(l.store.Root()), nil
 	}
 	objects := make([]filecache.Object, len(files))
@@ -65,7 +71,8 @@ func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...
 // CheckLocal is CheckFile for the bytes that a reader here gets. A damaged copy is replaced.
 func (l *Lake) CheckLocal(ctx context.Context, file catalog.File) error {
 	if !l.IsRemote() {
-		return l.CheckFile(ctx, file)
+		l.verified.Distrust(l.store.Root() + file.Key)
+		return l.checkInPlace(ctx, file)
 	}
 	if !l.cache.Has(file.Key) {
 		return nil // its fetch will check it

@@ -3,6 +3,7 @@ package lake
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
@@ -28,7 +29,8 @@ type ReadOptions struct {
 	Allowance *pages.Allowance
 }
 
-// ReadFile opens a data file for read. If that fails and the file does not match its checksum, the error is an UnreadableFileError.
+// ReadFile opens a data file for read, which is given no byte that has not been checked.
+// If that fails and the file does not match its checksum, the error is an UnreadableFileError.
 func (l *Lake) ReadFile(ctx context.Context, file catalog.File, with ReadOptions, read func(*pages.File) error) error {
 	inBucket := with.Fetching == OnlyRanges && !l.IsLocal(file)
 	err := l.readFile(ctx, file, inBucket, with, read)
@@ -42,6 +44,9 @@ func (l *Lake) ReadFile(ctx context.Context, file catalog.File, with ReadOptions
 	damage := check(ctx, file)
 	if _, isUnreadable := errors.AsType[*UnreadableFileError](damage); isUnreadable {
 		return damage
+	}
+	if errs.KindOf(err) == errs.Damaged { // in a copy that has now been replaced, or on the way here
+		return fmt.Errorf("reading the data file %s: %w", l.store.Root()+file.Key, err)
 	}
 	return err
 }
@@ -57,11 +62,12 @@ func (l *Lake) readFile(ctx context.Context, file catalog.File, inBucket bool, w
 		return err
 	}
 	defer object.Close()
+	source := &blockChecker{ctx: ctx, lake: l, file: file, from: object}
 	var opened *pages.File
 	if with.Cache == nil {
-		opened, err = pages.Open(object, file.Size)
+		opened, err = pages.Open(source, file.Size)
 	} else {
-		opened, err = with.Cache.Open(file.Key, object, file.Size, with.Allowance)
+		opened, err = with.Cache.Open(file.Key, source, file.Size, with.Allowance)
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/storage/verified"
 )
 
 // defaultCacheBytes holds eighty files of the largest size that merges make.
@@ -26,6 +27,7 @@ type Storage struct {
 func (l *Lake) IsRemote() bool { return l.remote != nil }
 
 func (l *Lake) openStore(options Options) (err error) {
+	l.verified = verified.Open(filepath.Join(l.directory.checksums(), "verified.json"))
 	l.store, err = blob.OpenDirectory(l.fs, l.directory.Parquet(), l.directory.Staging())
 	if err != nil || options.Storage.S3.Bucket == "" {
 		return err
@@ -45,12 +47,16 @@ func (l *Lake) openStore(options Options) (err error) {
 		limit = min(defaultCacheBytes, (free+filecache.SizeOf(l.directory.Cache()))/2)
 	}
 	l.cache, err = filecache.Open(filecache.Options{
-		Directory: l.directory.Cache(), Overflow: filepath.Join(l.directory.Spill(), "objects"), MaxBytes: limit, Metrics: options.Metrics,
+		Directory: l.directory.Cache(), Overflow: filepath.Join(l.directory.Spill(), "objects"), MaxBytes: limit,
+		Verified: l.verified, Metrics: options.Metrics,
 	})
 	return err
 }
 
 func (l *Lake) closeStore() {
+	if l.verified != nil {
+		l.verified.Close()
+	}
 	if l.IsRemote() {
 		l.remote.Close()
 	}
@@ -66,6 +72,7 @@ func (l *Lake) AbortAbandoned(ctx context.Context, now time.Time) error {
 
 // SetAside moves an object to quarantine, and returns its location there.
 func (l *Lake) SetAside(ctx context.Context, key string) (string, error) {
+	l.forgetBlockChecksums(key)
 	if l.IsRemote() {
 		l.forget(key)
 		return l.remote.SetAside(ctx, key)

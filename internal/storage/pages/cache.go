@@ -24,12 +24,13 @@ const (
 // dataIdle is how long rows and trace maps outlive the last query. Metadata is small, and stays for the cache's default.
 const dataIdle = 20 * time.Second
 
-// Cache holds decoded parts of files and inlined slices. Neither ever changes, so nothing in it goes stale.
+// Cache holds decoded parts of files and inlined slices. Neither ever changes, and damaged bytes are refused before
+// they are decoded, so nothing in it goes stale.
 // It is safe for concurrent use.
 type Cache struct {
 	// pages has data pages and dictionaries. A nil page marks one that was read once, for a few of its rows.
 	pages     *cache.Cache[position, *Page]
-	locations *cache.Cache[position, []location]
+	locations *cache.Cache[position, pageList]
 	// The others go by the key of a file or a slice.
 	inlined     *cache.Cache[string, Group]
 	outlines    *cache.Cache[string, *outline]
@@ -52,7 +53,7 @@ func newCache(budget *cache.Budget) *Cache {
 		inlined:     cache.New[string, Group](cache.Options{Budget: budget, Share: inlinedShare, Idle: dataIdle}),
 		traceMaps:   cache.New[string, *sidecar.TraceMap](cache.Options{Budget: budget, Share: traceMapShare, Idle: dataIdle}),
 		outlines:    cache.New[string, *outline](cache.Options{Budget: budget, Share: outlineShare}),
-		locations:   cache.New[position, []location](cache.Options{Budget: budget, Share: locationShare}),
+		locations:   cache.New[position, pageList](cache.Options{Budget: budget, Share: locationShare}),
 		directories: cache.New[string, *sidecar.Directory](cache.Options{Budget: budget, Share: directoryShare}),
 	}
 }

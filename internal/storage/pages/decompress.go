@@ -2,7 +2,6 @@ package pages
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
 
 	purezstd "github.com/klauspost/compress/zstd"
@@ -13,7 +12,7 @@ import (
 const (
 	// slack lets the library's decoders read past the end of their input, which spares them a copy.
 	slack = 64
-	// maxTrustedBytes is the most that is allocated on the word of a page's header, which no checksum covers.
+	// maxTrustedBytes is the most that is allocated on the word of a page's header, which in some files no checksum covers.
 	maxTrustedBytes = 4 << 20
 )
 
@@ -50,7 +49,7 @@ func (d *decoder) unpack(stored []byte, pageType format.PageType, codec format.C
 	}
 	page.isVerified = header.CRC != 0
 	if page.isVerified && uint32(header.CRC) != crc32.ChecksumIEEE(body) {
-		return page, errors.New("a page does not match its checksum")
+		return page, errPageChecksum
 	}
 	size := int(header.UncompressedPageSize)
 	switch {

@@ -16,6 +16,7 @@ import (
 //
 // Whatever its bytes are, reading it neither panics nor allocates by a number that nothing confirms. An error
 // is of the kind errs.Damaged, unless the source failed to give the bytes: that error keeps its own kind.
+// All that it reads is checked, by the file's own checksums or else by a CheckableSource.
 // Apart from the cache and the footer, it holds one page and one dictionary at a time.
 type File struct {
 	from    io.ReaderAt
@@ -117,16 +118,18 @@ type chunkReader struct {
 	*File
 	chunk  *chunk
 	column leaf
+	pages  pageList
 	// dictionary is nil if the chunk has none.
 	dictionary *Values
 }
 
 func (f *File) eachPage(c *chunk, column leaf, rowCount int32, selected []int32, visit func(*Page, []int32)) error {
-	locations, err := f.locations(c, column, rowCount)
+	list, err := f.locations(c, column, rowCount)
 	if err != nil {
 		return err
 	}
-	r := chunkReader{File: f, chunk: c, column: column}
+	locations := list.data
+	r := chunkReader{File: f, chunk: c, column: column, pages: list}
 	if c.start < c.dataStart {
 		r.dictionary, err = r.readDictionary()
 		if err != nil {
@@ -143,7 +146,7 @@ func (f *File) eachPage(c *chunk, column leaf, rowCount int32, selected []int32,
 		if inPage == 0 {
 			return errors.New("it has fewer rows than its index says")
 		}
-		page, err := r.readPage(locations[next-1], end, inPage)
+		page, err := r.readPage(next-1, end, inPage)
 		if err != nil {
 			return err
 		}
@@ -167,6 +170,9 @@ func (r *chunkReader) readDictionary() (*Values, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.pages.check(dictionaryIndex, stored); err != nil {
+		return nil, err
+	}
 	values, err := r.decoder.dictionary(stored, r.chunk.codec, r.column)
 	if err != nil {
 		return nil, err
@@ -185,8 +191,9 @@ const (
 	largePageBytes = 4 << 10
 )
 
-// readPage returns the page whose rows come before end.
-func (r *chunkReader) readPage(l location, end int32, rowsWanted int) (Page, error) {
+// readPage returns one of the chunk's data pages, whose rows come before end.
+func (r *chunkReader) readPage(index int, end int32, rowsWanted int) (Page, error) {
+	l := r.pages.data[index]
 	at := position{r.key, l.offset}
 	wasRead := false
 	if r.cache != nil {
@@ -198,6 +205,9 @@ func (r *chunkReader) readPage(l location, end int32, rowsWanted int) (Page, err
 	}
 	stored, err := r.read(l.offset, int64(l.size))
 	if err != nil {
+		return Page{}, err
+	}
+	if err := r.pages.check(index, stored); err != nil {
 		return Page{}, err
 	}
 	rowCount := int(end - l.first)

@@ -4,6 +4,8 @@ import (
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tarnhq/tarn/internal/storage/datafile"
 )
 
 // location is where a data page lies, and its first row in its group.
@@ -12,8 +14,20 @@ type location struct {
 	size, first int32
 }
 
-// locations lists a chunk's data pages. The first begins at row 0, and each has at least one row.
-func (f *File) locations(c *chunk, column leaf, rowCount int32) (found []location, err error) {
+// pageList is the pages of a chunk.
+type pageList struct {
+	// data are the data pages. The first begins at row 0, and each has at least one row.
+	data []location
+	// checksums are as in a datafile.Chunk.
+	checksums []uint32
+}
+
+func (l pageList) size() int {
+	return cap(l.data)*int(unsafe.Sizeof(location{})) + len(l.checksums)*datafile.ChecksumSize
+}
+
+// locations lists a chunk's pages.
+func (f *File) locations(c *chunk, column leaf, rowCount int32) (found pageList, err error) {
 	at := position{f.key, c.start}
 	if f.cache != nil {
 		if known, cached := f.cache.locations.Get(at); cached {
@@ -21,18 +35,18 @@ func (f *File) locations(c *chunk, column leaf, rowCount int32) (found []locatio
 		}
 	}
 	if c.indexSize == 0 {
-		found, err = f.walkHeaders(c, column)
+		found.data, err = f.walkHeaders(c, column)
 	} else {
 		found, err = f.readOffsetIndex(c)
 	}
 	if err != nil {
-		return nil, err
+		return pageList{}, err
 	}
-	if !areInOrder(found, c, rowCount) {
-		return nil, errMalformed
+	if !areInOrder(found.data, c, rowCount) {
+		return pageList{}, errMalformed
 	}
 	if f.cache != nil {
-		f.cache.locations.Put(at, found, cap(found)*int(unsafe.Sizeof(location{})))
+		f.cache.locations.Put(at, found, found.size())
 	}
 	return found, nil
 }
@@ -49,20 +63,23 @@ func areInOrder(pages []location, c *chunk, rowCount int32) bool {
 	return true
 }
 
-func (f *File) readOffsetIndex(c *chunk) ([]location, error) {
+func (f *File) readOffsetIndex(c *chunk) (found pageList, err error) {
 	encoded, err := f.read(c.indexOffset, int64(c.indexSize))
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	var index format.OffsetIndex
 	if _, err := decodeThrift(encoded, &index); err != nil {
-		return nil, err
+		return found, err
 	}
-	found := make([]location, len(index.PageLocations))
+	found.data = make([]location, len(index.PageLocations))
 	for i, page := range index.PageLocations {
-		found[i] = location{offset: page.Offset, size: page.CompressedPageSize, first: int32(page.FirstRowIndex)}
+		found.data[i] = location{offset: page.Offset, size: page.CompressedPageSize, first: int32(page.FirstRowIndex)}
 	}
-	return found, nil
+	if f.outline.hasChecksums {
+		found.checksums, err = f.readChecksums(c, datafile.Checksum(0, encoded))
+	}
+	return found, err
 }
 
 // walkHeaders is for a file without offset indexes, as another program may leave one that it has rewritten.

@@ -23,6 +23,8 @@ type outline struct {
 	leaves map[string]leaf
 	groups []groupOutline
 	rows   int64
+	// hasChecksums says that it has those of package datafile, beyond Parquet's own.
+	hasChecksums bool
 }
 
 // leaf is a column of single values, or of lists of them.
@@ -54,9 +56,12 @@ type chunk struct {
 	isBounded             bool
 	// hasNoValues says that each row is NULL, or else an empty list.
 	hasNoValues bool
+	// pageCount includes the dictionary. These two are set only if the file has checksums.
+	pageCount       int32
+	checksumsOffset int64
 }
 
-func newOutline(metadata *format.FileMetaData) (*outline, error) {
+func newOutline(metadata *format.FileMetaData, hasChecksums bool) (*outline, error) {
 	if err := checkCodecs(metadata); err != nil {
 		return nil, err
 	}
@@ -79,6 +84,9 @@ func newOutline(metadata *format.FileMetaData) (*outline, error) {
 	}
 	if o.rows != metadata.NumRows {
 		return nil, errMalformed
+	}
+	if hasChecksums {
+		o.placeChecksums(metadata)
 	}
 	return o, nil
 }

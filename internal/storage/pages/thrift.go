@@ -18,8 +18,8 @@ type bytesReader interface {
 	Discard(n int) (int, error)
 }
 
-// boundedReader refuses a collection with more items than there are bytes left. No checksum covers a footer
-// or an offset index alone, and the library allocates for whatever length it reads there, up to two billion items.
+// boundedReader refuses a collection with more items than there are bytes left. What it reads may not have
+// been checked yet, and the library allocates for whatever length it reads there, up to two billion items.
 type boundedReader struct {
 	bytesReader
 	size int
