@@ -4,10 +4,8 @@
 extensions:
   lake:
     directory: ${env:TARN_DATA_DIR:-./data}
-  maintenance:
-    retention:
-      max_age: 720h
-      grace: 24h # imported and late data stay this long, however old they are
+  maintenance: # retention that is not set is what the lake last had, and 30 days in a new one
+    # retention: {max_age: 90d}
   control:
   alerts:
   query:

@@ -7,9 +7,8 @@
 extensions:
   lake:
     directory: ${env:TARN_DATA_DIR:-./data}
-  maintenance:
-    retention:
-      max_age: 720h
+  maintenance: # retention that is not set is what the lake last had, and 30 days in a new one
+    # retention: {max_age: 90d}
   control:
     login_lifetime: 7d
   alerts:

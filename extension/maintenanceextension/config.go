@@ -31,14 +31,15 @@ type Config struct {
 	_ struct{} // keeps literals keyed, so that fields can be added
 }
 
-// RetentionConfig says how much data stays.
+// RetentionConfig says how much data stays. But for MinFreeBytes, which is about this node's disk,
+// what is nil or absent stays as the lake last had it.
 type RetentionConfig struct {
 	// MaxAge is how old rows may be. Zero keeps them for ever.
-	MaxAge timeparse.Duration `mapstructure:"max_age"`
-	// Grace is how long rows stay after they arrive, however old they are.
-	Grace timeparse.Duration `mapstructure:"grace"`
+	MaxAge *timeparse.Duration `mapstructure:"max_age"`
+	// Grace is how long rows stay after they arrive, however old they are. By default it is their own MaxAge.
+	Grace *Age `mapstructure:"grace"`
 	// MaxBytes bounds the live data of all tenants together. Zero is no bound.
-	MaxBytes bytesize.Size `mapstructure:"max_bytes"`
+	MaxBytes *bytesize.Size `mapstructure:"max_bytes"`
 	// MinFreeBytes is the free disk space below which telemetry is refused. If nil, it is 512 MiB or a fifth of the disk, whichever is less.
 	MinFreeBytes *bytesize.Size `mapstructure:"min_free_bytes"`
 	// Signals has other ages for traces, logs or metrics.
@@ -51,14 +52,14 @@ type RetentionConfig struct {
 
 // SignalRetention is the age for one signal.
 type SignalRetention struct {
-	MaxAge *timeparse.Duration `mapstructure:"max_age"`
+	MaxAge *Age `mapstructure:"max_age"`
 
 	_ struct{}
 }
 
 // TenantRetention is the ages for one tenant.
 type TenantRetention struct {
-	MaxAge  *timeparse.Duration        `mapstructure:"max_age"`
+	MaxAge  *Age                       `mapstructure:"max_age"`
 	Signals map[string]SignalRetention `mapstructure:"signals"`
 
 	_ struct{}
@@ -66,8 +67,8 @@ type TenantRetention struct {
 
 // SnapshotsConfig sets the time-travel window.
 type SnapshotsConfig struct {
-	// Keep is how long a snapshot, and the files that only it has, stay after the next is made.
-	Keep timeparse.Duration `mapstructure:"keep"`
+	// Keep is how long a snapshot, and the files that only it has, stay after the next is made. If nil, it is what the lake last had.
+	Keep *timeparse.Duration `mapstructure:"keep"`
 
 	_ struct{}
 }
@@ -87,16 +88,15 @@ func (c *Config) Validate() error {
 	r := c.Retention
 	_, err := r.overrides()
 	// A size of a few bytes, like an age of a few nanoseconds, is a forgotten unit that would delete everything.
-	if r.MaxBytes != 0 && r.MaxBytes < bytesize.KiB {
-		err = errors.Join(err, fmt.Errorf("retention.max_bytes is %d bytes; give it a unit, as in 50GiB, or use 0 for no limit", r.MaxBytes))
+	if r.MaxBytes != nil && *r.MaxBytes != 0 && *r.MaxBytes < bytesize.KiB {
+		err = errors.Join(err, fmt.Errorf("retention.max_bytes is %d bytes; give it a unit, as in 50GiB, or use 0 for no limit", *r.MaxBytes))
 	}
 	if r.MinFreeBytes != nil && *r.MinFreeBytes < 0 {
 		err = errors.Join(err, errors.New("retention.min_free_bytes must not be negative"))
 	}
 	return errors.Join(err,
 		checkDuration("merge_interval", c.MergeInterval, false), checkDuration("cycle_interval", c.CycleInterval, false),
-		checkDuration("retention.max_age", r.MaxAge, true), checkDuration("retention.grace", r.Grace, true),
-		checkDuration("snapshots.keep", c.Snapshots.Keep, true),
+		checkIfSet("retention.max_age", r.MaxAge), r.Grace.check("retention.grace"), checkIfSet("snapshots.keep", c.Snapshots.Keep),
 		checkDuration("rollups.interval", c.Rollups.Interval, false), checkDuration("rollups.lag", c.Rollups.Lag, true))
 }
 
@@ -107,17 +107,24 @@ func checkDuration(name string, d timeparse.Duration, mayBeZero bool) error {
 	return nil
 }
 
+func checkIfSet(name string, d *timeparse.Duration) error {
+	if d == nil {
+		return nil
+	}
+	return checkDuration(name, *d, true)
+}
+
 var tableOfSignal = map[string]string{"traces": "spans", "spans": "spans", "logs": "logs", "metrics": "metrics"}
 
 // overrides gives the ages by the keys of retention.Policy: "tenant.table", with either part left out for all.
 func (r RetentionConfig) overrides() (ages map[string]time.Duration, err error) {
 	ages = map[string]time.Duration{}
-	set := func(path, key string, age *timeparse.Duration) {
+	set := func(path, key string, age *Age) {
 		if _, twice := ages[key]; twice {
 			err = errors.Join(err, fmt.Errorf("%s: traces and spans are the same signal; give one", path))
 		} else if age != nil {
 			ages[key] = time.Duration(*age)
-			err = errors.Join(err, checkDuration(path+".max_age", *age, true))
+			err = errors.Join(err, age.check(path+".max_age"))
 		}
 	}
 	setSignals := func(path, tenant string, signals map[string]SignalRetention) {
@@ -142,8 +149,11 @@ func (c *Config) settings() (schedule.Settings, error) {
 	overrides, err := r.overrides()
 	return schedule.Settings{
 		MergeInterval: time.Duration(c.MergeInterval), CycleInterval: time.Duration(c.CycleInterval),
-		Retention:    retention.Policy{MaxAge: time.Duration(r.MaxAge), Grace: time.Duration(r.Grace), MaxBytes: int64(r.MaxBytes), Overrides: overrides},
-		MinFreeBytes: (*int64)(r.MinFreeBytes), KeepSnapshots: time.Duration(c.Snapshots.Keep),
+		Chosen: &schedule.Choices{
+			Retention:     retention.Choices{MaxAge: (*time.Duration)(r.MaxAge), Grace: (*time.Duration)(r.Grace), MaxBytes: (*int64)(r.MaxBytes), Overrides: overrides},
+			KeepSnapshots: (*time.Duration)(c.Snapshots.Keep),
+		},
+		MinFreeBytes:   (*int64)(r.MinFreeBytes),
 		RollupInterval: time.Duration(c.Rollups.Interval), RollupLag: time.Duration(c.Rollups.Lag), RollupsOnly: c.RollupsOnly,
 	}, err
 }

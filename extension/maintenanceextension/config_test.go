@@ -16,11 +16,12 @@ func TestReadmeAndMetadata(t *testing.T) {
 	componenttest.CheckMetadata(t, NewFactory())
 }
 
-func TestDefaultsAreThoseOfTheSchedule(t *testing.T) {
+func TestDefaultsAreThoseOfTheScheduleAndChooseNoRetention(t *testing.T) {
 	settings, err := componenttest.LoadConfig(t, NewFactory(), "maintenance").(*Config).settings()
 	require.NoError(t, err)
 	want := schedule.DefaultSettings
-	want.Retention.Overrides = map[string]time.Duration{}
+	want.Kept = schedule.Kept{}
+	want.Chosen = &schedule.Choices{Retention: retention.Choices{Overrides: map[string]time.Duration{}}}
 	require.Equal(t, want, settings)
 }
 
@@ -32,11 +33,14 @@ func TestEverySetting(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, schedule.Settings{
 		MergeInterval: 30 * time.Second, CycleInterval: 2 * time.Hour,
-		Retention: retention.Policy{
-			MaxAge: 14 * day, Grace: time.Hour, MaxBytes: 50 << 30,
-			Overrides: map[string]time.Duration{".spans": 3 * day, "shop.": 0, "shop.logs": day},
+		Chosen: &schedule.Choices{
+			Retention: retention.Choices{
+				MaxAge: new(14 * day), Grace: new(time.Hour), MaxBytes: new(int64(50 << 30)),
+				Overrides: map[string]time.Duration{".spans": 3 * day, ".metrics": retention.Default, "shop.": 0, "shop.logs": day},
+			},
+			KeepSnapshots: new(time.Hour),
 		},
-		MinFreeBytes: new(int64(1 << 30)), KeepSnapshots: time.Hour,
+		MinFreeBytes:   new(int64(1 << 30)),
 		RollupInterval: time.Second, RollupLag: 20 * time.Second, RollupsOnly: true,
 	}, settings)
 }

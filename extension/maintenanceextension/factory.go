@@ -22,9 +22,7 @@ func defaultConfig() component.Config {
 	d := schedule.DefaultSettings
 	return &Config{
 		Lake: backend.DefaultID, MergeInterval: timeparse.Duration(d.MergeInterval), CycleInterval: timeparse.Duration(d.CycleInterval),
-		Retention: RetentionConfig{MaxAge: timeparse.Duration(d.Retention.MaxAge), Grace: timeparse.Duration(d.Retention.Grace)},
-		Snapshots: SnapshotsConfig{Keep: timeparse.Duration(d.KeepSnapshots)},
-		Rollups:   RollupsConfig{Interval: timeparse.Duration(d.RollupInterval), Lag: timeparse.Duration(d.RollupLag)},
+		Rollups: RollupsConfig{Interval: timeparse.Duration(d.RollupInterval), Lag: timeparse.Duration(d.RollupLag)},
 	}
 }
 

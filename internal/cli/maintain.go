@@ -6,17 +6,21 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 func newMaintainCommand() *cobra.Command {
 	tasks := []string{string(schedule.Flush), string(schedule.Merge), string(schedule.Rollup), string(schedule.Cycle)}
-	return operatorCommand(&cobra.Command{
+	var dryRun bool
+	command := operatorCommand(&cobra.Command{
 		Use:   "maintain [TASK]",
 		Short: "Run a maintenance task now",
 		Long: `Run a task now, and wait for it.
@@ -25,7 +29,8 @@ func newMaintainCommand() *cobra.Command {
   merge    move inlined rows to Parquet, and join small files
   rollup   bring the rollups up to date
   cycle    apply retention, compact each day, and clean up (the default)` + locationHelp + `
-Directly, it applies the retention that the lake was last served with.`,
+Directly, it applies the retention that the lake was last served with. A cycle applies new settings at once,
+without their usual wait, so see first with --dry-run what would go.`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: tasks,
 	}, func(args []string) (op operation[httpapi.MaintenanceResponse], err error) {
@@ -37,7 +42,12 @@ Directly, it applies the retention that the lake was last served with.`,
 			return op, fmt.Errorf("there is no task %q; the tasks are flush, merge, rollup and cycle", task)
 		}
 		op.route = httpapi.RunPath
-		op.request = httpapi.MaintenanceRequest{Task: task}
+		op.request = httpapi.MaintenanceRequest{Task: task, DryRun: dryRun}
+		if dryRun {
+			op.print = printDryRun
+			op.direct = withLake(lake.Options{Inspect: true}, dryRunStopped)
+			return op, task.CheckDryRun()
+		}
 		op.print = printMaintenance
 		op.direct = withMaintenance(func(ctx context.Context, b *backend.Backend) (done httpapi.MaintenanceResponse, err error) {
 			done.Task = task
@@ -46,6 +56,36 @@ Directly, it applies the retention that the lake was last served with.`,
 		})
 		return op, nil
 	})
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "say which rows a cycle would remove, and remove none")
+	return command
+}
+
+func dryRunStopped(ctx context.Context, l *lake.Lake) (httpapi.MaintenanceResponse, error) {
+	_, newest, err := l.SnapshotRange(ctx)
+	if err != nil {
+		return httpapi.MaintenanceResponse{}, err
+	}
+	plan, err := schedule.DryRunStopped(ctx, l)
+	return httpapi.DryRunResponse(newest, plan), err
+}
+
+func printDryRun(out io.Writer, done httpapi.MaintenanceResponse) {
+	plan := done.WouldRemove
+	printLine(out, "Retention: %s.", plan.Retention)
+	if len(plan.Tables) == 0 {
+		printLine(out, "A cycle would remove no rows.")
+	} else {
+		printLine(out, "A cycle would remove %s:", count(done.Removed.RowsDropped, "row"))
+		printAsTable([]string{"tenant", "table", "rows", "size", "from", "to"}, func(r retention.Removal) []string {
+			return []string{r.Tenant, r.Table, humanize.Comma(r.Rows), bytesize.Size(r.Bytes).String(), formatTime(r.From), formatTime(r.To)}
+		})(out, plan.Tables)
+	}
+	if plan.Estimate != "" {
+		printLine(out, "This is an estimate: %s.", plan.Estimate)
+	}
+	if plan.WaitsUntil != nil {
+		printLine(out, "These settings are new. They wait until %s, unless you run `tarn maintain` first.", formatTime(*plan.WaitsUntil))
+	}
 }
 
 func printMaintenance(out io.Writer, done httpapi.MaintenanceResponse) {

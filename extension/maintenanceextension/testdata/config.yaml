@@ -10,6 +10,7 @@ maintenance/all:
     min_free_bytes: 1GiB
     signals:
       traces: {max_age: 3d}
+      metrics: {max_age: default}
     tenants:
       shop:
         max_age: 0

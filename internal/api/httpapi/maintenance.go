@@ -27,7 +27,8 @@ const (
 
 // MaintenanceRequest names a task to run now.
 type MaintenanceRequest struct {
-	Task schedule.Task `json:"task" enum:"flush,merge,rollup,cycle" doc:"Each begins with a flush, which makes every acknowledged record visible"`
+	Task   schedule.Task `json:"task" enum:"flush,merge,rollup,cycle" doc:"Each begins with a flush, which makes every acknowledged record visible"`
+	DryRun bool          `json:"dry_run,omitempty" doc:"Of a cycle: after the flush, only say which rows would go"`
 }
 
 // MaintenanceResponse comes when the task is done.
@@ -35,6 +36,12 @@ type MaintenanceResponse struct {
 	Task     schedule.Task `json:"task"`
 	Snapshot int64         `json:"snapshot" doc:"The newest snapshot afterwards"`
 	schedule.Result
+	WouldRemove *schedule.DryRun `json:"would_remove,omitempty" doc:"Only in a dry run, whose totals are in removed"`
+}
+
+// DryRunResponse is the response to a dry run of the cycle.
+func DryRunResponse(snapshot int64, plan schedule.DryRun) MaintenanceResponse {
+	return MaintenanceResponse{Task: schedule.Cycle, Snapshot: snapshot, Result: schedule.Result{Removed: plan.Removed()}, WouldRemove: &plan}
 }
 
 // RepairRequest says whether to act.
@@ -49,6 +56,9 @@ type BackupRequest struct {
 
 func (s *server) registerMaintenance() {
 	post(s, access.AdministerAll, "runMaintenance", RunPath, "Run a task now", func(ctx context.Context, in MaintenanceRequest) (out MaintenanceResponse, err error) {
+		if in.DryRun {
+			return s.dryRun(ctx, in.Task)
+		}
 		out.Task = in.Task
 		out.Snapshot, out.Result, err = s.Tasks.Run(ctx, in.Task)
 		return out, err
@@ -80,6 +90,14 @@ func (s *server) registerMaintenance() {
 		}
 		return s.Operator.ListFiles(ctx, in)
 	})
+}
+
+func (s *server) dryRun(ctx context.Context, task schedule.Task) (MaintenanceResponse, error) {
+	if err := task.CheckDryRun(); err != nil {
+		return MaintenanceResponse{}, err
+	}
+	snapshot, plan, err := s.Tasks.DryRun(ctx)
+	return DryRunResponse(snapshot, plan), err
 }
 
 // audit notes an operator's action as it begins. A failure stops nothing, since a repair may be for a full disk.

@@ -4,12 +4,14 @@ import (
 	"context"
 
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/maintenance/health"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
 
 // RetentionResponse says how long rows and snapshots are kept.
 type RetentionResponse struct {
 	GraceSeconds         float64          `json:"grace_seconds" doc:"How long rows stay after they arrive, however old they are"`
+	GraceFollowsAge      bool             `json:"grace_follows_age" doc:"No grace is set, so a table with an age of its own has that as its grace"`
 	KeepSnapshotsSeconds float64          `json:"keep_snapshots_seconds"`
 	Tables               []TableRetention `json:"tables"`
 }
@@ -29,6 +31,15 @@ func (s *server) registerRetention() {
 			return s.Lake.SpreadSnapshots(ctx, listedSnapshots)
 		})
 	get(s, access.ViewAll, "getRetention", "/api/v1/lake/retention", "How long rows and snapshots are kept", s.retention)
+	get(s, access.ViewAll, "getOutlook", "/api/v1/lake/outlook", "Each table's oldest rows, what expires next, and where the size will level off", s.outlook)
+}
+
+func (s *server) outlook(ctx context.Context, _ *struct{}) (health.Outlook, error) {
+	runner, err := s.Tasks.Runner()
+	if err != nil {
+		return health.Outlook{}, err
+	}
+	return runner.Outlook(ctx)
 }
 
 func (s *server) retention(ctx context.Context, _ *struct{}) (RetentionResponse, error) {
@@ -37,9 +48,10 @@ func (s *server) retention(ctx context.Context, _ *struct{}) (RetentionResponse,
 		return RetentionResponse{}, err
 	}
 	tables, err := s.Lake.Tables(ctx)
-	out := RetentionResponse{settings.Retention.Grace.Seconds(), settings.KeepSnapshots.Seconds(), []TableRetention{}}
+	policy := settings.Retention
+	out := RetentionResponse{policy.RuleFor(policy.MaxAge).Grace.Seconds(), policy.GraceFollowsAge, settings.KeepSnapshots.Seconds(), []TableRetention{}}
 	for _, table := range tables {
-		out.Tables = append(out.Tables, TableRetention{table.Tenant, table.Schema.Name, settings.Retention.For(table).MaxAge.Seconds()})
+		out.Tables = append(out.Tables, TableRetention{table.Tenant, table.Schema.Name, policy.For(table).MaxAge.Seconds()})
 	}
 	return out, err
 }

@@ -3,6 +3,7 @@ package compact
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -58,7 +59,15 @@ func (c *Compactor) plan(tables []catalog.Parts, task Task, arrivedBy int64) (jo
 }
 
 // mergeable divides a day's parts so that no merge within a group puts off a row's expiry for too long.
-func mergeable(day catalog.Parts, rule retention.Rule) (groups []catalog.Parts) {
+// What is due already is kept apart from the rest, so that the next cycle removes it whatever merges come first.
+func mergeable(day catalog.Parts, rule retention.Rule) []catalog.Parts {
+	now := time.Now()
+	due := day.Where(func(e datafile.Extent) bool { return rule.Expired(e, now) })
+	rest := day.Where(func(e datafile.Extent) bool { return !rule.Expired(e, now) })
+	return append(groupByExpiry(due, rule), groupByExpiry(rest, rule)...)
+}
+
+func groupByExpiry(day catalog.Parts, rule retention.Rule) (groups []catalog.Parts) {
 	type member struct {
 		datafile.Extent
 		join func(*catalog.Parts)

@@ -98,11 +98,6 @@ func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableU
 
 // project draws a line from the oldest sample of the last day through the present.
 func (s *Status) project(samples []catalog.StorageSample) {
-	const (
-		day         = 24 * time.Hour
-		minHistory  = time.Hour
-		horizonDays = 3650
-	)
 	room := s.FreeBytes - s.MinFreeBytes
 	s.Limit = "disk"
 	if s.Remote {

@@ -41,6 +41,10 @@ type part struct {
 // Step drops some of the files and slices that the policy does not keep, oldest first, and reports
 // whether to go on. No merge may run beside it: a mark must not outdate a file that holds its rows.
 func (p Policy) Step(ctx context.Context, l DropLake, now time.Time, result *Removed) (more bool, err error) {
+	return step(ctx, l, result, func(tables []catalog.Parts) []part { return p.choose(tables, now) })
+}
+
+func step(ctx context.Context, l DropLake, result *Removed, choose func([]catalog.Parts) []part) (more bool, err error) {
 	// The marks carry this time. However long this process then stalls, what a later maintainer merges is newer than they are.
 	chosenAt := time.Now()
 	snapshot, err := l.Pin(ctx, lake.Newest)
@@ -49,7 +53,7 @@ func (p Policy) Step(ctx context.Context, l DropLake, now time.Time, result *Rem
 	}
 	defer snapshot.Release()
 	tables, listErr := snapshot.AllParts(ctx)
-	chosen := p.choose(tables, now)
+	chosen := choose(tables)
 	more = len(chosen) > partsPerStep
 	if more {
 		chosen = chosen[:partsPerStep]
@@ -57,23 +61,28 @@ func (p Policy) Step(ctx context.Context, l DropLake, now time.Time, result *Rem
 	if len(chosen) == 0 {
 		return false, listErr
 	}
-	byTable := map[int64]catalog.Parts{}
-	for _, one := range chosen {
-		parts := byTable[one.Table.ID]
-		parts.Table = one.Table
-		parts.Files = append(parts.Files, one.Files...)
-		parts.Slices = append(parts.Slices, one.Slices...)
-		byTable[one.Table.ID] = parts
-	}
-	if err := drop(ctx, l, byTable, chosenAt); err != nil {
+	dropped := byTable(chosen)
+	if err := drop(ctx, l, dropped, chosenAt); err != nil {
 		return false, errors.Join(listErr, err)
 	}
-	for _, parts := range byTable {
+	for _, parts := range dropped {
 		rowCount, _ := parts.Totals()
 		result.FilesDropped += int64(len(parts.Files))
 		result.RowsDropped += rowCount
 	}
 	return more, listErr
+}
+
+func byTable(chosen []part) map[string]catalog.Parts {
+	tables := map[string]catalog.Parts{}
+	for _, one := range chosen {
+		parts := tables[one.Table.String()]
+		parts.Table = one.Table
+		parts.Files = append(parts.Files, one.Files...)
+		parts.Slices = append(parts.Slices, one.Slices...)
+		tables[one.Table.String()] = parts
+	}
+	return tables
 }
 
 // choose lists what has expired, and then as much of the rest as brings the lake within MaxBytes, each oldest first.
@@ -114,8 +123,8 @@ func (p Policy) choose(tables []catalog.Parts, now time.Time) (chosen []part) {
 }
 
 // drop makes the marks durable before the commit. Otherwise a crash between the two could let a rebuild revive the rows.
-func drop(ctx context.Context, l DropLake, byTable map[int64]catalog.Parts, chosenAt time.Time) error {
-	for _, parts := range byTable {
+func drop(ctx context.Context, l DropLake, tables map[string]catalog.Parts, chosenAt time.Time) error {
+	for _, parts := range tables {
 		for _, day := range parts.ByDay() {
 			if err := writeMark(ctx, l.Store(), *day, chosenAt); err != nil {
 				return err
@@ -123,7 +132,7 @@ func drop(ctx context.Context, l DropLake, byTable map[int64]catalog.Parts, chos
 		}
 	}
 	_, err := l.Commit(context.WithoutCancel(ctx), caller, uuid.NewString(), func(change *catalog.Change) error {
-		for _, parts := range byTable {
+		for _, parts := range tables {
 			if err := change.Drop(parts); err != nil {
 				return err
 			}

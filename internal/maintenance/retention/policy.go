@@ -3,8 +3,15 @@
 package retention
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
+	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
@@ -14,8 +21,10 @@ import (
 type Policy struct {
 	MaxAge time.Duration `json:"max_age"`
 	// Grace is how long rows stay after they arrive, however old they are.
-	Grace    time.Duration `json:"grace"`
-	MaxBytes int64         `json:"max_bytes"`
+	Grace time.Duration `json:"grace"`
+	// GraceFollowsAge makes each table's grace at least its own age.
+	GraceFollowsAge bool  `json:"grace_follows_age,omitempty"`
+	MaxBytes        int64 `json:"max_bytes"`
 	// Overrides has the age for a "tenant.table", a "tenant." or a ".table", of which the first that is present counts.
 	Overrides map[string]time.Duration `json:"overrides,omitempty"`
 }
@@ -27,10 +36,51 @@ type Rule struct{ MaxAge, Grace time.Duration }
 func (p Policy) For(table catalog.Table) Rule {
 	for _, key := range []string{table.String(), table.Tenant + ".", "." + table.Schema.Name} {
 		if age, found := p.Overrides[key]; found {
-			return Rule{age, p.Grace}
+			return p.RuleFor(age)
 		}
 	}
-	return Rule{p.MaxAge, p.Grace}
+	return p.RuleFor(p.MaxAge)
+}
+
+// RuleFor returns the rule of a table that has an age.
+func (p Policy) RuleFor(age time.Duration) Rule {
+	if p.GraceFollowsAge {
+		return Rule{age, max(age, p.Grace)}
+	}
+	return Rule{age, p.Grace}
+}
+
+// String spells the policy with the configuration's keys.
+func (p Policy) String() string {
+	age := func(d time.Duration) string {
+		if d == 0 {
+			return "0 (for ever)"
+		}
+		return model.Duration(d).String()
+	}
+	grace := model.Duration(p.Grace).String()
+	switch {
+	case p.GraceFollowsAge && p.Grace > 0:
+		grace = "default (as max_age, and at least " + grace + ")"
+	case p.GraceFollowsAge:
+		grace = "default (as max_age)"
+	}
+	settings := []string{"max_age=" + age(p.MaxAge), "grace=" + grace}
+	if p.MaxBytes > 0 {
+		settings = append(settings, fmt.Sprint("max_bytes=", bytesize.Size(p.MaxBytes)))
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Overrides)) {
+		tenant, table, _ := strings.Cut(key, ".")
+		path := ""
+		if tenant != "" {
+			path += "tenants." + tenant + "."
+		}
+		if table != "" {
+			path += "signals." + table + "."
+		}
+		settings = append(settings, path+"max_age="+age(p.Overrides[key]))
+	}
+	return strings.Join(settings, ", ")
 }
 
 // Due spans the times at which a part's rows would go, each by itself. The part goes at its end.
@@ -47,6 +97,10 @@ func (r Rule) Expired(e datafile.Extent, now time.Time) bool {
 // AllowsMerge reports that a file of this extent would keep no row much past its own time.
 // Otherwise a trickle of late rows, merged again and again, would keep the first for ever.
 func (r Rule) AllowsMerge(joined datafile.Extent) bool {
-	slack := min(24*time.Hour, 2*max(r.MaxAge, r.Grace))
+	longest := 24 * time.Hour
+	if r.Grace >= r.MaxAge {
+		longest += time.Hour // arrival decides, and one day's rows take a little over a day to arrive
+	}
+	slack := min(longest, 2*max(r.MaxAge, r.Grace))
 	return r.MaxAge == 0 || r.Due(joined).Len() <= slack.Microseconds()
 }

@@ -46,6 +46,20 @@ func (d OnDemand) run(ctx context.Context, task Task) (Result, error) {
 	return runner.Run(ctx, task)
 }
 
+// DryRun is Runner.DryRun, with the newest snapshot. It fails without a Runner.
+func (d OnDemand) DryRun(ctx context.Context) (newest int64, plan DryRun, err error) {
+	runner, err := d.Runner()
+	if err != nil {
+		return 0, plan, err
+	}
+	plan, err = runner.DryRun(ctx)
+	if err != nil {
+		return 0, plan, err
+	}
+	_, newest, err = d.Lake.SnapshotRange(ctx)
+	return newest, plan, err
+}
+
 // Uninline is Runner.Uninline. Without a Runner, a node of a shared lake asks the maintainer.
 func (d OnDemand) Uninline(ctx context.Context, table catalog.Table) error {
 	runner, err := d.Runner()

@@ -13,7 +13,11 @@ import (
 
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/maintenance/health"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 )
+
+// statusTimeout bounds the reads of what another node has left in the catalog.
+const statusTimeout = 5 * time.Second
 
 // outcomes is how each task last ended. mu guards both maps.
 type outcomes struct {
@@ -56,10 +60,13 @@ func (r *Runner) record(ctx context.Context, task Task, err error) {
 func (r *Runner) work() health.Work {
 	_, total, _ := r.lake.Directory().Space() // the status reports a failure
 	coverage := r.Rollups.Coverage()
+	ctx, cancel := context.WithTimeout(r.stopped, statusTimeout)
+	defer cancel()
+	settings, _ := r.lakeSettings(ctx) // the same
 	w := health.Work{
 		WALBytes:         r.writer.LogSize(),
 		BufferBytes:      r.writer.Backlog(),
-		MaxBytes:         r.settings.Retention.MaxBytes,
+		MaxBytes:         settings.Retention.MaxBytes,
 		MinFreeBytes:     r.settings.floor(total),
 		RollupReach:      ifSet(coverage.Reach),
 		RollupFrom:       ifSet(coverage.From),
@@ -72,7 +79,7 @@ func (r *Runner) work() health.Work {
 		w.Refusing = err.Error()
 	}
 	own := r.ownOutcomes()
-	all := r.maintainersOutcomes(own)
+	all := r.maintainersOutcomes(ctx, own)
 	w.LastMerge = all.LastMerge
 	w.LastCycle = all.LastCycle
 	w.UnreadableFiles = all.UnreadableFiles
@@ -81,6 +88,20 @@ func (r *Runner) work() health.Work {
 		w.LastError = strings.TrimSpace(all.LastError + "\n" + own.LastError)
 	}
 	return w
+}
+
+// Outlook says what retention will remove next, and where the lake's size will level off. Any node can answer.
+func (r *Runner) Outlook(ctx context.Context) (health.Outlook, error) {
+	status, _, err := r.Health.Status(ctx)
+	if err != nil {
+		return health.Outlook{}, err
+	}
+	settings, err := r.lakeSettings(ctx)
+	if err != nil {
+		return health.Outlook{}, err
+	}
+	tables, err := r.lake.AllParts(ctx, catalog.AllTime.To)
+	return health.NewOutlook(status, tables, settings.Retention, settings.waitsUntil()), err
 }
 
 func (r *Runner) ownOutcomes() summary {

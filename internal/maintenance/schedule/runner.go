@@ -74,9 +74,11 @@ type Runner struct {
 	Rollups *rollup.Store
 	Health  *health.Monitor
 
-	lake     Lake
-	writer   Writer
+	lake   Lake
+	writer Writer
+	// settings are as given. What they keep is read from resolved.
 	settings Settings
+	resolved resolved
 	logger   *zap.Logger
 	started  time.Time
 	// lease is the right to change the lake. Every node keeps its own rollups.
@@ -114,7 +116,10 @@ func New(l Lake, writer Writer, settings Settings, queries session.Options, logg
 		rollupTurn:      semaphore.NewWeighted(1),
 	}
 	r.Health = &health.Monitor{Lake: l, Work: r.work}
-	r.compactor = compact.Compactor{Lake: l, Retention: settings.Retention, Room: r.room, Pause: r.yieldToIngest}
+	r.compactor = compact.Compactor{Lake: l, Room: r.room, Pause: r.yieldToIngest}
+	if settings.Chosen == nil {
+		r.resolved.current.Store(&settings)
+	}
 	r.stopped, r.stop = context.WithCancel(context.Background())
 	return r
 }
@@ -146,7 +151,10 @@ func (r *Runner) Run(ctx context.Context, task Task) (result Result, err error) 
 	case Merge:
 		err = r.onRequest(ctx, func(ctx context.Context) error { return r.compact(ctx, compact.Merge, &result) })
 	case Cycle:
-		err = r.onRequest(ctx, func(ctx context.Context) error { return r.cycle(ctx, &result) })
+		err = r.onRequest(ctx, func(ctx context.Context) error {
+			r.endNotice(ctx) // whoever asks for a cycle means the settings
+			return r.cycle(ctx, &result)
+		})
 	case Rollup:
 		_, err = r.rollUp(ctx, rollup.Pass{Ahead: true})
 	default:
@@ -198,15 +206,25 @@ func (r *Runner) compact(ctx context.Context, task compact.Task, result *Result)
 			r.compactor.RetryUnreadable()
 		}
 		first = false
+		r.compactor.Retention = r.inForce().Retention
 		defer func() { r.unreadable.Store(int64(r.compactor.Unreadable())) }()
 		return r.compactor.Step(ctx, task, arrivedBy, &result.Merged)
 	})
 }
 
 func (r *Runner) retain(ctx context.Context, result *Result) error {
-	if r.needsMergeToFit(ctx) {
+	change := r.inForce().change()
+	tables, listErr := r.lake.AllParts(ctx, catalog.AllTime.To)
+	if needsMergeToFit(tables, change.From.MaxBytes) {
 		_ = r.compact(ctx, compact.Cycle, result) // whatever it fails at, the limit must hold
+		tables, listErr = r.lake.AllParts(ctx, catalog.AllTime.To)
 	}
+	now := time.Now()
+	due, _ := change.Plan(tables, now)
+	if len(due) == 0 {
+		return listErr
+	}
+	r.logRemovals(zap.InfoLevel, "Retention is about to remove rows.", due)
 	defer func() {
 		if removed := result.Removed; removed.RowsDropped > 0 {
 			r.logger.Info("Retention removed rows.", zap.Int64("rows", removed.RowsDropped), zap.Int64("files", removed.FilesDropped))
@@ -214,7 +232,7 @@ func (r *Runner) retain(ctx context.Context, result *Result) error {
 	}()
 	return r.inSteps(ctx, func() (more bool, err error) {
 		err = r.lake.Directory().WithReserve(func() error {
-			more, err = r.settings.Retention.Step(ctx, r.lake, time.Now(), &result.Removed)
+			more, err = change.Step(ctx, r.lake, now, &result.Removed)
 			return err
 		})
 		return more, err
@@ -222,7 +240,7 @@ func (r *Runner) retain(ctx context.Context, result *Result) error {
 }
 
 func (r *Runner) cleanUp(ctx context.Context, result *Result) error {
-	keepSince := time.Now().Add(-r.settings.KeepSnapshots)
+	keepSince := time.Now().Add(-r.inForce().meanwhile().KeepSnapshots)
 	if !r.lake.IsShared() && r.checkFloor() != nil { // a shared lake's snapshots take nothing of this disk
 		keepSince = time.Now()
 	}

@@ -42,18 +42,23 @@ func (r *Runner) Start() {
 		return
 	}
 	_ = r.lease.Renew(r.stopped) // so that the first tasks find it held
-	// Before any request can read them. After a failure, the next sample stores them.
-	_ = r.lease.Do(r.stopped, func(ctx context.Context) error { return s.store(ctx, r.lake) })
+	// Before any request can read them. After a failure, the next task tries again.
+	_ = r.asMaintainer(r.stopped, r.storeSettings)
 	r.keepLease()
 	r.every(Merge, s.MergeInterval, s.MergeInterval, func(ctx context.Context) error {
 		return errors.Join(r.compact(ctx, compact.Merge, &Result{}), r.uninlineForOthers(ctx))
 	})
 	r.every(Cycle, r.untilFirstCycle(), s.CycleInterval, func(ctx context.Context) error { return r.cycle(ctx, &Result{}) })
-	interval := min(cleanUpInterval, max(s.KeepSnapshots, time.Second))
+	kept, _ := r.lakeSettings(r.stopped) // after a failure, clean-up has its usual pace
+	if s.Chosen != nil {
+		kept.Kept = s.Chosen.apply(kept.Kept)
+	}
+	interval := min(cleanUpInterval, max(kept.KeepSnapshots, time.Second))
 	r.every(cleanUp, interval, interval, func(ctx context.Context) error { return r.cleanUp(ctx, &Result{}) })
-	r.every(watch, 0, watchInterval, r.relievePressure())
+	relievePressure := r.relievePressure()
+	r.every(watch, 0, watchInterval, func(ctx context.Context) error { return errors.Join(r.applyAfterNotice(ctx), relievePressure(ctx)) })
 	r.every(sample, 0, sampleInterval, func(ctx context.Context) error {
-		return errors.Join(s.store(ctx, r.lake), r.Health.Sample(ctx, time.Now()))
+		return errors.Join(r.storeSettings(ctx), r.Health.Sample(ctx, time.Now()))
 	})
 }
 
@@ -67,7 +72,7 @@ func (r *Runner) untilFirstCycle() time.Duration {
 func (r *Runner) every(task Task, first, interval time.Duration, work func(context.Context) error) {
 	r.loops.Go(func() {
 		for wait := first; sleep(r.stopped, wait); {
-			err := r.lease.Do(r.stopped, work)
+			err := r.asMaintainer(r.stopped, work)
 			r.record(r.stopped, task, err)
 			if errors.Is(err, lease.ErrNotHeld) {
 				wait = min(interval, overdueCycle) // a node that takes over catches up soon

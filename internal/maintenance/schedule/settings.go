@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
@@ -12,23 +11,32 @@ import (
 
 // Settings say when maintenance runs, and what it keeps.
 type Settings struct {
-	MergeInterval time.Duration    `json:"merge_interval"`
-	CycleInterval time.Duration    `json:"cycle_interval"`
-	Retention     retention.Policy `json:"retention"`
+	MergeInterval time.Duration `json:"merge_interval"`
+	CycleInterval time.Duration `json:"cycle_interval"`
+	Kept
+	// Chosen, if set, takes the place of Kept: the Runner completes it with what the lake last had, and stores the result.
+	Chosen *Choices `json:"-"`
+	// Notice is set while Kept waits to come into force.
+	Notice *Notice `json:"notice,omitempty"`
 	// MinFreeBytes is the free-disk floor. If nil, it depends on the size of the disk.
 	MinFreeBytes   *int64        `json:"min_free_bytes"`
-	KeepSnapshots  time.Duration `json:"keep_snapshots"`
 	RollupInterval time.Duration `json:"rollup_interval"`
 	RollupLag      time.Duration `json:"rollup_lag"`
 	// RollupsOnly leaves the lake to other nodes, as a read replica does.
 	RollupsOnly bool `json:"-"`
 }
 
-// DefaultSettings are the maintenance extension's.
+// Kept is the settings that decide what is removed. They belong to the lake, and outlast the start that set them.
+type Kept struct {
+	Retention     retention.Policy `json:"retention"`
+	KeepSnapshots time.Duration    `json:"keep_snapshots"`
+}
+
+// DefaultSettings are the maintenance extension's. Their Kept is only a new lake's.
 var DefaultSettings = Settings{
 	MergeInterval: 10 * time.Second, CycleInterval: time.Hour,
-	Retention:     retention.Policy{MaxAge: 720 * time.Hour, Grace: 24 * time.Hour},
-	KeepSnapshots: 15 * time.Minute, RollupInterval: 5 * time.Second, RollupLag: 10 * time.Second,
+	Kept:           Kept{Retention: retention.Policy{MaxAge: 720 * time.Hour, GraceFollowsAge: true}, KeepSnapshots: 15 * time.Minute},
+	RollupInterval: 5 * time.Second, RollupLag: 10 * time.Second,
 }
 
 // floor leaves room, by default, for a full buffer to be flushed and for a merge.
@@ -55,24 +63,4 @@ func setMetadata(ctx context.Context, l Updater, caller lake.Caller, key, value 
 		tx.Set(key, value)
 		return nil
 	})
-}
-
-func (s Settings) store(ctx context.Context, l Updater) error {
-	text, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	return setMetadata(ctx, l, "health", catalog.MaintenanceKey, string(text))
-}
-
-// StoredSettings are those that the lake was last served with, for a command that runs while Tarn
-// is stopped. If it never was, they remove no rows: the defaults may not be what its owner wants.
-func StoredSettings(ctx context.Context, l MetadataReader) (Settings, error) {
-	settings := DefaultSettings
-	settings.Retention = retention.Policy{}
-	text, err := l.Metadata(ctx, catalog.MaintenanceKey)
-	if err == nil && text != "" {
-		err = json.Unmarshal([]byte(text), &settings)
-	}
-	return settings, err
 }

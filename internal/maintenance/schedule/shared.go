@@ -40,7 +40,7 @@ func (r *Runner) onRequest(ctx context.Context, work func(context.Context) error
 		return err
 	}
 	r.keepLease()
-	return r.lease.Do(ctx, work)
+	return r.asMaintainer(ctx, work)
 }
 
 // shareOutcomes leaves the maintainer's summary in the catalog, for the other nodes to report.
@@ -55,12 +55,10 @@ func (r *Runner) shareOutcomes() {
 	})
 }
 
-func (r *Runner) maintainersOutcomes(own summary) (theirs summary) {
+func (r *Runner) maintainersOutcomes(ctx context.Context, own summary) (theirs summary) {
 	if r.lease.IsHeld() {
 		return own
 	}
-	ctx, cancel := context.WithTimeout(r.stopped, 5*time.Second)
-	defer cancel()
 	text, _ := r.lake.Metadata(ctx, outcomesKey) // the status reports a failure
 	_ = json.Unmarshal([]byte(text), &theirs)    // there is none before the first merge
 	return theirs

@@ -42,7 +42,8 @@ func (r *Runner) relievePressure() func(context.Context) error {
 			return errors.Join(r.retain(ctx, &result), r.cleanUp(ctx, &result))
 		}
 		_, newest, err := r.lake.SnapshotRange(ctx)
-		if err != nil || r.settings.Retention.MaxBytes == 0 || newest == measured {
+		limit := r.inForce().meanwhile().Retention.MaxBytes
+		if err != nil || limit == 0 || newest == measured {
 			return errors.Join(reserveErr, err)
 		}
 		tables, err := r.lake.Usage(ctx)
@@ -50,7 +51,7 @@ func (r *Runner) relievePressure() func(context.Context) error {
 		for _, table := range tables {
 			live += table.Bytes
 		}
-		if live > r.settings.Retention.MaxBytes {
+		if live > limit {
 			return r.retain(ctx, &Result{})
 		}
 		measured = newest
@@ -60,12 +61,7 @@ func (r *Runner) relievePressure() func(context.Context) error {
 
 // needsMergeToFit reports that the lake is over max_bytes largely through rows that no merge has
 // compressed yet, as after an import. Removing rows first would remove some that fit.
-func (r *Runner) needsMergeToFit(ctx context.Context) bool {
-	limit := r.settings.Retention.MaxBytes
-	if limit == 0 {
-		return false
-	}
-	tables, _ := r.lake.AllParts(ctx, catalog.AllTime.To) // retention itself reports a failure
+func needsMergeToFit(tables []catalog.Parts, limit int64) bool {
 	var live, unmerged int64
 	for _, table := range tables {
 		_, all := table.Totals()
@@ -73,5 +69,5 @@ func (r *Runner) needsMergeToFit(ctx context.Context) bool {
 		live += all
 		unmerged += fresh
 	}
-	return live > limit && unmerged > limit/4
+	return limit > 0 && live > limit && unmerged > limit/4
 }

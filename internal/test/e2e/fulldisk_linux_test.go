@@ -90,7 +90,8 @@ func TestDiskThatReallyFills(t *testing.T) {
 		}
 		_ = os.WriteFile(filler+"2", make([]byte, 48<<20), 0o600)
 
-		s.Args = set(append(settings, ".retention.max_age=5d")...)
+		// At the floor, the new age waits a thirtieth of the time to the cycle.
+		s.Args = set(append(settings, ".retention.max_age=5d", ".cycle_interval=1m")...)
 		s.Start()
 		s.Await("room", func() bool { return send() == nil })
 		s.Await("a cycle", func() bool { _, err := s.TryRun("", "maintain"); return err == nil })
