@@ -73,9 +73,11 @@ func Open(ctx context.Context, url, schema string) (writer, reader *sql.DB, err 
 }
 
 // enter waits for the schema's lock. The server ends a transaction whose process stalls, which frees the lock
-// for the others, and it syncs the commit even if its own default is not to.
+// for the others, and it syncs the commit even if its own default is not to. tarn.writing passes the catalog's
+// triggers. Each setting ends with the transaction, so none reaches a pooler's next client.
 const enter = `SELECT set_config('idle_in_transaction_session_timeout', '5s', true),
 	set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+	set_config('tarn.writing', 'on', true),
 	pg_advisory_xact_lock(1952543342, hashtext(coalesce(current_schema(), '')))`
 
 // Begin starts a transaction that sees all earlier ones, and has no other beside it.

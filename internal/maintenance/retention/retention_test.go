@@ -23,6 +23,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/laketest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
@@ -143,10 +144,7 @@ func (f fixture) keys(suffix string) (keys []string) {
 
 // otherProgram connects to the catalog.
 func (f fixture) otherProgram() *sql.DB {
-	db, err := sql.Open("sqlite", f.Directory().Catalog())
-	require.NoError(f, err)
-	f.Cleanup(func() { _ = db.Close() })
-	return db
+	return laketest.Unguarded(f, f.Directory().Catalog())
 }
 
 func inAnHour() time.Time { return time.Now().Add(time.Hour) }

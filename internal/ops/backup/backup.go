@@ -35,7 +35,7 @@ type Lake interface {
 	Store() blob.Store
 	IsShared() bool
 	Pin(ctx context.Context, id int64) (*lake.Snapshot, error)
-	ExportCatalog(ctx context.Context, path string) (lake.CatalogExport, error)
+	ExportCatalog(ctx context.Context, path, dataPath string) (lake.CatalogExport, error)
 	CopyFile(ctx context.Context, file catalog.File, to io.Writer) error
 	Quarantined(ctx context.Context) (catalog.Quarantined, error)
 }
@@ -165,7 +165,7 @@ func (j *job) write(ctx context.Context) error {
 
 // exportCatalog notes in the manifest what the copy holds, and returns its files.
 func (j *job) exportCatalog(ctx context.Context, path string) (files []catalog.File, err error) {
-	export, err := j.lake.ExportCatalog(ctx, path)
+	export, err := j.lake.ExportCatalog(ctx, path, j.store.Root()+dataPrefix)
 	if err != nil {
 		return nil, err
 	}

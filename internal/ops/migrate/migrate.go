@@ -50,7 +50,7 @@ type Source interface {
 	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
 	AllParts(ctx context.Context, snapshot int64) ([]catalog.Parts, error)
 	CopyFile(ctx context.Context, file catalog.File, to io.Writer) error
-	ExportCatalog(ctx context.Context, path string) (lake.CatalogExport, error)
+	ExportCatalog(ctx context.Context, path, dataPath string) (lake.CatalogExport, error)
 }
 
 // destination is the target's lake while it is open without a catalog.
@@ -171,7 +171,7 @@ func (m *migration) copyControl(ctx context.Context) error {
 func (m *migration) copyCatalog(ctx context.Context) error {
 	m.Progress("Copying the catalog.")
 	path := filepath.Join(m.to.Directory().Staging(), "ducklake.sqlite")
-	if _, err := m.from.ExportCatalog(ctx, path); err != nil {
+	if _, err := m.from.ExportCatalog(ctx, path, m.DataPath); err != nil {
 		return err
 	}
 	return m.to.ImportCatalog(ctx, path, m.origin)

@@ -2,8 +2,6 @@ package repair_test
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -107,10 +105,8 @@ func TestCatalogThatDisagreesWithAFileIsFound(t *testing.T) {
 		"UPDATE ducklake_data_file SET record_count = 29", "UPDATE tarn_file SET max_time = max_time - 1", "UPDATE ducklake_data_file SET end_snapshot = NULL",
 	} {
 		l, _ := twoDays(t)
-		db, err := sql.Open("sqlite", l.Directory().Catalog())
+		_, err := laketest.Unguarded(t, l.Directory().Catalog()).Exec(statement)
 		require.NoError(t, err)
-		_, err = db.Exec(statement)
-		require.NoError(t, errors.Join(err, db.Close()))
 		require.Contains(t, problems(t, l.Lake.Lake), "catalog ducklake.sqlite", statement)
 	}
 }

@@ -3,7 +3,6 @@ package session_test
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/laketest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
@@ -208,11 +208,9 @@ func TestOnlyTheInlinedRowsThatMatterAreLoaded(t *testing.T) {
 		request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(0).Body().SetStr(strings.Repeat("x", 400<<10))
 		f.Add(request)
 	}
-	catalog, err := sql.Open("sqlite", f.Directory().Catalog())
-	require.NoError(t, err)
-	defer catalog.Close()
+	catalog := laketest.Unguarded(t, f.Directory().Catalog())
 	f.answers("SELECT count(*) FROM logs WHERE time < '2026-03-02 12:00'", "[[2]]")
-	_, err = catalog.Exec("DELETE FROM ducklake_inlined_data_3_1 WHERE row_id = 2") // loading it would now fail
+	_, err := catalog.Exec("DELETE FROM ducklake_inlined_data_3_1 WHERE row_id = 2") // loading it would now fail
 	require.NoError(t, err)
 	f.answers("SELECT count(*) FROM logs WHERE time >= '2026-03-04' AND time < now()", "[[3]]")
 	_, _, err = f.run(t.Context(), session.Query{SQL: "FROM logs"})

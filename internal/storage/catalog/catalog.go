@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -92,59 +91,6 @@ func (c *Catalog) Create(ctx context.Context, dataPath string) error {
 		second := first.following()
 		second.createTables(schema.DefaultTenant, schemaID)
 		second.writeSnapshot()
-		return nil
-	})
-}
-
-// Adopt upgrades the catalog, and points it at dataPath, which changes when the directory is moved.
-func (c *Catalog) Adopt(ctx context.Context, dataPath string) error {
-	if _, err := c.StoredFormat(ctx); err != nil {
-		return err
-	}
-	oldPath, err := c.setting(ctx, "data_path")
-	if err != nil {
-		return err
-	}
-	// Only a directory that holds both the catalog and the files can have been moved as a whole.
-	movable := !c.shared && !isRemote(oldPath) && !isRemote(dataPath)
-	if oldPath != dataPath && !movable {
-		return fmt.Errorf("the catalog %s has its files in %s, and the configuration names %s; `tarn migrate` moves a lake", c.Location, oldPath, dataPath)
-	}
-	if err := c.Upgrade(ctx); err != nil {
-		return err
-	}
-	if c.shared {
-		return nil
-	}
-	// Every start writes, for the sync: a process that was killed may have left a commit visible but not durable.
-	err = c.Update(ctx, func(tx *Tx) error {
-		tx.setDataPath(dataPath)
-		tx.Set("opened", time.Now().UTC().Format(time.RFC3339Nano))
-		return nil
-	})
-	if oldPath == dataPath {
-		return nil // a full disk must not prevent the start that can clean it
-	}
-	return err
-}
-
-func isRemote(dataPath string) bool { return strings.Contains(dataPath, "://") }
-
-func (tx *Tx) setDataPath(dataPath string) {
-	tx.exec(`UPDATE ducklake_metadata SET "value" = $1 WHERE "key" = 'data_path' AND "scope" IS NULL`, dataPath)
-}
-
-// DataPath is where the files are.
-func (c *Catalog) DataPath(ctx context.Context) (string, error) { return c.setting(ctx, "data_path") }
-
-// Relocate upgrades the catalog, and says that the files have been copied to another place.
-func (c *Catalog) Relocate(ctx context.Context, dataPath string) error {
-	if err := c.Upgrade(ctx); err != nil {
-		return err
-	}
-	return c.Update(ctx, func(tx *Tx) error {
-		tx.setDataPath(dataPath)
-		tx.NewEpoch()
 		return nil
 	})
 }

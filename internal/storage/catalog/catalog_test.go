@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"database/sql"
+	"errors"
 	"path/filepath"
 	"testing"
 	"time"
@@ -137,11 +138,23 @@ func (f *fixture) update(update func(*catalog.Tx)) {
 	}))
 }
 
-// exec runs a statement as another program would.
+// exec changes the catalog as another program, past the guard.
 func (f *fixture) exec(statement string, args ...any) {
 	f.Helper()
-	_, err := f.other.Exec(statement, args...)
+	unguard := "SET LOCAL tarn.writing = on"
+	if f.node.ID == "" {
+		unguard = "INSERT INTO tarn_writing VALUES (1)"
+	}
+	tx, err := f.other.Begin()
 	require.NoError(f, err)
+	_, err = tx.Exec(unguard)
+	require.NoError(f, err)
+	_, err = tx.Exec(statement, args...)
+	require.NoError(f, err)
+	if f.node.ID == "" {
+		_, err = tx.Exec("DELETE FROM tarn_writing")
+	}
+	require.NoError(f, errors.Join(err, tx.Commit()))
 }
 
 func (f *fixture) requireKind(want errs.Kind, err error) {

@@ -27,21 +27,23 @@ func (c *Catalog) CopyFrom(ctx context.Context, from *Catalog, dataPath string, 
 			}
 		}
 		tx.setDataPath(dataPath)
+		tx.disownOldSchemas(dataPath)
 		tx.NewEpoch()
 		tables, err := from.Tables(ctx)
 		for _, table := range tables {
 			err = errors.Join(err, tx.copyInlined(from, table))
 		}
+		tx.guard()
 		return err
 	})
 	return oldSchema, err
 }
 
 func (tx *Tx) moveAside() (schemaName string) {
-	tables := collectInTx(tx, func(name *string) []any { return []any{name} },
-		`SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^(ducklake|tarn)_'`)
+	tx.guard()
+	tables := tx.tableNames()
 	if len(tables) > 0 {
-		schemaName = "tarn_old_" + time.Now().UTC().Format("20060102_150405")
+		schemaName = oldSchemaPrefix + time.Now().UTC().Format("20060102_150405")
 		tx.exec("CREATE SCHEMA " + schemaName)
 	}
 	for _, table := range tables {

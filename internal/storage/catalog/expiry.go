@@ -30,6 +30,7 @@ func (tx *Tx) OldestNeeded(snapshot int64) int64 {
 
 // ExpireSnapshots removes some of the snapshots before one that exists, and reports whether more remain.
 func (tx *Tx) ExpireSnapshots(before int64) (more bool) {
+	tx.mendGuard() // first, since an audit needs rows that go here
 	var oldest int64
 	tx.get("SELECT min(snapshot_id) FROM ducklake_snapshot", nil, &oldest)
 	end := min(before, oldest+snapshotsPerStep)

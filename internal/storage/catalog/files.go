@@ -123,7 +123,7 @@ func (c *Catalog) DataFiles(ctx context.Context, table Table, snapshot int64, wi
 	err = c.reader.QueryRowContext(ctx, `SELECT count(*), count(checksum)
 		FROM ducklake_data_file LEFT JOIN tarn_file USING (data_file_id) WHERE `+visibleAt, table.ID, snapshot).Scan(&all, &described)
 	if err == nil && described != all {
-		err = foreignChange(table, "has data files that another program added")
+		err = foreignChange(table, hasAddedFiles)
 	}
 	return files, all - len(files), err
 }

@@ -142,8 +142,10 @@ func (c *Catalog) ReadSlice(ctx context.Context, table Table, slice Slice, batch
 }
 
 func (c *Catalog) readInlined(ctx context.Context, table Table, slice Slice, batch *rows.Batch) error {
-	result, err := c.reader.QueryContext(ctx, "SELECT * FROM "+table.inlinedTable+" WHERE row_id >= $1 AND row_id < $2 ORDER BY row_id",
-		slice.firstRowID, slice.firstRowID+slice.Rows)
+	// Another program's UPDATE adds a later row with the same id.
+	result, err := c.reader.QueryContext(ctx, "SELECT * FROM "+table.inlinedTable+` WHERE row_id >= $1 AND row_id < $2
+		AND begin_snapshot = (SELECT begin_snapshot FROM tarn_inlined_slice WHERE slice_id = $3) ORDER BY row_id`,
+		slice.firstRowID, slice.firstRowID+slice.Rows, slice.ID)
 	if err != nil {
 		return err
 	}

@@ -256,12 +256,12 @@ func checkFormat(f *fixture) {
 	require.ErrorContains(f, f.Adopt(f.Context(), "s3://bucket/"), "has its files in "+dataPath)
 
 	f.exec(`UPDATE tarn_metadata SET "value" = '99' WHERE "key" = 'format'`)
-	require.ErrorContains(f, f.Upgrade(f.Context()), "has format 99")
+	require.ErrorContains(f, f.Relocate(f.Context(), dataPath), "has format 99")
 	require.ErrorContains(f, f.Adopt(f.Context(), dataPath), "upgrade Tarn")
 	f.exec("DROP TABLE tarn_metadata")
-	require.ErrorContains(f, f.Upgrade(f.Context()), "Tarn did not create")
+	require.ErrorContains(f, f.Relocate(f.Context(), dataPath), "Tarn did not create")
 	f.exec(`UPDATE ducklake_metadata SET "value" = '1.1' WHERE "key" = 'version'`)
-	require.ErrorContains(f, f.Upgrade(f.Context()), "DuckLake 1.1")
+	require.ErrorContains(f, f.Relocate(f.Context(), dataPath), "DuckLake 1.1")
 	require.ErrorContains(f, f.CheckUnchanged(f.Context(), f.logs), "DuckLake 1.1", "a catalog that is open notices too")
 }
 

@@ -50,6 +50,15 @@ func (c *Catalog) CopyTo(ctx context.Context, path string) error {
 	return sqlite.Copy(ctx, c.reader, path)
 }
 
+// CloseAsOneFile is Close for a copy. Readers of the file then need no journal beside it, so it can be on a read-only disk.
+func (c *Catalog) CloseAsOneFile(ctx context.Context) error {
+	err := errors.Join(c.watcher.close(), c.reader.Close())
+	if err == nil {
+		_, err = c.writer.ExecContext(ctx, "PRAGMA journal_mode = DELETE")
+	}
+	return errors.Join(err, c.writer.Close())
+}
+
 // CheckIntegrity has SQLite check its own structure.
 func (c *Catalog) CheckIntegrity(ctx context.Context) error {
 	if c.shared {

@@ -30,19 +30,19 @@ var partitionTransforms = [...]string{"year", "month", "day"}
 
 // Tables lists every table of every tenant.
 func (c *Catalog) Tables(ctx context.Context) ([]Table, error) {
-	return c.readTables(ctx, "ORDER BY table_id")
+	return readTables(ctx, c.reader, c.shared, "ORDER BY table_id")
 }
 
 // TenantNames lists the tenants that have tables.
 func (c *Catalog) TenantNames(ctx context.Context) ([]string, error) {
-	return collect(ctx, c.reader, func(name *string) []any { return []any{name} }, "SELECT DISTINCT tenant FROM tarn_table")
+	return collect(ctx, c.reader, textField, "SELECT DISTINCT tenant FROM tarn_table")
 }
 
 // Table finds a table. A tenant that has stored nothing has none.
 func (c *Catalog) Table(ctx context.Context, tenant string, table *schema.Table) (Table, bool, error) {
 	var found []Table
 	err := c.within(ctx, ReadTimeout, func(ctx context.Context) (err error) {
-		found, err = c.readTables(ctx, "WHERE tenant = $1 AND table_name = $2", tenant, table.Name)
+		found, err = readTables(ctx, c.reader, c.shared, "WHERE tenant = $1 AND table_name = $2", tenant, table.Name)
 		return err
 	})
 	if len(found) == 0 {
@@ -51,12 +51,12 @@ func (c *Catalog) Table(ctx context.Context, tenant string, table *schema.Table)
 	return found[0], true, nil
 }
 
-func (c *Catalog) readTables(ctx context.Context, clause string, args ...any) ([]Table, error) {
+func readTables(ctx context.Context, db querier, shared bool, clause string, args ...any) ([]Table, error) {
 	type row struct {
 		Table
 		name string
 	}
-	found, err := collect(ctx, c.reader, func(r *row) []any { return []any{&r.ID, &r.Tenant, &r.name, &r.partitionID, &r.inlinedTable} },
+	found, err := collect(ctx, db, func(r *row) []any { return []any{&r.ID, &r.Tenant, &r.name, &r.partitionID, &r.inlinedTable} },
 		"SELECT table_id, tenant, table_name, partition_id, inlined_table FROM tarn_table "+clause, args...)
 	tables := make([]Table, len(found))
 	for i, r := range found {
@@ -65,7 +65,7 @@ func (c *Catalog) readTables(ctx context.Context, clause string, args ...any) ([
 			return nil, fmt.Errorf("the catalog has the table %s, which needs a newer Tarn", r.name)
 		}
 		tables[i] = r.Table
-		tables[i].shared = c.shared
+		tables[i].shared = shared
 	}
 	return tables, err
 }
@@ -82,6 +82,7 @@ func (c *Change) CreateTenant(tenant string) error {
 	if c.get("SELECT schema_id FROM ducklake_schema WHERE lower(schema_name) = $1 AND end_snapshot IS NULL", []any{tenant}, &id) {
 		return fmt.Errorf("another program made a schema named %s in the catalog; drop it to use that tenant", tenant)
 	}
+	c.mendGuard()
 	c.createTables(tenant, c.createSchema(tenant))
 	return nil
 }
@@ -113,6 +114,7 @@ func (c *Change) createTables(tenant string, schemaID int64) {
 		c.insert("ducklake_inlined_data_tables", t.ID, t.inlinedTable, c.schemaVersion)
 		c.note("created_table", quoteName(tenant)+"."+quoteName(table.Name))
 	}
+	c.guard()
 }
 
 func (c *Change) createColumn(t Table, column *schema.Column) {

@@ -54,11 +54,13 @@ func (c *Catalog) transact(ctx context.Context, update func(*Tx) error) error {
 		defer func() { _ = tx.sql.Rollback() }() // after Commit it does nothing
 		tx.err = lease.Check(ctx, c.reader, tx.sql)
 	}
+	tx.openGuard()
 	if tx.err == nil {
 		if err := update(tx); err != nil && tx.err == nil {
 			return err
 		}
 	}
+	tx.closeGuard()
 	tx.flush()
 	if tx.err == nil {
 		tx.err = tx.sql.Commit()

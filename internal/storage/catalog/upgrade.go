@@ -16,7 +16,9 @@ const Format = len(upgrades) + 1
 // then takes them all, so a table, column or index that is listed here needs no other mention.
 var upgrades = [...]upgrade{
 	{ // to format 2
-		tables:  [][2]string{},
+		tables: [][2]string{
+			{"tarn_foreign_change", "table_id! what:text"},
+		},
 		columns: [][2]string{},
 		indexes: []string{},
 	},
@@ -71,29 +73,24 @@ func checkFormat(format int) error {
 	return nil
 }
 
-// Upgrade brings the catalog to this release's format, in one transaction. Earlier releases then refuse it.
+// upgrade brings the catalog to this release's format. Earlier releases then refuse it.
 // They look only as they start, so it fails while one of their nodes is running.
-func (c *Catalog) Upgrade(ctx context.Context) error {
-	format, err := c.StoredFormat(ctx)
-	if err != nil || format == Format {
+func (tx *Tx) upgrade() error {
+	var format int
+	tx.get(selectFormat, nil, &format)
+	if err := checkFormat(format); err != nil || format == Format {
 		return err
 	}
-	return c.Update(ctx, func(tx *Tx) error {
-		tx.get(selectFormat, nil, &format) // another node may have come first
-		if format >= Format {
-			return checkFormat(format)
+	running := tx.Evict()
+	if len(running) > 0 {
+		return errs.Conflict.Errorf("the catalog must go from format %d to %d, but %s, of an earlier release, is using it; "+
+			"stop every such node first. One that was killed counts until its lease runs out", format, Format, running[0].Name)
+	}
+	for _, step := range upgrades[format-1:] {
+		for _, statement := range step.statements(tx.shared) {
+			tx.exec(statement)
 		}
-		running := tx.Evict()
-		if len(running) > 0 {
-			return errs.Conflict.Errorf("the catalog must go from format %d to %d, but %s, of an earlier release, is using it; "+
-				"stop every such node first. One that was killed counts until its lease runs out", format, Format, running[0].Name)
-		}
-		for _, step := range upgrades[format-1:] {
-			for _, statement := range step.statements(c.shared) {
-				tx.exec(statement)
-			}
-		}
-		tx.Set("format", strconv.Itoa(Format))
-		return nil
-	})
+	}
+	tx.Set("format", strconv.Itoa(Format))
+	return nil
 }

@@ -30,10 +30,7 @@ func closedLake(t *testing.T) lake.Directory {
 }
 
 func openCatalog(t *testing.T, directory lake.Directory) *sql.DB {
-	db, err := sql.Open("sqlite", directory.Catalog())
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = db.Close() })
-	return db
+	return laketest.Unguarded(t, directory.Catalog())
 }
 
 func TestSecondOpenIsRefusedUntilTheFirstCloses(t *testing.T) {

@@ -3,6 +3,7 @@ package lake
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"math"
 	"os"
@@ -51,7 +52,7 @@ func (l *Lake) BeginRebuild(ctx context.Context) (*CatalogRebuild, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.newest = newest
-	if dataPath != "" && dataPath != l.store.Root() {
+	if dataPath != "" && dataPath != catalog.Nowhere && dataPath != l.store.Root() {
 		err := errs.Conflict.Errorf("the catalog %s is that of the lake in %s, and the configuration names %s", shared.Location, dataPath, l.store.Root())
 		return nil, errors.Join(err, r.Close())
 	}
@@ -185,6 +186,7 @@ func (r *CatalogRebuild) Replace(ctx context.Context, contents Recovered) (old s
 		return "", err
 	}
 	if r.shared == nil {
+		defer r.lake.disownOldCatalogs(ctx)
 		return r.replaceFile(staged)
 	}
 	return r.replaceShared(ctx, staged)
@@ -250,7 +252,7 @@ func (contents Recovered) addTo(c *catalog.Change) error {
 // replaceFile keeps the old catalog, with its journal, in quarantine.
 func (r *CatalogRebuild) replaceFile(staged string) (old string, err error) {
 	current := r.lake.directory.Catalog()
-	kept := filepath.Join(r.lake.directory.Quarantine(), "ducklake-"+time.Now().UTC().Format("20060102T150405.000")+".sqlite")
+	kept := filepath.Join(r.lake.directory.Quarantine(), oldCatalogPrefix+time.Now().UTC().Format("20060102T150405.000")+".sqlite")
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		if _, err := os.Stat(current + suffix); err != nil {
 			continue
@@ -261,6 +263,21 @@ func (r *CatalogRebuild) replaceFile(staged string) (old string, err error) {
 		old = kept
 	}
 	return old, vfs.Move(r.lake.fs, staged, current)
+}
+
+const oldCatalogPrefix = "ducklake-"
+
+// disownOldCatalogs keeps the catalogs in quarantine from leading another program to the lake's files.
+// It passes over one that is too damaged to change.
+func (l *Lake) disownOldCatalogs(ctx context.Context) {
+	names, _ := fs.Glob(os.DirFS(l.directory.Quarantine()), oldCatalogPrefix+"*.sqlite")
+	for _, name := range names {
+		old, err := catalog.OpenSQLite(ctx, filepath.Join(l.directory.Quarantine(), name), "")
+		if err == nil {
+			_ = old.Disown(ctx)
+			_ = old.Close()
+		}
+	}
 }
 
 // replaceShared keeps the old catalog's tables in another schema.

@@ -24,7 +24,8 @@ import (
 // checkRewind does what a restore, or a failover that loses commits, does to a running node.
 func checkRewind(c cluster) {
 	forEachTable := func(statement string) {
-		c.do(`DO $$ DECLARE t text; BEGIN FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT IN ('tarn_node', 'tarn_lease')
+		c.do(`DO $$ DECLARE t text; BEGIN SET LOCAL tarn.writing = on;
+			FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT IN ('tarn_node', 'tarn_lease')
 			LOOP EXECUTE format('` + statement + `', t); END LOOP; END $$`)
 	}
 	l, at := c.node(), time.Now().Add(-10*time.Minute)

@@ -24,9 +24,10 @@ type CatalogExport struct {
 	Tables   []catalog.Parts
 }
 
-// ExportCatalog writes the newest snapshot of an SQLite catalog to a new file, while commits go on.
+// ExportCatalog writes the newest snapshot of an SQLite catalog to a new file, while commits go on. The copy is guarded,
+// and looks for its files in dataPath, never among the lake's own.
 // The snapshot's files stay only if the caller has pinned that snapshot or an earlier one.
-func (l *Lake) ExportCatalog(ctx context.Context, path string) (export CatalogExport, err error) {
+func (l *Lake) ExportCatalog(ctx context.Context, path, dataPath string) (export CatalogExport, err error) {
 	if err := l.catalog.CopyTo(ctx, path); err != nil {
 		return export, fmt.Errorf("copying the catalog: %w", err)
 	}
@@ -34,7 +35,10 @@ func (l *Lake) ExportCatalog(ctx context.Context, path string) (export CatalogEx
 	if err != nil {
 		return export, err
 	}
-	defer func() { err = errors.Join(err, copied.Close()) }()
+	defer func() { err = errors.Join(err, copied.CloseAsOneFile(ctx)) }()
+	if err := copied.Relocate(ctx, dataPath); err != nil {
+		return export, err
+	}
 	if err := copied.KeepOnlyNewest(ctx); err != nil {
 		return export, err
 	}

@@ -14,6 +14,7 @@ func (l *Lake) adoptCatalog(ctx context.Context) error {
 	if err := l.catalog.Adopt(ctx, l.store.Root()); err != nil {
 		return err
 	}
+	l.disownOldCatalogs(ctx) // an earlier release, or a crash, may have left that undone
 	return l.directory.raiseFormat(l.fs)
 }
 
@@ -40,5 +41,5 @@ func (l *Lake) inspectCatalog(ctx context.Context) error {
 	if err := original.Close(); err != nil {
 		return err
 	}
-	return copied.Upgrade(ctx)
+	return copied.Relocate(ctx, catalog.Nowhere)
 }
