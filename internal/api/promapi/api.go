@@ -3,7 +3,6 @@ package promapi
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"time"
 
@@ -30,12 +29,11 @@ type API struct {
 
 // envelope is every reply.
 type envelope struct {
-	Status    string   `json:"status"`
-	Data      any      `json:"data,omitempty"`
-	ErrorType string   `json:"errorType,omitempty"`
-	Error     string   `json:"error,omitempty"`
-	Warnings  []string `json:"warnings,omitempty"`
-	Infos     []string `json:"infos,omitempty"`
+	Status string
+	// Data writes the answer.
+	Data             func(*encoder)
+	ErrorType, Error string
+	Warnings, Infos  []string
 }
 
 type endpoint func(context.Context, *parameters) (envelope, error)
@@ -71,6 +69,8 @@ func (a *API) serve(answer endpoint) http.HandlerFunc {
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
+		ctx, release := metrics.HoldAnswers(ctx)
+		defer release()
 		reply, err := answer(ctx, p)
 		status := http.StatusOK
 		reply.Status = "success"
@@ -82,7 +82,7 @@ func (a *API) serve(answer endpoint) http.HandlerFunc {
 		_ = control.SetWriteDeadline(time.Now().Add(a.Timeout))
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(reply) // it fails only if the client has left
+		writeReply(w, reply)
 		_ = control.SetWriteDeadline(time.Time{})
 	}
 }

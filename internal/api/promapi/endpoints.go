@@ -45,24 +45,24 @@ func (a *API) evaluate(ctx context.Context, p *parameters, q metrics.Query) (env
 		return envelope{}, err
 	}
 	reply := envelope{Warnings: result.WarningTexts, Infos: result.InfoTexts}
-	var value any = result.Value
+	value := result.Value
 	switch typed := result.Value.(type) {
 	case promql.Vector:
-		value = truncate(typed, limit, &reply)
+		value = promql.Vector(truncate(typed, limit, &reply))
 	case promql.Matrix:
-		value = matrix(truncate(typed, limit, &reply))
+		value = promql.Matrix(truncate(typed, limit, &reply))
 	}
-	reply.Data = queryData{string(result.Value.Type()), value}
+	reply.Data = func(e *encoder) { e.result(value) }
 	return reply, nil
 }
 
-// truncate cuts a list to a limit, and warns in the reply if it did. It never returns nil, which would be null in JSON.
+// truncate cuts a list to a limit, and warns in the reply if it did.
 func truncate[T any](list []T, limit int, reply *envelope) []T {
 	if len(list) > limit {
 		reply.Warnings = append(reply.Warnings, "results truncated due to limit")
 		return list[:limit]
 	}
-	return append(make([]T, 0, len(list)), list...)
+	return list
 }
 
 func (a *API) scope(ctx context.Context, p *parameters) metrics.Scope {
@@ -71,7 +71,9 @@ func (a *API) scope(ctx context.Context, p *parameters) metrics.Scope {
 }
 
 // list answers a request that takes match[], start, end and limit.
-func list[T any](ctx context.Context, a *API, p *parameters, find func(context.Context, metrics.Scope, []string) ([]T, error)) (reply envelope, err error) {
+func list[T any](ctx context.Context, a *API, p *parameters, write func(*encoder, T),
+	find func(context.Context, metrics.Scope, []string) ([]T, error),
+) (reply envelope, err error) {
 	scope := a.scope(ctx, p)
 	limit := p.limit("limit")
 	if p.err != nil {
@@ -82,23 +84,23 @@ func list[T any](ctx context.Context, a *API, p *parameters, find func(context.C
 		return reply, err
 	}
 	found = truncate(found, limit, &reply)
-	reply.Data = found
+	reply.Data = func(e *encoder) { writeList(e, found, func(entry T) { write(e, entry) }) }
 	return reply, nil
 }
 
 func (a *API) series(ctx context.Context, p *parameters) (envelope, error) {
 	p.require("match[]")
-	return list(ctx, a, p, a.Metrics.Series)
+	return list(ctx, a, p, (*encoder).labels, a.Metrics.Series)
 }
 
 func (a *API) labelNames(ctx context.Context, p *parameters) (envelope, error) {
-	return list(ctx, a, p, a.Metrics.LabelNames)
+	return list(ctx, a, p, (*encoder).string, a.Metrics.LabelNames)
 }
 
 func (a *API) labelValues(ctx context.Context, p *parameters) (envelope, error) {
 	// Clients send a name with dots in the form U__http_2e_route.
 	name := model.UnescapeName(p.PathValue("name"), model.ValueEncodingEscaping)
-	return list(ctx, a, p, func(ctx context.Context, scope metrics.Scope, selectors []string) ([]string, error) {
+	return list(ctx, a, p, (*encoder).string, func(ctx context.Context, scope metrics.Scope, selectors []string) ([]string, error) {
 		return a.Metrics.LabelValues(ctx, scope, name, selectors)
 	})
 }
@@ -125,7 +127,7 @@ func (a *API) metadata(ctx context.Context, p *parameters) (envelope, error) {
 			delete(described, name)
 		}
 	}
-	return envelope{Data: described}, nil
+	return envelope{Data: func(e *encoder) { e.value(described) }}, nil
 }
 
 func (a *API) exemplars(ctx context.Context, p *parameters) (envelope, error) {
@@ -135,11 +137,12 @@ func (a *API) exemplars(ctx context.Context, p *parameters) (envelope, error) {
 		return envelope{}, p.err
 	}
 	found, err := a.Metrics.Exemplars(ctx, scope, p.Form.Get("query"))
-	return envelope{Data: exemplarsOf(found)}, err
+	return envelope{Data: func(e *encoder) { writeList(e, found, e.exemplars) }}, err
 }
 
 func (a *API) buildInfo(_ context.Context, p *parameters) (envelope, error) {
-	return envelope{Data: map[string]string{
+	info := map[string]string{
 		"version": engineVersion, "revision": "tarn-" + a.Version, "branch": "", "buildUser": "", "buildDate": "", "goVersion": runtime.Version(),
-	}}, p.err
+	}
+	return envelope{Data: func(e *encoder) { e.value(info) }}, p.err
 }

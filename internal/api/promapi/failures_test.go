@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/api/promapi"
+	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 	"github.com/tarnhq/tarn/internal/storage/blob"
@@ -115,12 +116,12 @@ func TestADamagedFileIsNamed(t *testing.T) {
 
 func TestAQueryPastALimitCannotBeExecuted(t *testing.T) {
 	t.Parallel()
-	s := serve(t, shopLake(t), metrics.Limits{Series: 1, Samples: 15})
+	s := serve(t, shopLake(t), metrics.Limits{Series: 1, Memory: 64 * bytesize.KiB})
 	for call, part := range map[string]string{
-		"query?query=queue_depth&time=1000":                     "more than 1 series",
-		"series?match[]=queue_depth":                            "more than 1 series",
-		`query?query=queue_depth{queue_name="a"}[1m]&time=1019`: "load more than 15 samples",
-		"query_range?query=1&start=1&end=100&step=1":            "compute more than 15 samples",
+		"query?query=queue_depth&time=1000":            "more than 1 series",
+		"series?match[]=queue_depth":                   "more than 1 series",
+		"query_range?query=1&start=1&end=10000&step=1": "limit on PromQL memory: it needs more than 64 KiB",
+		"query?query=queue_depth[1y:1ms]":              "limit on subquery steps",
 	} {
 		s.requireFailure(s.call(call), http.StatusUnprocessableEntity, "execution", part)
 	}

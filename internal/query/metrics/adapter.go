@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/prometheus/prometheus/util/annotations"
@@ -18,18 +19,18 @@ import (
 type querier struct {
 	storage.Querier // the engine asks for no labels
 	reading         *reading
-	// prepared has what was loaded before the engine asked.
+	// prepared has the series of each selector, which are loaded and costed before the engine asks for them.
 	prepared  map[*labels.Matcher]*seriesSet
 	rateCalls map[*labels.Matcher]rateCall
 
 	// failure is the first error. It is kept here because the engine need not keep its kind.
 	failure error
-	// notes are the warnings of the calls that were computed for the engine.
+	// notes are the warnings so far.
 	notes annotations.Annotations
 }
 
-func newQuerier() *querier {
-	return &querier{Querier: storage.NoopQuerier(), prepared: map[*labels.Matcher]*seriesSet{}}
+func newQuerier(r *reading) *querier {
+	return &querier{Querier: storage.NoopQuerier(), reading: r, prepared: map[*labels.Matcher]*seriesSet{}}
 }
 
 func (q *querier) queryable() storage.Queryable {
@@ -42,40 +43,44 @@ func (q *querier) fail(err error) {
 	}
 }
 
-func (q *querier) Select(ctx context.Context, _ bool, hints *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
-	var key *labels.Matcher
-	if len(matchers) > 0 {
-		key = matchers[0]
-	}
+// Select hands a selector's series over, and keeps no hold on them.
+func (q *querier) Select(_ context.Context, _ bool, _ *storage.SelectHints, matchers ...*labels.Matcher) storage.SeriesSet {
+	key := matchers[0]
 	set := q.prepared[key]
-	delete(q.prepared, key)
-	if set == nil {
-		set = q.load(ctx, hints.Start, hints.End, matchers)
-	}
-	if q.failure != nil {
-		return storage.ErrSeriesSet(q.failure)
-	}
 	call, isRate := q.rateCalls[key]
+	delete(q.prepared, key)
+	delete(q.rateCalls, key)
 	if isRate && slices.ContainsFunc(set.rest, (*track).hasDeltas) {
 		return call.takeOver(set, &q.notes)
 	}
 	return set
 }
 
-// load returns no series after a failure.
-func (q *querier) load(ctx context.Context, from, to int64, matchers []*labels.Matcher) *seriesSet {
+// load prepares the series of a selector, unless that has been done. It returns none after a failure.
+func (q *querier) load(from, to int64, selector *parser.VectorSelector) *seriesSet {
+	key := selector.LabelMatchers[0]
 	if q.failure != nil {
 		return &seriesSet{}
 	}
-	series, warnings, err := q.reading.load(ctx, millis(from, to), newSelector(matchers))
-	q.fail(err)
-	return &seriesSet{rest: series, warnings: warnings}
+	if q.prepared[key] == nil {
+		r := q.reading
+		before := r.bytes
+		series, warnings, err := r.load(r.ctx, millis(from, to), newSelector(r.ctx, selector.LabelMatchers))
+		if err != nil {
+			q.fail(err)
+			return &seriesSet{}
+		}
+		q.prepared[key] = &seriesSet{rest: series, warnings: warnings, bytes: r.bytes - before}
+	}
+	return q.prepared[key]
 }
 
 type seriesSet struct {
 	current  *track
 	rest     []*track
 	warnings annotations.Annotations
+	// bytes is what the reading has counted for the series.
+	bytes int
 }
 
 func (s *seriesSet) Next() bool {

@@ -19,23 +19,26 @@ import (
 // An exemplar is sent with the next point, which may lie this far after the range.
 const exemplarDelay = 5 * rows.MicrosPerMinute
 
-// exemplarCost is what an exemplar counts against the limit on samples.
-const exemplarCost = 20
+// exemplarBytes is the memory of an exemplar, without its labels.
+const exemplarBytes = 200
 
 // Exemplars lists the exemplars of the series that an expression selects.
-func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]exemplar.QueryResult, error) {
-	if err := CheckSize(promQL); err != nil {
+func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) (results []exemplar.QueryResult, err error) {
+	err = s.read(ctx, scope.Tenant, func(r *reading) error {
+		results, err = r.exemplars(ctx, scope, promQL)
+		return err
+	})
+	return results, err
+}
+
+func (r *reading) exemplars(ctx context.Context, scope Scope, promQL string) ([]exemplar.QueryResult, error) {
+	if err := r.admitText(promQL); err != nil {
 		return nil, err
 	}
 	expr, err := syntax.ParseExpr(promQL)
 	if err != nil {
 		return nil, errs.BadInput.Errorf(`invalid parameter "query": %w`, err)
 	}
-	r, err := s.begin(ctx, scope.Tenant)
-	if err != nil {
-		return nil, err
-	}
-	defer r.close()
 	within := scope.within()
 	points := within
 	points.To = min(points.To, math.MaxInt64-exemplarDelay) + exemplarDelay
@@ -43,7 +46,7 @@ func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]ex
 	bySeries := map[string][]exemplar.Exemplar{}
 	var results []exemplar.QueryResult
 	for _, matchers := range parser.ExtractSelectors(expr) {
-		sel := newSelector(matchers)
+		sel := newSelector(ctx, matchers)
 		err := r.scanSources(ctx, points, sel, columns, func(from *source, row rows.Row) {
 			if row.View(table.Exemplars) == "[]" {
 				return
@@ -54,14 +57,15 @@ func (s *Store) Exemplars(ctx context.Context, scope Scope, promQL string) ([]ex
 				if !exists || e.Ts*1000 < within.From || e.Ts*1000 > within.To {
 					continue
 				}
-				if t := from.trackOf(f, sel, func(*track) {}); t != nil {
+				if t := from.trackOf(f, func(*track) {}); t != nil {
 					key := t.labels.String()
 					if bySeries[key] == nil {
 						results = append(results, exemplar.QueryResult{SeriesLabels: t.labels})
 						r.series++
+						r.bytes += 2 * len(key)
 					}
 					bySeries[key] = append(bySeries[key], e)
-					r.samples += exemplarCost
+					r.bytes += exemplarBytes + int(e.Labels.ByteSize())
 				}
 			}
 		})

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/prometheus/prometheus/promql/parser"
@@ -16,26 +17,23 @@ type Prepared struct {
 
 // Prepare takes a query that far.
 func (s *Store) Prepare(ctx context.Context, q Query) (done Prepared, err error) {
-	adapter := newQuerier()
-	prepared, err := s.prepare(ctx, q, adapter.queryable())
-	if err != nil {
-		return done, err
-	}
-	adapter.reading, err = s.begin(ctx, q.Tenant)
-	if err != nil {
-		return done, err
-	}
-	defer adapter.reading.close()
-	statement := prepared.Statement().(*parser.EvalStmt)
-	callsBefore := countCalls(statement)
-	adapter.evaluateWindows(ctx, statement)
-	done.Windows = callsBefore - countCalls(statement)
-	for _, set := range adapter.prepared {
-		for _, t := range set.rest {
-			done.Samples += len(t.samples)
+	err = s.read(ctx, q.Tenant, func(r *reading) error {
+		statement, err := r.parse(q)
+		if err != nil {
+			return err
 		}
-	}
-	return done, adapter.failure
+		adapter := newQuerier(r)
+		callsBefore := countCalls(statement)
+		adapter.evaluateWindows(statement)
+		done.Windows = callsBefore - countCalls(statement)
+		for _, set := range adapter.prepared {
+			for _, t := range set.rest {
+				done.Samples += len(t.samples)
+			}
+		}
+		return adapter.failure
+	})
+	return done, err
 }
 
 func countCalls(statement *parser.EvalStmt) (calls int) {
@@ -47,3 +45,69 @@ func countCalls(statement *parser.EvalStmt) (calls int) {
 	})
 	return calls
 }
+
+// Evaluated runs a query with every operand that can be evaluated beforehand, as only a costly query's are.
+// It also says how many those were.
+func (s *Store) Evaluated(ctx context.Context, q Query) (result *Result, operands int, err error) {
+	err = s.read(ctx, q.Tenant, func(r *reading) error {
+		statement, err := r.parse(q)
+		if err != nil {
+			return err
+		}
+		c := newCosting(r, statement)
+		var walk func(place *parser.Expr, g grid) error
+		walk = func(place *parser.Expr, g grid) (err error) {
+			var inside []*parser.Expr
+			inner := g
+			switch node := (*place).(type) {
+			case *parser.SubqueryExpr:
+				inner, err = g.inside(node)
+				inside = append(inside, &node.Expr)
+			case *parser.StepInvariantExpr:
+				inner = g.first()
+				inside = append(inside, &node.Expr)
+			case *parser.ParenExpr:
+				inside = append(inside, &node.Expr)
+			case *parser.AggregateExpr:
+				inside = append(inside, &node.Expr)
+			case *parser.BinaryExpr:
+				inside = append(inside, &node.LHS, &node.RHS)
+			case *parser.Call:
+				for i := range node.Args {
+					inside = append(inside, &node.Args[i])
+				}
+			}
+			for _, place := range inside {
+				err = cmp.Or(err, walk(place, inner))
+			}
+			o := operand{place: place, grid: g}
+			if err != nil || (*place).Type() != parser.ValueTypeVector || place == &statement.Expr {
+				return err
+			}
+			o.estimate, err = c.of(*place, g)
+			if err == nil && o.canBeEvaluated() {
+				operands++
+				_, err = c.evaluateNow(o)
+			}
+			return err
+		}
+		if err := walk(&statement.Expr, gridOf(statement)); err != nil {
+			return err
+		}
+		cost, err := c.of(statement.Expr, gridOf(statement))
+		if err == nil {
+			result, err = c.evaluate(statement, cost)
+		}
+		return err
+	})
+	return result, operands, err
+}
+
+// Hold takes memory as a running query would, until release is called.
+func (s *Store) Hold(bytes int) (release func()) {
+	_ = s.budget.take(context.Background(), bytes) // that context never ends
+	return func() { s.budget.give(bytes) }
+}
+
+// IsWaiting reports that a query has the turn to wait for memory.
+func (s *Store) IsWaiting() bool { return len(s.turn) > 0 }

@@ -16,27 +16,26 @@ import (
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// sampleBytes is the memory of a float sample, and the unit in which other things count against the limit.
-const sampleBytes = 16
-
-// sourceBytes is about the memory of a source with its labels.
-const sourceBytes = 512
-
 // longestDelta is how far back a delta with no start time looks for the point before it.
 const longestDelta = 5 * time.Minute
 
 // targetSource stands for the sources of every target_info.
 var targetSource = &source{family: &Family{}}
 
-// trackOf returns nil if the selector rules the facet out. Otherwise it calls begin with a new track.
-func (s *source) trackOf(f facet, sel selector, begin func(*track)) *track {
+// trackOf returns nil if the selector rules the facet out, or the reading has stopped. Otherwise it calls begin with a new track.
+func (s *source) trackOf(f facet, begin func(*track)) *track {
 	if s.tracks != nil && f == s.lastFacet {
 		return s.lastTrack
 	}
 	t, known := s.tracks[f]
 	if !known {
-		if set := s.labelsOf(f); sel.matchesLabels(set) {
+		if s.finder.reading.stopped() {
+			return nil
+		}
+		s.count(mapEntryBytes)
+		if set := s.labelsOf(f); s.finder.matchesLabels(set) {
 			t = &track{labels: set, source: s}
+			s.count(t.size())
 			begin(t)
 		}
 		if s.tracks == nil {
@@ -55,7 +54,7 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		tracks = append(tracks, t)
 		r.series++
 	}
-	seriesBefore, samplesBefore := r.series, r.samples
+	seriesBefore, bytesBefore := r.series, r.bytes
 	if err := r.loadPoints(ctx, within, sel, begin); err != nil {
 		return nil, nil, err
 	}
@@ -63,7 +62,7 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		// A delta with no start time begins at the point before it, which may lie before the range.
 		tracks = nil
 		r.series = seriesBefore
-		r.samples = samplesBefore
+		r.bytes = bytesBefore
 		earlier := catalog.TimeRange{From: within.From - longestDelta.Microseconds(), To: within.To}
 		if err := r.loadPoints(ctx, earlier, sel, begin); err != nil {
 			return nil, nil, err
@@ -73,13 +72,14 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 		return nil, nil, err
 	}
 	for _, t := range tracks {
-		r.samples += len(t.source.gaps)
+		r.bytes += len(t.source.gaps) * sampleBytes
 	}
 	if err := r.checkLimits(); err != nil {
 		return nil, nil, err
 	}
 	slices.SortFunc(tracks, func(a, b *track) int { return labels.Compare(a.labels, b.labels) })
 	var sameLabels [][]*track
+	largestMerge := 0
 	for len(tracks) > 0 {
 		n := 1
 		for n < len(tracks) && labels.Equal(tracks[n].labels, tracks[0].labels) {
@@ -90,8 +90,14 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 				"give each its own service.instance.id", n, tracks[0].labels))
 		}
 		sameLabels = append(sameLabels, tracks[:n])
+		largestMerge = max(largestMerge, mergeBytes(tracks[:n]))
 		tracks = tracks[n:]
 	}
+	merging := largestMerge * min(r.session.Threads(), len(sameLabels)/seriesPerTask+1)
+	if err := r.take(float64(merging)); err != nil {
+		return nil, nil, err
+	}
+	defer func() { r.bytes -= merging }()
 	series = make([]*track, len(sameLabels))
 	err = inParallel(len(sameLabels), r.session.Threads(), func(from, to int) error {
 		for i := from; i < to && ctx.Err() == nil; i++ {
@@ -102,9 +108,10 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 	return series, warnings, err
 }
 
+const seriesPerTask = 64
+
 // inParallel divides so many series among threads.
 func inParallel(count, threads int, work func(from, to int) error) error {
-	const seriesPerTask = 64
 	var workers errgroup.Group
 	workers.SetLimit(threads)
 	for from := 0; from < count; from += seriesPerTask {
@@ -122,23 +129,25 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 			return
 		}
 		s.spread(row, func(f facet, value float64, h *histogram.FloatHistogram) {
-			t := s.trackOf(f, sel, begin)
+			t := s.trackOf(f, begin)
 			if t == nil {
 				return
 			}
+			before := t.sliceBytes()
 			t.samples = append(t.samples, sample{at, value})
 			s.kept = true
-			r.samples++
 			if s.family.isDelta() {
 				t.starts = append(t.starts, row.Word(table.StartTime))
 			}
 			if h != nil {
 				t.histograms = append(t.histograms, h)
-				r.samples += h.Size() / sampleBytes
+				r.bytes += h.Size()
 			}
+			r.bytes += t.sliceBytes() - before
 		})
 	}
-	numbers := numberLoader{reading: r, finder: newSourceFinder(sel), begin: begin}
+	numbers := numberLoader{reading: r, finder: r.newSourceFinder(sel), begin: begin}
+	defer numbers.finder.evict()
 	err := r.scan(ctx, within, sel.wants, func(c *chunk) error {
 		if c.holdsPlainNumbers() && r.lake.IsLocal(*c.file) { // one that the cache has no room for would be fetched for each chunk
 			return numbers.start(ctx, c)
@@ -149,12 +158,9 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 }
 
 func (r *reading) addGap(s *source, at int64) {
-	if !s.kept { // it may never have a track, which would count as a series
-		r.samples += sourceBytes / sampleBytes
-	}
 	s.gaps = append(s.gaps, at)
 	s.kept = true
-	r.samples++
+	r.bytes += sampleBytes
 }
 
 // loadTargets gives target_info a sample wherever its resource has a point.
@@ -163,11 +169,12 @@ func (r *reading) loadTargets(ctx context.Context, within catalog.TimeRange, sel
 		t := &track{labels: set, source: targetSource}
 		seen := map[int64]struct{}{}
 		begin(t)
+		r.bytes += t.size()
 		return func(at int64) {
 			if _, repeated := seen[at/1000]; !repeated {
 				seen[at/1000] = struct{}{}
 				t.samples = append(t.samples, sample{at, 1})
-				r.samples += 2 // one is for its place in seen
+				r.bytes += 2 * sampleBytes // one is for its place in seen
 			}
 		}
 	})

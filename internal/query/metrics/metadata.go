@@ -21,15 +21,19 @@ type MetricSummary struct {
 }
 
 // Metrics lists metrics by name. Of descriptions that differ, it gives the last in the alphabet.
-func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, session.Stats, error) {
-	r, err := s.begin(ctx, scope.Tenant)
-	if err != nil {
-		return nil, session.Stats{}, err
-	}
-	defer r.close()
+func (s *Store) Metrics(ctx context.Context, scope Scope) (list []MetricSummary, stats session.Stats, err error) {
+	err = s.read(ctx, scope.Tenant, func(r *reading) error {
+		list, err = r.summarize(ctx, scope)
+		stats = r.stats()
+		return err
+	})
+	return list, stats, err
+}
+
+func (r *reading) summarize(ctx context.Context, scope Scope) ([]MetricSummary, error) {
 	summaries := map[Family]*MetricSummary{}
 	counted := map[int64]struct{}{}
-	err = r.scan(ctx, scope.within(), everyFamily, func(c *chunk) error {
+	err := r.scan(ctx, scope.within(), everyFamily, func(c *chunk) error {
 		if err := c.decode(table.SeriesID); err != nil {
 			return err
 		}
@@ -51,7 +55,7 @@ func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, sess
 			if _, seen := counted[row.Word(table.SeriesID)]; !seen {
 				counted[row.Word(table.SeriesID)] = struct{}{}
 				summary.Series++
-				r.samples++
+				r.bytes += sampleBytes
 			}
 		}
 		return nil
@@ -61,7 +65,7 @@ func (s *Store) Metrics(ctx context.Context, scope Scope) ([]MetricSummary, sess
 		list = append(list, *summary)
 	}
 	slices.SortFunc(list, func(a, b MetricSummary) int { return compareFamilies(a.Family, b.Family) })
-	return list, r.stats(), err
+	return list, err
 }
 
 func compareFamilies(a, b Family) int {
@@ -70,15 +74,18 @@ func compareFamilies(a, b Family) int {
 }
 
 // Metadata describes a tenant's metrics as Prometheus does, by PromQL name. A name in either spelling narrows it to one.
-func (s *Store) Metadata(ctx context.Context, tenant, name string) (map[string][]metadata.Metadata, error) {
-	r, err := s.begin(ctx, tenant)
-	if err != nil {
-		return nil, err
-	}
-	defer r.close()
+func (s *Store) Metadata(ctx context.Context, tenant, name string) (described map[string][]metadata.Metadata, err error) {
+	err = s.read(ctx, tenant, func(r *reading) error {
+		described, err = r.describe(ctx, name)
+		return err
+	})
+	return described, err
+}
+
+func (r *reading) describe(ctx context.Context, name string) (map[string][]metadata.Metadata, error) {
 	families := map[Family]bool{}
 	// Being asked about a family is enough, so no point is read.
-	err = r.scan(ctx, catalog.AllTime, func(f *Family) bool {
+	err := r.scan(ctx, catalog.AllTime, func(f *Family) bool {
 		if f.PromQLName != "" && (name == "" || name == f.PromQLName || name == f.Name) && len(families) <= r.limits.Series {
 			families[*f] = true
 		}
@@ -93,5 +100,5 @@ func (s *Store) Metadata(ctx context.Context, tenant, name string) (map[string][
 			described[f.PromQLName] = append(described[f.PromQLName], entry)
 		}
 	}
-	return described, cmp.Or(err, r.checkLimits())
+	return described, err
 }

@@ -26,8 +26,8 @@ type numberLoader struct {
 	// pending are being decoded, and spare has memory for the next.
 	pending []*numbers
 	spare   *numbers
-	// reserved is how many samples withRoom has guessed at.
-	reserved int
+	// guessed is how many samples withRoom has guessed at.
+	guessed int
 	// recent has the series at each place among a chunk's segments. The next chunk mostly has the same ones there.
 	recent []recentSeries
 }
@@ -165,7 +165,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 				l.addGap(s, gap.time)
 			}
 		default:
-			if t := s.trackOf(facet{role: numberRole}, l.finder.selector, l.begin); t != nil {
+			if t := s.trackOf(facet{role: numberRole}, l.begin); t != nil {
 				s.kept = true
 				l.extend(t, samples, n.within.To)
 				l.remember(i, recentSeries{next.id, t})
@@ -176,8 +176,9 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 }
 
 func (l *numberLoader) extend(t *track, samples []sample, end int64) {
+	before := cap(t.samples)
 	t.samples = append(l.withRoom(t.samples, samples, end), samples...)
-	l.samples += len(samples)
+	l.bytes += (cap(t.samples) - before) * sampleBytes
 }
 
 // remember fills the places before this one too, since any true pair is harmless there.
@@ -190,14 +191,14 @@ func (l *numberLoader) remember(place int, p recentSeries) {
 
 // withRoom guesses from a series' first samples how many it has until the end, which saves growing it many times.
 func (l *numberLoader) withRoom(own, next []sample, end int64) []sample {
-	const mostReserved, mostAtOnce = 4 << 20, 4 << 10
+	const mostGuessed, mostAtOnce = 4 << 20, 4 << 10
 	if len(own) == 0 || len(own)+len(next) <= cap(own) {
 		return own
 	}
 	interval := max((next[0].time-own[0].time)/int64(len(own)), 1)
 	more := max(len(next), int(min((end-next[0].time)/interval+2, mostAtOnce)))
-	l.reserved += more
-	if l.reserved > mostReserved {
+	l.guessed += more
+	if l.guessed > min(mostGuessed, l.room()/sampleBytes/4) {
 		return own
 	}
 	return slices.Grow(own, more)
@@ -226,6 +227,7 @@ func (l *numberLoader) readLabels(ctx context.Context, c *chunk, segments []segm
 	})
 	for i := 0; i < len(families) && err == nil; i++ {
 		l.finder.add(families[i], rows.Row{Batch: batch, Index: int32(i)})
+		err = l.checkLimits()
 	}
 	return err
 }

@@ -9,14 +9,10 @@ import (
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/storage"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/session"
 )
-
-// MaxSteps is Prometheus's own limit on the steps of a range query.
-const MaxSteps = 11_000
 
 // Query is PromQL over a range of times, or at End alone if Step is zero.
 type Query struct {
@@ -26,6 +22,8 @@ type Query struct {
 	Step       time.Duration
 	// Lookback is how old the sample of an instant may be. Zero means five minutes.
 	Lookback time.Duration
+	// PointBytes is the memory that the caller will take for each number of the answer, if it copies them all.
+	PointBytes int
 }
 
 // Result is the answer to a Query.
@@ -42,28 +40,40 @@ type EvaluationError struct{ Cause error }
 func (e *EvaluationError) Error() string { return e.Cause.Error() }
 
 // Query evaluates PromQL.
-func (s *Store) Query(ctx context.Context, q Query) (*Result, error) {
-	adapter := newQuerier()
-	prepared, err := s.prepare(ctx, q, adapter.queryable())
+func (s *Store) Query(ctx context.Context, q Query) (result *Result, err error) {
+	err = s.read(ctx, q.Tenant, func(r *reading) error {
+		result, err = r.query(q)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	// It is not closed: that would only hand the result's memory to the next query.
-	statement := prepared.Statement().(*parser.EvalStmt)
+	return result, nil
+}
+
+func (r *reading) query(q Query) (*Result, error) {
+	statement, err := r.parse(q)
+	if err != nil {
+		return nil, err
+	}
 	spellings := translateLabelNames(statement)
-	adapter.reading, err = s.begin(ctx, q.Tenant)
+	if err := costText(r.ctx, q.PromQL, statement, r.limits); err != nil {
+		return nil, err
+	}
+	c := newCosting(r, statement)
+	cost, err := c.of(statement.Expr, gridOf(statement))
 	if err != nil {
 		return nil, err
 	}
-	defer adapter.reading.close()
-	adapter.evaluateWindows(ctx, statement)
-	adapter.rateCalls = findRateCalls(statement.Expr)
-	result := &Result{Result: *prepared.Exec(ctx)}
-	if result.Err != nil {
-		return nil, s.explain(ctx, adapter.failure, result.Err)
+	result, err := c.evaluate(statement, cost)
+	if err != nil {
+		return nil, err
 	}
-	result.Stats = adapter.reading.stats()
-	result.Warnings.Merge(adapter.notes)
+	if err := r.take(result.size(q.PointBytes, spellings)); err != nil {
+		return nil, err
+	}
+	result.Stats = r.stats()
+	result.Warnings = c.querier.notes
 	switch value := result.Value.(type) {
 	case promql.Vector:
 		for i := range value {
@@ -81,34 +91,56 @@ func (s *Store) Query(ctx context.Context, q Query) (*Result, error) {
 	return result, nil
 }
 
-func (s *Store) prepare(ctx context.Context, q Query, from storage.Queryable) (prepared promql.Query, err error) {
-	if err := CheckSize(q.PromQL); err != nil {
+// size is the memory of the answer, with the caller's copy of it and with its labels as the query spells them.
+func (r *Result) size(pointBytes int, spellings map[string]string) float64 {
+	respelled := 0
+	for _, spelling := range spellings {
+		respelled += len(spelling)
+	}
+	var bytes, labelBytes, numbers int
+	for _, series := range r.Series() {
+		bytes += seriesBytes + (len(series.Floats)+len(series.Histograms))*sampleBytes
+		labelBytes += int(series.Metric.ByteSize()) + respelled
+		numbers += len(series.Floats) + 1
+		for _, point := range series.Histograms {
+			bytes += point.H.Size()
+			numbers += 1 + len(point.H.PositiveBuckets) + len(point.H.NegativeBuckets)
+		}
+	}
+	copied := pointBytes * (numbers + labelBytes/sampleBytes)
+	return float64(bytes + labelBytes + copied)
+}
+
+func (r *reading) parse(q Query) (*parser.EvalStmt, error) {
+	if err := r.admitText(q.PromQL); err != nil {
 		return nil, err
 	}
 	options := promql.NewPrometheusQueryOpts(false, q.Lookback, nil)
+	var parsed promql.Query
+	var err error
 	switch {
 	case q.Step == 0:
-		prepared, err = s.promQL.NewInstantQuery(ctx, from, options, q.PromQL, q.End)
+		parsed, err = r.engine.NewInstantQuery(r.ctx, nil, options, q.PromQL, q.End)
 	case q.Step < time.Millisecond:
 		return nil, errs.BadInput.Errorf(`invalid parameter "step": it must be at least 1ms`)
 	case q.End.Sub(q.Start)/q.Step > MaxSteps:
 		return nil, errs.BadInput.Errorf(`invalid parameter "step": it makes more than %d points in each series; raise it, or narrow the time range`, MaxSteps)
 	default:
-		prepared, err = s.promQL.NewRangeQuery(ctx, from, options, q.PromQL, q.Start, q.End, q.Step)
+		parsed, err = r.engine.NewRangeQuery(r.ctx, nil, options, q.PromQL, q.Start, q.End, q.Step)
 	}
 	if err != nil {
-		return nil, cmp.Or(ctx.Err(), errs.BadInput.Errorf(`invalid parameter "query": %w`, err))
+		return nil, cmp.Or(r.ctx.Err(), errs.BadInput.Errorf(`invalid parameter "query": %w`, err))
 	}
-	return prepared, nil
+	return parsed.Statement().(*parser.EvalStmt), nil
 }
 
 // explain says why a query failed. The engine's own error counts only if the context and the storage have none.
-func (s *Store) explain(ctx context.Context, ofStorage, ofEngine error) error {
-	if err := cmp.Or(ctx.Err(), ofStorage); err != nil {
+func (r *reading) explain(ofStorage, ofEngine error) error {
+	if err := cmp.Or(r.ctx.Err(), ofStorage); err != nil {
 		return err
 	}
 	if errors.As(ofEngine, new(promql.ErrTooManySamples)) {
-		return errs.TooLarge.Errorf("the query would compute more than %d samples at once. Raise its step, narrow its time range, or add label matchers", s.limits.Samples)
+		return r.limits.pastMemory()
 	}
 	return errs.BadInput.Wrap(&EvaluationError{Cause: ofEngine})
 }

@@ -138,7 +138,7 @@ func (r *reading) scan(ctx context.Context, within catalog.TimeRange, wants func
 			return err
 		}
 	}
-	return nil
+	return r.checkLimits()
 }
 
 // groupsOf describes a file, from the cache if it can.

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"context"
 	"slices"
 
 	"github.com/prometheus/common/model"
@@ -9,16 +10,16 @@ import (
 )
 
 // selector is the matchers of one PromQL selector, with label names translated.
-type selector struct{ names, others []*labels.Matcher }
+type selector struct{ names, others []*matcher }
 
-func newSelector(matchers []*labels.Matcher) (s selector) {
-	for _, m := range matchers {
+func newSelector(ctx context.Context, matchers []*labels.Matcher) (s selector) {
+	for _, written := range matchers {
+		m := newMatcher(ctx, written)
 		if m.Name == model.MetricNameLabel {
 			s.names = append(s.names, m)
 		} else {
-			translated := *m
-			translated.Name = labelName(m.Name)
-			s.others = append(s.others, &translated)
+			m.Name = labelName(m.Name)
+			s.others = append(s.others, m)
 		}
 	}
 	return s
@@ -27,11 +28,11 @@ func newSelector(matchers []*labels.Matcher) (s selector) {
 // matchesName also takes the original name, where a matcher spells one out that cannot be a PromQL
 // name. So a selector that means something to Prometheus means the same here.
 func (s selector) matchesName(translated, original string) bool {
-	return !slices.ContainsFunc(s.names, func(m *labels.Matcher) bool {
+	return !slices.ContainsFunc(s.names, func(m *matcher) bool {
 		if (m.Type == labels.MatchEqual || m.Type == labels.MatchNotEqual) && isDotted(m.Value) {
-			return !m.Matches(original)
+			return !m.matches(original)
 		}
-		return !m.Matches(translated)
+		return !m.matches(translated)
 	})
 }
 
@@ -55,13 +56,13 @@ func (s selector) rolesIn(f *Family) (set roles) {
 func (s selector) wants(f *Family) bool { return s.rolesIn(f) != 0 }
 
 func (s selector) asksFor(original string) bool {
-	return isDotted(original) && slices.ContainsFunc(s.names, func(m *labels.Matcher) bool { return m.Type == labels.MatchEqual && m.Value == original })
+	return isDotted(original) && slices.ContainsFunc(s.names, func(m *matcher) bool { return m.Type == labels.MatchEqual && m.Value == original })
 }
 
 // matchesLabels tests all but the name and the labels that are not known yet.
 func (s selector) matchesLabels(set labels.Labels, unknown ...string) bool {
-	return !slices.ContainsFunc(s.others, func(m *labels.Matcher) bool {
-		return !slices.Contains(unknown, m.Name) && !m.Matches(set.Get(m.Name))
+	return !slices.ContainsFunc(s.others, func(m *matcher) bool {
+		return !slices.Contains(unknown, m.Name) && !m.matches(set.Get(m.Name))
 	})
 }
 

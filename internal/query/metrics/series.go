@@ -35,31 +35,46 @@ func (s Scope) within() catalog.TimeRange {
 // distinct gathers a value for each series that has a sample and matches any of the
 // selectors, or for every series if there are none. Only distinct keys count as series.
 func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []string, gather func(set labels.Labels, add func(key string, value V))) (map[string]V, error) {
+	var found map[string]V
+	err := s.read(ctx, scope.Tenant, func(r *reading) error {
+		parsed, err := r.parseSelectors(selectors)
+		if err != nil {
+			return err
+		}
+		found = map[string]V{}
+		add := func(key string, value V) {
+			if _, known := found[key]; !known {
+				found[strings.Clone(key)] = value
+				r.series++
+				r.bytes += 2 * (mapEntryBytes + len(key)) // the value may be as long
+			}
+		}
+		for _, matchers := range parsed {
+			if err := r.scanSeries(ctx, scope.within(), newSelector(ctx, matchers), func(set labels.Labels) { gather(set, add) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// parseSelectors gives one without matchers if there are none.
+func (r *reading) parseSelectors(selectors []string) ([][]*labels.Matcher, error) {
+	if len(selectors) == 0 {
+		return [][]*labels.Matcher{nil}, nil
+	}
+	if err := r.admitText(selectors...); err != nil {
+		return nil, err
+	}
 	parsed, err := syntax.ParseMetricSelectors(selectors)
 	if err != nil {
 		return nil, errs.BadInput.Errorf(`invalid parameter "match[]": %w`, err)
 	}
-	if len(parsed) == 0 {
-		parsed = append(parsed, nil)
-	}
-	r, err := s.begin(ctx, scope.Tenant)
-	if err != nil {
-		return nil, err
-	}
-	defer r.close()
-	found := map[string]V{}
-	add := func(key string, value V) {
-		if _, known := found[key]; !known {
-			found[strings.Clone(key)] = value
-			r.series++
-		}
-	}
-	for _, matchers := range parsed {
-		if err := r.scanSeries(ctx, scope.within(), newSelector(matchers), func(set labels.Labels) { gather(set, add) }); err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
+	return parsed, nil
 }
 
 // scanSeries visits each series that matches, once or more.
@@ -69,7 +84,7 @@ func (r *reading) scanSeries(ctx context.Context, within catalog.TimeRange, sel 
 		// A source with one facet has no more series to show, once that has been seen.
 		complete := s.tracks != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole)
 		if !complete && !isGap(row) {
-			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, sel, begin) })
+			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, begin) })
 		}
 	})
 	if err != nil {

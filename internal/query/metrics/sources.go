@@ -17,6 +17,7 @@ import (
 // source is one series_id, whose labels are computed once. Its points feed one PromQL series for each facet.
 type source struct {
 	id     int64
+	finder *sourceFinder
 	family *Family
 	roles  roles
 	// base lacks the name, le and quantile.
@@ -29,6 +30,20 @@ type source struct {
 	gaps []int64
 	// kept says that the source holds something for the answer, and is not just cached.
 	kept bool
+	// bytes is its memory and that of its tracks, without their samples.
+	bytes int
+}
+
+const (
+	// sourceBytes is a source and its map of tracks, without labels.
+	sourceBytes = 384
+	// mapEntryBytes is an entry in a map of a scan, without any text.
+	mapEntryBytes = 48
+)
+
+func (s *source) count(bytes int) {
+	s.bytes += bytes
+	s.finder.count(bytes)
 }
 
 // facet is a role, with the bits of the bound or quantile if it has one.
@@ -47,16 +62,23 @@ func (s *source) labelsOf(f facet) labels.Labels {
 	return b.Labels()
 }
 
-// cachedSources is how many sources that hold nothing, and how many resources, a scan remembers.
-const cachedSources = 200_000
+// cacheBytes is how much a scan may remember of sources that hold nothing, and of resources.
+func (r *reading) cacheBytes() int { return int(r.limits.Memory) / 8 }
 
 // sourceFinder gives each series_id of one scan its source, or nil if the selector rules it out. To bound its
 // memory it forgets, from time to time, the sources that hold nothing for the answer.
 type sourceFinder struct {
 	selector
+	reading *reading
 	sources map[int64]*source
-	evictAt int
 	targets map[string]*target
+	// bytes is what the reading has counted for those, and keptBytes what the last eviction left of it.
+	bytes, keptBytes int
+}
+
+func (f *sourceFinder) count(bytes int) {
+	f.bytes += bytes
+	f.reading.bytes += bytes
 }
 
 func (f *sourceFinder) find(c *chunk, family *Family, row rows.Row) (*source, error) {
@@ -67,15 +89,29 @@ func (f *sourceFinder) find(c *chunk, family *Family, row rows.Row) (*source, er
 		return nil, err
 	}
 	f.makeRoom()
-	return f.add(family, row), nil
+	s := f.add(family, row)
+	return s, f.reading.checkLimits()
 }
 
 func (f *sourceFinder) makeRoom() {
-	if len(f.sources) >= f.evictAt {
-		maps.DeleteFunc(f.sources, func(_ int64, s *source) bool { return s == nil || !s.kept })
-		f.evictAt = len(f.sources) + cachedSources
-		f.targets = map[string]*target{}
+	if f.bytes-f.keptBytes > f.reading.cacheBytes() {
+		f.evict()
 	}
+}
+
+// evict forgets all that the answer does not need. It must be called at the end of a scan too.
+func (f *sourceFinder) evict() {
+	kept := map[int64]*source{}
+	f.keptBytes = 0
+	for id, s := range f.sources {
+		if s != nil && s.kept {
+			kept[id] = s
+			f.keptBytes += mapEntryBytes + s.bytes
+		}
+	}
+	f.sources = kept
+	f.targets = map[string]*target{}
+	f.count(f.keptBytes - f.bytes)
 }
 
 func (f *sourceFinder) add(family *Family, row rows.Row) *source {
@@ -85,23 +121,27 @@ func (f *sourceFinder) add(family *Family, row rows.Row) *source {
 		resource := row.Text(table.Resource)
 		origin = targetOf(resource)
 		f.targets[resource] = origin
+		f.count(mapEntryBytes + 2*len(resource))
 	}
 	var s *source
 	base := origin.labels(textAttributes(row.Text(table.Attributes))).Labels()
 	if f.matchesLabels(base, model.BucketLabel, model.QuantileLabel) {
-		s = &source{id: id, family: family, roles: f.rolesIn(family), base: base}
+		s = &source{id: id, finder: f, family: family, roles: f.rolesIn(family), base: base}
+		s.count(sourceBytes + int(base.ByteSize()))
 	}
 	f.sources[id] = s
+	f.count(mapEntryBytes)
 	return s
 }
 
-func newSourceFinder(sel selector) *sourceFinder {
-	return &sourceFinder{selector: sel, sources: map[int64]*source{}}
+func (r *reading) newSourceFinder(sel selector) *sourceFinder {
+	return &sourceFinder{selector: sel, reading: r, sources: map[int64]*source{}, targets: map[string]*target{}}
 }
 
 // scanSources visits the points of the sources that may match.
 func (r *reading) scanSources(ctx context.Context, within catalog.TimeRange, sel selector, columns func(*source) []*schema.Column, visit func(*source, rows.Row)) error {
-	finder := newSourceFinder(sel)
+	finder := r.newSourceFinder(sel)
+	defer finder.evict()
 	return r.scan(ctx, within, sel.wants, func(c *chunk) error { return r.visitSources(c, finder, columns, visit) })
 }
 
@@ -128,7 +168,7 @@ func (r *reading) visitSources(c *chunk, finder *sourceFinder, columns func(*sou
 		}
 		if s != nil {
 			visit(s, row)
-			if r.overLimit() {
+			if r.stopped() {
 				break
 			}
 		}
@@ -143,12 +183,17 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 		return nil
 	}
 	visitors := map[string]func(int64){}
+	// A resource that has a visitor is remembered to the end, and the others while there is room.
+	idleBytes := 0
+	defer func() { r.bytes -= idleBytes }()
 	return r.scan(ctx, within, everyFamily, func(c *chunk) error {
 		if err := c.decode(table.Resource); err != nil {
 			return err
 		}
-		if len(visitors) > cachedSources+r.series {
-			clear(visitors)
+		if idleBytes > r.cacheBytes() {
+			maps.DeleteFunc(visitors, func(_ string, visit func(int64)) bool { return visit == nil })
+			r.bytes -= idleBytes
+			idleBytes = 0
 		}
 		resources := c.batch.Vector(table.Resource)
 		lastRef := rows.Null
@@ -165,6 +210,13 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 						visit = begin(set)
 					}
 					visitors[resource] = visit
+					r.bytes += mapEntryBytes + len(resource)
+					if visit == nil {
+						idleBytes += mapEntryBytes + len(resource)
+					}
+					if r.stopped() {
+						break
+					}
 				}
 			}
 			if visit != nil {

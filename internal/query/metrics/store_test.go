@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/metadata"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/metrics"
@@ -35,16 +36,16 @@ func TestLimits(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.Add(queues("depth", 1, 20))
-	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 20, Samples: 100})
+	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 20, Memory: 64 * bytesize.KiB})
 	requireRefusal := func(err error, part string) {
 		require.ErrorContains(t, err, part)
 		require.Equal(t, errs.TooLarge, errs.KindOf(err), part)
 	}
-	for range 3 { // a refusal gives back its share of the samples, and its place among the readers
+	for range 3 { // a refusal gives back its share of the memory, and its place among the readers
 		for promQL, part := range map[string]string{
 			`depth_bytes offset 19s`:                     "more than 20 series",
-			`depth_bytes{queue_id=~"1."}`:                "load more than 100 samples",
-			`sum_over_time(vector(1)[1h:1s])`:            "compute more than 100 samples",
+			`depth_bytes{queue_id=~"1."}[20s:10ms]`:      "PromQL memory",
+			`sum_over_time(vector(1)[1h:1s])`:            "PromQL memory",
 			`count_over_time(depth_bytes[1s] offset 5s)`: "more than 20 series",
 		} {
 			_, err := r.Store.Query(t.Context(), metrics.Query{Tenant: schema.DefaultTenant, PromQL: promQL, End: second(20)})

@@ -25,6 +25,25 @@ type track struct {
 
 func (t *track) hasDeltas() bool { return t.starts != nil }
 
+// trackBytes is a track without its labels and samples, and its places in the lists of a query's series.
+const trackBytes = 150
+
+// size is about its memory.
+func (t *track) size() int {
+	bytes := trackBytes + int(t.labels.ByteSize()) + t.sliceBytes()
+	for _, h := range t.histograms {
+		if h != nil {
+			bytes += h.Size()
+		}
+	}
+	return bytes
+}
+
+// sliceBytes includes the room that has been made for more samples.
+func (t *track) sliceBytes() int {
+	return cap(t.samples)*sampleBytes + (cap(t.starts)+cap(t.histograms))*8
+}
+
 type sample struct {
 	time  int64
 	value float64
@@ -55,6 +74,15 @@ func comparePoints(a, b point) int {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.histogram.Count, b.histogram.Count), strings.Compare(a.histogram.TestExpression(), b.histogram.TestExpression()))
+}
+
+// mergeBytes is the most memory that merge takes while it runs.
+func mergeBytes(tracks []*track) (bytes int) {
+	const perPoint = 64 // a point, and the sample that is made of it
+	for _, t := range tracks {
+		bytes += (len(t.samples) + len(t.source.gaps)) * perPoint
+	}
+	return bytes
 }
 
 // merge makes one series of the tracks that have the same labels.

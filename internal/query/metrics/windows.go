@@ -23,22 +23,29 @@ var windowFunctions = map[string]bool{
 }
 
 // evaluateWindows computes each call of one of windowFunctions that a range query aggregates, and puts a selector of its results in its place.
-func (q *querier) evaluateWindows(ctx context.Context, statement *parser.EvalStmt) {
+func (q *querier) evaluateWindows(statement *parser.EvalStmt) {
 	if statement.LookbackDelta < time.Millisecond { // the results are read back by a selector, which would find none
 		return
 	}
-	room := q.reading.limits.Samples / 4 // for the results of all the calls, which are held together
+	room := int(q.reading.limits.Memory) / sampleBytes / 8 // for the results of all the calls, which are held together
 	parser.Inspect(statement.Expr, func(node parser.Node, path []parser.Node) error {
 		aggregate, isAggregate := node.(*parser.AggregateExpr)
 		if !isAggregate || statement.Interval == 0 || slices.ContainsFunc(path, hasOtherSteps) {
 			return nil
 		}
 		if w, fits := windowsOf(aggregate.Expr, statement); fits {
-			set := q.load(ctx, w.start-w.offset-w.length+1, w.end-w.offset, w.selector.LabelMatchers)
-			q.prepared[w.selector.LabelMatchers[0]] = set
-			if w.canEvaluate(set.rest, room) {
+			set := q.load(w.start-w.offset-w.length+1, w.end-w.offset, w.selector)
+			threads := q.reading.session.Threads()
+			results, scratch := w.memory(set.rest, threads)
+			if w.canEvaluate(set.rest, room) && results+scratch <= q.reading.room()/2 {
 				room -= len(set.rest) * w.steps()
-				q.fail(w.evaluate(ctx, set.rest, q.reading.session.Threads()))
+				set.bytes += results
+				q.fail(q.reading.take(float64(results + scratch)))
+				if q.failure != nil {
+					return q.failure
+				}
+				q.fail(w.evaluate(q.reading.ctx, set.rest, threads))
+				q.reading.bytes -= scratch
 				aggregate.Expr = &parser.VectorSelector{LabelMatchers: w.selector.LabelMatchers, PosRange: w.call.PosRange}
 			}
 		}
@@ -90,6 +97,16 @@ func windowsOf(expr parser.Expr, statement *parser.EvalStmt) (w windows, fits bo
 
 func (w windows) steps() int { return int((w.end-w.start)/w.step) + 1 }
 
+// memory is the bytes that evaluate adds to the series, and those that it takes only while it runs.
+func (w windows) memory(series []*track, threads int) (results, scratch int) {
+	longest := 0
+	for _, t := range series {
+		results += max(w.steps()-cap(t.samples), 0) * sampleBytes
+		longest = max(longest, len(t.samples))
+	}
+	return results, min(threads, len(series)) * longest * sampleBytes
+}
+
 // canEvaluate is false for series that the engine would merge, warn of or refuse, and if the results would exceed room.
 func (w windows) canEvaluate(series []*track, room int) bool {
 	if len(series) == 0 || len(series)*w.steps() > room {
@@ -118,9 +135,6 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 		input := make(promql.Matrix, 1)
 		helper := &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
 		for _, t := range series[from:to] {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
 			points = t.recordedPoints(points)
 			input[0].Metric = t.labels
 			t.samples = slices.Grow(t.samples[:0], w.steps())
@@ -129,6 +143,9 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 			}
 			first, last := 0, 0
 			for helper.Ts = w.start; helper.Ts <= w.end; helper.Ts += w.step {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
 				last = firstAfter(points, last, helper.Ts-w.offset)
 				first = firstAfter(points[:last], first, helper.Ts-w.offset-w.length)
 				result := sample{helper.Ts, gapValue}

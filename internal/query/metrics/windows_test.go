@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -80,7 +81,7 @@ func TestTheWindowsOfOneQueryShareItsLimit(t *testing.T) {
 	const limit, calls, series, steps = 20_000, 20, 30, 100
 	r := newRig(t)
 	r.Add(queues("depth", 1, 1))
-	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 1000, Samples: limit})
+	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 1000, Memory: 2 * bytesize.MiB})
 	q := metrics.Query{
 		Tenant: schema.DefaultTenant, PromQL: strings.Repeat("sum(count_over_time(depth_bytes[1h])) + ", calls) + "0",
 		Start: second(1), End: second(steps), Step: time.Second,
