@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"math"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -109,8 +110,16 @@ func (s *server) registerMetrics() {
 		out.Stats.ElapsedMillis = time.Since(started).Seconds() * 1000
 		return out, err
 	})
-	get(s, access.View, "queryMetrics", "/api/v1/metrics/query", "Evaluate PromQL", func(ctx context.Context, in *PromQLRequest) (PromQLResponse, error) {
-		return in.evaluate(ctx, store)
+	query := huma.Operation{
+		OperationID: "queryMetrics", Method: http.MethodGet, Path: "/api/v1/metrics/query", Summary: "Evaluate PromQL", RejectUnknownQueryParameters: true,
+	}
+	register(s, access.View, query, func(request context.Context, in *PromQLRequest) (*jsonBody[PromQLResponse], error) {
+		ctx, cancel := context.WithTimeout(request, s.Timeout)
+		defer cancel()
+		ctx, release := metrics.HoldAnswers(ctx)
+		defer context.AfterFunc(request, release) // the request ends once its reply has been sent
+		out, err := in.evaluate(ctx, store)
+		return &jsonBody[PromQLResponse]{out}, err
 	})
 }
 
@@ -138,7 +147,8 @@ func (in *PromQLRequest) evaluate(ctx context.Context, store *metrics.Store) (ou
 	if err != nil {
 		return out, err
 	}
-	q := metrics.Query{Tenant: scope.Tenant, PromQL: in.Query, Start: scope.Start, End: scope.End}
+	const pointBytes = 150 // a PromQLPoint, and its JSON in a buffer that grows by doubling
+	q := metrics.Query{Tenant: scope.Tenant, PromQL: in.Query, Start: scope.Start, End: scope.End, PointBytes: pointBytes}
 	if in.Step != "" {
 		q.Step, err = timeparse.Parse(in.Step)
 		if err != nil || q.Step <= 0 {

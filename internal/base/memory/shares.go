@@ -45,7 +45,7 @@ var (
 	// Caches is for all of base/cache. More than its most would only make Tarn look larger.
 	Caches = Share{parts: 2, most: 256 * bytesize.MiB}
 	// PromQL is for the samples and labels of all running queries.
-	PromQL = Share{parts: 3, most: bytesize.GiB}
+	PromQL = Share{parts: 3, most: 2 * bytesize.GiB}
 )
 
 // Size is the share of this process's budget.

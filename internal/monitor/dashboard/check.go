@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/prometheus/promql/parser"
-
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/documents"
@@ -20,10 +18,7 @@ import (
 
 const maxTitleLength = 200
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z]\w*$`)
-	promQLSyntax = parser.NewParser(parser.Options{})
-)
+var variableName = regexp.MustCompile(`^[A-Za-z]\w*$`)
 
 // Check finds what mistakes it can without the lake, which are all but those inside SQL, and places the panels.
 func (d *Dashboard) Check() error {
@@ -102,7 +97,7 @@ func (v Variable) check(s scope) error {
 	case v.Label != "" && v.Filter != "":
 		selector, err := s.promQL(v.Filter)
 		if err == nil {
-			_, err = promQLSyntax.ParseMetricSelector(selector)
+			err = metrics.CheckSelector(selector)
 		}
 		return documents.Within("filter", err)
 	}
@@ -162,10 +157,7 @@ func (q PanelQuery) check(s scope, t PanelType) error {
 	case q.PromQL != "":
 		text, err := s.promQL(q.PromQL)
 		if err == nil {
-			err = metrics.CheckSize(text)
-		}
-		if err == nil {
-			_, err = promQLSyntax.ParseExpr(text)
+			err = metrics.Check(text)
 		}
 		return documents.Within("promql", err)
 	case q.SQL != "":

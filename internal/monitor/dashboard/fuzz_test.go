@@ -75,7 +75,7 @@ func FuzzVariables(f *testing.F) {
 var kindsOfNode = regexp.MustCompile(`[{,]"(class|type)":"\w+"`)
 
 func shapeOfPromQL(text string) (shape string, err error) {
-	tree, err := promQLSyntax.ParseExpr(text)
+	tree, err := parser.NewParser(parser.Options{}).ParseExpr(text)
 	if err != nil {
 		return "", err
 	}

@@ -67,11 +67,21 @@ func (s scope) singleValue(ref, otherwise string) (string, error) {
 	return c.values[0], nil
 }
 
+// maxFilledBytes bounds a query with its variables filled in, since each of many references may stand for many values.
+const maxFilledBytes = 4 << 20
+
+var errFilledTooLong = errs.TooLarge.Errorf("with its variables filled in, the query is longer than %d bytes", maxFilledBytes)
+
 // rewrite replaces each match, and stops at the first error.
 func rewrite(pattern *regexp.Regexp, text string, replace func(match string) (string, error)) (out string, err error) {
+	filled := 0
 	out = pattern.ReplaceAllStringFunc(text, func(match string) (replacement string) {
 		if err == nil {
 			replacement, err = replace(match)
+			filled += len(replacement)
+		}
+		if filled > maxFilledBytes {
+			err = errFilledTooLong
 		}
 		return replacement
 	})
@@ -115,6 +125,9 @@ func (s scope) inPattern(text string, literal bool) (string, error) {
 			out.WriteString("(?s:.*)")
 		} else {
 			out.WriteString("(?:" + joinAs(regexp.QuoteMeta, c.values, "|") + ")")
+		}
+		if out.Len() > maxFilledBytes {
+			return "", errFilledTooLong
 		}
 	}
 	between(text[last:])

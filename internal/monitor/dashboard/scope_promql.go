@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	// promQLToken is a string with the matcher's operator before it, a comment, or a reference.
-	promQLToken = regexp.MustCompile(`(?:(=~|!~|!=|=)\s*)?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|` + "`[^`]*`" + `)|#.*|` + referencePattern)
+	// promQLToken is a string with the matcher's operator before it, a comment, or a reference. A string need not be closed,
+	// or the search would go to the end of the text from each quote.
+	promQLToken = regexp.MustCompile(`(?:(=~|!~|!=|=)\s*)?("(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|` + "`[^`]*`?" + `)|#.*|` + referencePattern)
 	// promQLWord is a name, a number or a duration.
 	promQLWord = regexp.MustCompile(`^[\w.:]+$`)
 )
@@ -33,7 +34,7 @@ func (s scope) promQL(text string) (string, error) {
 		text, err := strutil.Unquote(quoted)
 		switch {
 		case err != nil:
-			return "", errs.BadInput.Errorf("the string %s has a backslash that escapes nothing", quoted)
+			return "", errs.BadInput.Errorf("the string %s is not closed, or has a backslash that escapes nothing", quoted)
 		case operator == "":
 			text, err = s.inText(text, `it works only in a matcher, as in {job="$job"}`)
 		default:
