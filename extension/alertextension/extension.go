@@ -64,13 +64,15 @@ func (e *alertExtension) Ready() error {
 	return nil
 }
 
-// NotReady stops them, before what they read stops.
+// NotReady cancels them. It does not wait, since the pipelines drain only after it.
 func (e *alertExtension) NotReady() error {
 	if e.stop != nil {
 		e.stop()
 	}
-	e.running.Wait()
 	return nil
 }
 
-func (e *alertExtension) Shutdown(context.Context) error { return e.NotReady() }
+func (e *alertExtension) Shutdown(context.Context) error {
+	defer e.running.Wait()
+	return e.NotReady()
+}

@@ -30,7 +30,7 @@ type Config struct {
 	S3 *S3Config `mapstructure:"s3"`
 	// Cache bounds the local copies of what is in that bucket.
 	Cache CacheConfig `mapstructure:"cache"`
-	// MemoryLimit caps DuckDB's memory. Zero means a quarter of the cgroup's or the host's.
+	// MemoryLimit caps DuckDB's memory. Zero means its share of Tarn's.
 	MemoryLimit bytesize.Size `mapstructure:"memory_limit"`
 	// SpillLimit caps the disk that queries use when they exceed MemoryLimit.
 	SpillLimit bytesize.Size `mapstructure:"spill_limit"`
@@ -78,7 +78,7 @@ func (c *Config) Validate() error {
 
 func (c *Config) engineOptions() session.Options {
 	return session.Options{
-		MemoryBytes: int64(cmp.Or(c.MemoryLimit, max(memory.Available()/4, minMemory))),
+		MemoryBytes: int64(cmp.Or(c.MemoryLimit, memory.DuckDB.Size())),
 		SpillBytes:  int64(c.SpillLimit),
 		Threads:     cmp.Or(c.Threads, runtime.GOMAXPROCS(0)),
 		Readers:     c.Readers,

@@ -69,7 +69,7 @@ func withBackend[Result any](work func(context.Context, *backend.Backend) (Resul
 			return result, err
 		}
 		b, err := backend.Open(ctx, backend.Options{Directory: at.Directory, Storage: at.Storage, CatalogURL: at.CatalogURL, Engine: session.Options{
-			MemoryBytes: int64(memory.Available() / 4), SpillBytes: int64(10 * bytesize.GiB), Threads: runtime.GOMAXPROCS(0), Readers: 1,
+			MemoryBytes: int64(memory.DuckDB.Size()), SpillBytes: int64(10 * bytesize.GiB), Threads: runtime.GOMAXPROCS(0), Readers: 1,
 		}})
 		if err != nil {
 			return result, err

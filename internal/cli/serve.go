@@ -26,7 +26,7 @@ func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
 
 // prepareToServe sets up what belongs to the whole process: its memory limit and its signals.
 func prepareToServe() error {
-	if _, err := memory.Stated(); err != nil {
+	if _, err := memory.Plan(); err != nil {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {

@@ -1,4 +1,4 @@
-// Package memory finds how much memory the process has, and paces the garbage collector.
+// Package memory finds how much memory the process has, divides that into shares, and paces the garbage collector.
 package memory
 
 import (
@@ -10,30 +10,66 @@ import (
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 )
 
-// Variable gives the memory to plan for, where no cgroup says it.
+// Variable gives the memory to plan for, where that is less than the system allows.
 const Variable = "TARN_MEMORY"
 
-// Stated is the size in Variable, or zero.
-func Stated() (size bytesize.Size, err error) {
-	const least = 256 * bytesize.MiB
-	if text := os.Getenv(Variable); text != "" && (size.UnmarshalText([]byte(text)) != nil || size < least) {
-		return 0, fmt.Errorf("%s is %q, and must be a size of at least %s, as in 2GiB", Variable, text, least)
-	}
-	return size, nil
+// leastBudget is what the server needs to do anything useful.
+const leastBudget = 256 * bytesize.MiB
+
+// Budget is the memory that Tarn plans for, workers included.
+type Budget struct {
+	Size bytesize.Size
+	// Source names the limit that it comes from.
+	Source string
 }
 
-// Available is the stated memory, or else the cgroup's limit or the host's memory, whichever is less.
-func Available() bytesize.Size {
-	const unknown = 4 * bytesize.GiB
-	if stated, _ := Stated(); stated > 0 { // main reports the error
-		return stated
+// Plan returns the budget, or says why a server cannot run in it.
+func Plan() (Budget, error) {
+	if _, err := stated(); err != nil {
+		return Budget{}, err
 	}
-	host, err := memlimit.FromSystem()
-	if err != nil {
-		return unknown
+	for _, limit := range addressLimits() {
+		if err := limit.check(); err != nil {
+			return Budget{}, err
+		}
 	}
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		return bytesize.Size(min(host, limit))
+	return lowestLimit(), nil
+}
+
+// Available is the size of the budget.
+func Available() bytesize.Size { return max(lowestLimit().Size, leastBudget/2) }
+
+func lowestLimit() Budget {
+	lowest := Budget{4 * bytesize.GiB, "a guess"}
+	if host, err := memlimit.FromSystem(); err == nil {
+		lowest = Budget{bytesize.Size(host), "the host's memory"}
 	}
-	return bytesize.Size(host)
+	consider := func(size bytesize.Size, source string) {
+		if size < lowest.Size {
+			lowest = Budget{size, source}
+		}
+	}
+	if size, err := memlimit.FromCgroup(); err == nil {
+		consider(bytesize.Size(min(size, uint64(lowest.Size))), "the cgroup's limit")
+	}
+	for _, limit := range addressLimits() {
+		consider(limit.budget(), limit.String())
+	}
+	if size, _ := stated(); size > 0 { // Plan reports the error
+		consider(size, Variable)
+	}
+	return lowest
+}
+
+// stated is the size in Variable, or zero.
+func stated() (size bytesize.Size, err error) {
+	text := os.Getenv(Variable)
+	if text == "" {
+		return 0, nil
+	}
+	err = size.UnmarshalText([]byte(text))
+	if err != nil || size < leastBudget {
+		return 0, fmt.Errorf("%s is %q, and must be a size of at least %s, as in 2GiB", Variable, text, leastBudget)
+	}
+	return size, nil
 }

@@ -1,6 +1,10 @@
 package writer
 
-import "time"
+import (
+	"time"
+
+	"github.com/tarnhq/tarn/internal/base/memory"
+)
 
 // Ack says when a sender is acknowledged.
 type Ack string
@@ -23,5 +27,5 @@ type Settings struct {
 
 // DefaultSettings also serve to replay a leftover log before any exporter has started.
 var DefaultSettings = Settings{
-	Ack: AckWAL, FlushInterval: time.Second, FlushRows: 100_000, MaxBufferBytes: 256 << 20, InlineRows: 200,
+	Ack: AckWAL, FlushInterval: time.Second, FlushRows: 100_000, MaxBufferBytes: int64(memory.Buffer.Size()), InlineRows: 200,
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -18,7 +19,7 @@ import (
 
 // windowBytes is how many rows a merge holds and sorts at once. One more row group, which a
 // flush or an earlier window bounded, can come on top.
-const windowBytes = 48 << 20
+var windowBytes = int(memory.Merges.Size())
 
 // merge writes a job's output. It reads one row group at a time, whatever the number of inputs.
 func (c *Compactor) merge(ctx context.Context, j job) (catalog.NewFile, error) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/maintenance/compact"
@@ -102,9 +103,8 @@ type Runner struct {
 
 // New prepares maintenance. Nothing runs until it is asked for, or until Start.
 func New(l Lake, writer Writer, settings Settings, queries session.Options, logger *zap.Logger) *Runner {
-	const minMemory = 128 << 20
 	r := &Runner{
-		Rollups:         rollup.New(l, session.Options{MemoryBytes: max(queries.MemoryBytes/4, minMemory), SpillBytes: queries.SpillBytes, Threads: 1, Readers: queries.Readers + 1}),
+		Rollups:         rollup.New(l, session.Options{MemoryBytes: int64(memory.Rollups.Size()), SpillBytes: queries.SpillBytes, Threads: 1, Readers: queries.Readers + 1}),
 		lake:            l,
 		writer:          writer,
 		settings:        settings,

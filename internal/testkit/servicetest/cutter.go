@@ -17,6 +17,8 @@ type Cutter struct {
 	URL string
 	// LoseReply cuts after the server has done the next commit, and LoseRequest before it hears of it.
 	LoseReply, LoseRequest atomic.Bool
+	// Silent drops all that the client sends, and leaves its connections open.
+	Silent atomic.Bool
 }
 
 // NewCutter starts one that ends with the test.
@@ -46,7 +48,7 @@ func (c *Cutter) relay(client net.Conn, address string) {
 	defer server.Close()
 	go func() {
 		defer server.Close()
-		_, _ = io.Copy(server, until{client, "commit\x00", &c.LoseRequest})
+		_, _ = io.Copy(unless{server, &c.Silent}, until{client, "commit\x00", &c.LoseRequest})
 	}()
 	_, _ = io.Copy(client, until{server, "COMMIT\x00", &c.LoseReply})
 }
@@ -64,4 +66,17 @@ func (u until) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	}
 	return n, err
+}
+
+// unless passes bytes on, but not while it is silent.
+type unless struct {
+	to     io.Writer
+	silent *atomic.Bool
+}
+
+func (u unless) Write(buffer []byte) (int, error) {
+	if u.silent.Load() {
+		return len(buffer), nil
+	}
+	return u.to.Write(buffer)
 }

@@ -106,7 +106,7 @@ func (s *Server) Launch() {
 	require.NoError(s.t, process.Start())
 	s.process, s.exited = process, exited
 	go func() {
-		_ = process.Wait() // Stop reads the status
+		_ = process.Wait() // AwaitExit reads the status
 		close(exited)
 	}()
 }
@@ -154,13 +154,21 @@ func (s *Server) Signal(signal syscall.Signal) {
 func (s *Server) Stop() {
 	s.t.Helper()
 	s.Signal(syscall.SIGTERM)
+	ended := s.AwaitExit()
+	require.True(s.t, ended.Success(), "the server ended with %s", ended)
+}
+
+// AwaitExit returns how the process ended.
+func (s *Server) AwaitExit() *os.ProcessState {
+	s.t.Helper()
 	select {
 	case <-s.exited:
 	case <-time.After(WaitTimeout):
 		s.t.Fatal("the server did not stop")
 	}
-	require.True(s.t, s.process.ProcessState.Success(), "the server ended with %s", s.process.ProcessState)
+	ended := s.process.ProcessState
 	s.process = nil
+	return ended
 }
 
 // Kill sends SIGKILL, and fails the test if the process had ended by itself.
