@@ -24,6 +24,8 @@ type FS interface {
 // File is a file being written from start to end.
 type File interface {
 	io.WriteCloser
+	// WriterAt is for the one file that is overwritten: the log's mark.
+	io.WriterAt
 	Sync() error
 }
 

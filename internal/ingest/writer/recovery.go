@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -23,6 +24,7 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 	if w.flusher.leftovers, err = wal.Leftovers(w.lake.Directory().WAL()); err != nil {
 		return err
 	}
+	var damages []wal.Damage
 	for _, leftover := range w.flusher.leftovers {
 		committed, err := w.lake.CommittedSequence(ctx, leftover.Writer)
 		if err != nil {
@@ -32,11 +34,7 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 		if err != nil {
 			return err
 		}
-		for _, damage := range contents.Damage {
-			if err := w.setAside(damage, salvage); err != nil {
-				return err
-			}
-		}
+		damages = append(damages, contents.Damage...)
 		for _, record := range contents.Records {
 			r, err := parseRequest(record.Payload)
 			if err != nil {
@@ -50,17 +48,39 @@ func (w *Writer) loadLeftovers(ctx context.Context, salvage bool) (err error) {
 			w.addPendingLocked(r)
 			w.mu.Unlock()
 		}
+		if len(damages) > 0 && !salvage {
+			continue // only to report all that is lost
+		}
 		w.logger.Info("Replaying the write-ahead log.", zap.String("writer", leftover.Writer),
 			zap.Int("requests", len(contents.Records)), zap.Int("torn_bytes_cut", contents.TornBytes))
+	}
+	if len(damages) > 0 && !salvage {
+		return refuseDamaged(damages)
+	}
+	for _, damage := range damages {
+		if err := w.setAside(damage); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// setAside keeps a copy of a damaged segment, if the operator has accepted the loss.
-func (w *Writer) setAside(damage wal.Damage, salvage bool) error {
-	if !salvage {
-		return errs.Damaged.Errorf("%w. Restore the file, or accept the loss and replay the rest by starting once with "+
-			"--set extensions.lake.salvage_wal=true", damage)
+// refuseDamaged names every loss, since salvage_wal accepts them all.
+func refuseDamaged(damages []wal.Damage) error {
+	losses := make([]string, len(damages))
+	for i, damage := range damages {
+		losses[i] = damage.Error()
+	}
+	return errs.Damaged.Errorf("%s. Restore the file, or accept the loss and replay the rest by starting once with "+
+		"--set extensions.lake.salvage_wal=true", strings.Join(losses, "; "))
+}
+
+// setAside logs a loss that the operator has accepted, and keeps a copy of the damaged segment.
+func (w *Writer) setAside(damage wal.Damage) error {
+	const lost = "Acknowledged requests are lost."
+	if damage.IsMissing {
+		w.logger.Error(lost, zap.Error(damage))
+		return nil
 	}
 	content, err := os.ReadFile(damage.Path)
 	if err != nil {
@@ -70,7 +90,7 @@ func (w *Writer) setAside(damage wal.Damage, salvage bool) error {
 	if err := vfs.WriteFile(w.lake.FS(), kept, content); err != nil {
 		return err
 	}
-	w.logger.Error("Acknowledged requests are lost.", zap.Error(damage), zap.String("copy", kept))
+	w.logger.Error(lost, zap.Error(damage), zap.String("copy", kept))
 	return nil
 }
 

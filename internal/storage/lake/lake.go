@@ -20,6 +20,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
 	"github.com/tarnhq/tarn/internal/storage/verified"
+	"github.com/tarnhq/tarn/internal/storage/wal"
 )
 
 // Options says how to open a lake. Only Directory is required.
@@ -91,6 +92,10 @@ func Open(ctx context.Context, options Options) (*Lake, error) {
 }
 
 func (l *Lake) open(ctx context.Context, options Options) (err error) {
+	// This comes before any change, since an upgrade of the catalog or a repair could not be undone.
+	if err := wal.CheckVersions(l.directory.WAL()); err != nil {
+		return err
+	}
 	if err := l.directory.prepare(l.fs); err != nil {
 		return err
 	}

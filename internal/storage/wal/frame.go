@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 
@@ -29,6 +30,8 @@ type frame struct {
 	form       byte
 	payload    []byte
 }
+
+func isKnownForm(form byte) bool { return form == plain || form == compressed }
 
 // pack compresses a large record over scratch, which takes less time than the kernel would on the bytes saved.
 func pack(record []byte, scratch *[]byte) (form byte, payload []byte) {
@@ -64,14 +67,37 @@ func (f frame) appendHeader(out []byte, seed uint32) []byte {
 }
 
 // parseFrame reads the intact frame at the start of data, if there is one.
+// Of a form that it does not know, it can read no more than that form and the header's checksum.
 func parseFrame(data []byte, seed uint32) (frame, bool) {
 	if len(data) < frameHeaderSize || string(data[:3]) != frameMagic ||
 		binary.LittleEndian.Uint32(data[28:]) != crc32.Update(seed, castagnoli, data[:28]) {
 		return frame{}, false
+	}
+	if !isKnownForm(data[3]) {
+		return frame{form: data[3]}, true
 	}
 	size, rest := binary.LittleEndian.Uint32(data[4:]), data[frameHeaderSize:]
 	if uint64(size) > uint64(len(rest)) || binary.LittleEndian.Uint32(data[24:]) != crc32.Checksum(rest[:size], castagnoli) {
 		return frame{}, false
 	}
 	return frame{binary.LittleEndian.Uint64(data[8:]), binary.LittleEndian.Uint64(data[16:]), data[3], rest[:size:size]}, true
+}
+
+// findFrames returns the intact frames of a segment, and where each starts.
+func findFrames(data []byte, seed uint32) (frames []frame, offsets []int) {
+	for at := 0; ; {
+		skip := bytes.Index(data[at:], []byte(frameMagic))
+		if skip < 0 {
+			return frames, offsets
+		}
+		at += skip
+		f, ok := parseFrame(data[at:], seed)
+		if !ok {
+			at++
+			continue
+		}
+		frames = append(frames, f)
+		offsets = append(offsets, at)
+		at += frameHeaderSize + len(f.payload)
+	}
 }

@@ -5,8 +5,11 @@
 package wal
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"sync"
 	"time"
 
@@ -38,12 +41,16 @@ type Log struct {
 	active  *segment
 	// closed is oldest first.
 	closed []*segment
+	// markFile is nil until mark has been written to it.
+	mark     mark
+	markFile vfs.File
 	// coalesce and packed are buffers that each append reuses.
 	coalesce []byte
 	packed   []byte
 }
 
 type segment struct {
+	name    segmentName
 	path    string
 	file    vfs.File
 	created time.Time
@@ -71,6 +78,10 @@ func (l *Log) Append(first uint64, records [][]byte) error {
 		l.closeActive()
 		return fmt.Errorf("writing the write-ahead log: %w", err)
 	}
+	l.mark.synced = l.active.last
+	l.mark.syncedAt = time.Now().UnixMicro()
+	l.mark.segment = l.active.name
+	l.writeMark()
 	if l.active.size >= segmentBytes {
 		l.closeActive()
 	}
@@ -123,12 +134,13 @@ func (s *segment) write(parts ...[]byte) error {
 
 func (l *Log) createSegment(first uint64) error {
 	l.ordinal++
-	path := filepath.Join(l.dir, segmentName{l.writer, l.ordinal, first}.String())
+	name := segmentName{l.writer, l.ordinal, first}
+	path := filepath.Join(l.dir, name.String())
 	file, err := l.files.Create(path)
 	if err != nil {
 		return err
 	}
-	l.active = &segment{path: path, file: file, created: time.Now()}
+	l.active = &segment{name: name, path: path, file: file, created: time.Now()}
 	return l.files.SyncDir(l.dir)
 }
 
@@ -150,6 +162,10 @@ func (l *Log) Trim(committed uint64) error {
 	l.mu.Lock()
 	if l.active != nil && time.Since(l.active.created) > segmentAge {
 		l.closeActive()
+	}
+	if l.markFile != nil && committed > l.mark.committed {
+		l.mark.committed = committed
+		l.writeMark()
 	}
 	l.mu.Unlock()
 	for {
@@ -197,7 +213,19 @@ func (l *Log) Close(committed uint64) error {
 	l.mu.Lock()
 	l.closeActive()
 	l.mu.Unlock()
-	return l.Trim(committed)
+	err := l.Trim(committed)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.markFile == nil {
+		return err
+	}
+	_ = l.markFile.Close() // it may lag
+	l.markFile = nil
+	if committed >= l.mark.synced {
+		err = errors.Join(err, vfs.RemoveIfExists(l.files, markPath(l.dir, l.writer)))
+	}
+	return err
 }
 
 // segmentName is a segment's file name. It holds the first sequence, so that this
@@ -209,4 +237,17 @@ type segmentName struct {
 
 func (n segmentName) String() string {
 	return fmt.Sprintf("%s.%010d.%d.wal", n.writer, n.ordinal, n.first)
+}
+
+var segmentPattern = regexp.MustCompile(`^([0-9a-f-]+)\.(\d{10})\.(\d{1,18})\.wal$`)
+
+func parseSegmentName(text string) (name segmentName, ok bool) {
+	parts := segmentPattern.FindStringSubmatch(text)
+	if parts == nil {
+		return name, false
+	}
+	name.writer = parts[1]
+	name.ordinal, _ = strconv.ParseUint(parts[2], 10, 64)
+	name.first, _ = strconv.ParseUint(parts[3], 10, 64)
+	return name, true
 }

@@ -63,8 +63,10 @@ func TestReplayStartsAfterTheCommittedPosition(t *testing.T) {
 	}
 }
 
+// A loss of power can leave no mark, and a log of format 1 has none.
 func TestTornTailIsCut(t *testing.T) {
 	path, content := threeGroups(t)
+	require.NoError(t, os.Remove(markPath(filepath.Dir(path), writer)))
 	for size := range len(content) {
 		require.NoError(t, os.WriteFile(path, content[:size], 0o600))
 		got, contents := read(t, filepath.Dir(path), 0)
@@ -74,18 +76,23 @@ func TestTornTailIsCut(t *testing.T) {
 	}
 }
 
-func TestAnyDamagedByteBeforeTheLastGroupIsReported(t *testing.T) {
-	path, content := threeGroups(t)
-	for at := range 3 * frameSize {
-		damaged, lost := bytes.Clone(content), uint64(at/frameSize+1)
-		damaged[at] ^= 0x10
-		require.NoError(t, os.WriteFile(path, damaged, 0o600))
-		got, contents := read(t, filepath.Dir(path), 0)
-		require.Equal(t, []Damage{{path, at - at%frameSize, lost, lost}}, contents.Damage)
-		require.Equal(t, append(payloads(1, lost-1), payloads(lost+1, 5)...), got)
+func TestAnyDamagedByteIsReported(t *testing.T) {
+	for frames, hasMark := range map[int]bool{5: true, 3: false} { // without a mark, only a later group is proof
+		path, content := threeGroups(t)
+		if !hasMark {
+			require.NoError(t, os.Remove(markPath(filepath.Dir(path), writer)))
+		}
+		for at := range frames * frameSize {
+			damaged, lost := bytes.Clone(content), uint64(at/frameSize+1)
+			damaged[at] ^= 0x10
+			require.NoError(t, os.WriteFile(path, damaged, 0o600))
+			got, contents := read(t, filepath.Dir(path), 0)
+			require.Equal(t, []Damage{{Path: path, Offset: at - at%frameSize, First: lost, Last: lost}}, withoutTimes(contents.Damage))
+			require.Equal(t, append(payloads(1, lost-1), payloads(lost+1, 5)...), got)
 
-		_, contents = read(t, filepath.Dir(path), lost)
-		require.Empty(t, contents.Damage, "damage to what is committed does no harm")
+			_, contents = read(t, filepath.Dir(path), lost)
+			require.Empty(t, contents.Damage, "damage to what is committed does no harm")
+		}
 	}
 }
 
@@ -105,7 +112,7 @@ func TestMissingSegmentIsReported(t *testing.T) {
 func TestGroupWhoseSyncFailedIsNotReplayedInPlaceOfTheNext(t *testing.T) {
 	disk, err := faultfs.New(t.TempDir())
 	require.NoError(t, err)
-	log := New(disk, disk.Root(), writer)
+	log := logOn(t, disk)
 	require.NoError(t, log.Append(1, payloads(1, 1)))
 	disk.SetHook(func(op faultfs.Op) error {
 		if op.IsSync() {
@@ -116,7 +123,7 @@ func TestGroupWhoseSyncFailedIsNotReplayedInPlaceOfTheNext(t *testing.T) {
 	require.ErrorIs(t, log.Append(2, [][]byte{[]byte("refused"), []byte("refused")}), syscall.EIO)
 	disk.SetHook(nil)
 	require.NoError(t, log.Append(2, payloads(2, 2)))
-	got, contents := read(t, disk.Root(), 0)
+	got, contents := read(t, log.dir, 0)
 	require.Equal(t, payloads(1, 2), got)
 	require.Empty(t, contents.Damage)
 }
@@ -134,6 +141,7 @@ func TestTrimKeepsWhatIsNotCommitted(t *testing.T) {
 	left, err := os.ReadDir(log.dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
+	require.NoFileExists(t, markPath(log.dir, writer))
 }
 
 func noise(size int) []byte {
@@ -153,14 +161,12 @@ func TestLargeRecordsAreCompressedWhereThatHelps(t *testing.T) {
 }
 
 func TestIntactFrameThatCannotBeOpenedIsDamageEvenAtTheEnd(t *testing.T) {
-	for _, form := range []byte{compressed, '?'} {
-		path, content := threeGroups(t)
-		last := frame{6, 6, form, []byte("\x05no")}
-		require.NoError(t, os.WriteFile(path, append(last.appendHeader(content, headerSeed(writer)), last.payload...), 0o600))
-		got, contents := read(t, filepath.Dir(path), 0)
-		require.Equal(t, payloads(1, 5), got)
-		require.Equal(t, []Damage{{path, 5 * frameSize, 6, 6}}, contents.Damage)
-	}
+	path, content := threeGroups(t)
+	last := frame{6, 6, compressed, []byte("\x05no")}
+	require.NoError(t, os.WriteFile(path, append(last.appendHeader(content, headerSeed(writer)), last.payload...), 0o600))
+	got, contents := read(t, filepath.Dir(path), 0)
+	require.Equal(t, payloads(1, 5), got)
+	require.Equal(t, []Damage{{Path: path, Offset: 5 * frameSize, First: 6, Last: 6}}, contents.Damage)
 }
 
 func FuzzReadSegment(f *testing.F) {

@@ -52,6 +52,11 @@ func TestTheAuditFindsEachKindOfFault(t *testing.T) {
 	s.Send(lost.request())
 	s.kill()
 	require.NoError(t, os.RemoveAll(filepath.Join(s.DataDir, "telemetry", "wal")))
+	marks, err := filepath.Glob(filepath.Join(s.DataDir, "telemetry", "wal.*.synced"))
+	require.NoError(t, err)
+	for _, mark := range marks { // or else Tarn notices the loss itself
+		require.NoError(t, os.Remove(mark))
+	}
 	s.Start()
 	requireFault("lost", lost)
 

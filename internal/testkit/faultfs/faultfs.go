@@ -201,6 +201,8 @@ func (f *file) Write(p []byte) (int, error) {
 	return n, err
 }
 
+func (f *file) WriteAt(p []byte, offset int64) (int, error) { return f.writeAt(p, offset, callSite()) }
+
 func (f *file) writeAt(p []byte, offset int64, site string) (n int, err error) {
 	write := func(p []byte) (err error) {
 		n, err = f.real.WriteAt(p, offset)
