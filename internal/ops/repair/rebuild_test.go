@@ -225,7 +225,10 @@ func TestRebuildVouchesForNoDamageAndNamesWhatIsMissing(t *testing.T) {
 		{true, false, os.Remove, "is missing; it had 30 rows"},
 		{true, false, replace(`"last_arrival":1`, `"last_arrival":3`), "does not match its checksum"},
 		{false, true, replace(`"last_arrival":1`, `"last_arrival":3`), "does not match its checksum"},
-		{false, false, replace(`"max_time":17`, `"max_time":16`), "are not those of its rows"},
+		{false, false, replace(`"max_time":17`, `"max_time":16`), "its footer does not match its checksum"},
+		{false, false, func(path string) error { // a file of format 1 has no checksum of its footer
+			return errors.Join(replace("TRNC", "\x00\x00\x00\x00")(path), replace(`"max_time":17`, `"max_time":16`)(path))
+		}, "are not those of its rows"},
 	} {
 		settings := laketest.KeepEverything()
 		settings.KeepSnapshots = 0

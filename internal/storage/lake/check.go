@@ -55,20 +55,34 @@ func (l *Lake) CopyFile(ctx context.Context, file catalog.File, to io.Writer) er
 	return nil
 }
 
-// checkInPlace is CheckFile for a lake whose files are local. It reads none that has been hashed since it last changed.
-func (l *Lake) checkInPlace(ctx context.Context, file catalog.File) error {
+// Confirm checks again the files that Fetch gave, after a reader that checks nothing has read them.
+// Its answer must not be used if one was damaged meanwhile.
+func (l *Lake) Confirm(ctx context.Context, local LocalFiles, files ...catalog.File) error {
+	for _, file := range files {
+		if err := l.checkPath(ctx, file, local.Path(file.Key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPath is CheckFile for a file, or its copy, on this machine. It reads none that has been hashed since it last changed.
+func (l *Lake) checkPath(ctx context.Context, file catalog.File, path string) error {
 	checksum, err := catalog.ParseChecksum(file.Checksum)
 	if err != nil {
 		return err
 	}
-	err = l.verified.Check(ctx, l.store.Root()+file.Key, file.Size, checksum)
+	err = l.verified.Check(ctx, path, file.Size, checksum)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return l.unreadable(file, errMissing)
-	case errors.Is(err, syscall.EIO), errs.KindOf(err) == errs.Damaged:
-		return l.unreadable(file, err)
+		err = errMissing
+	case !errors.Is(err, syscall.EIO) && errs.KindOf(err) != errs.Damaged:
+		return err
 	}
-	return err
+	if l.IsRemote() {
+		return errs.TryAgain.Errorf("the cached copy of the data file %s was damaged during the query, and will be fetched again: %w", l.store.Root()+file.Key, err)
+	}
+	return l.unreadable(file, err)
 }
 
 // unreadable also ends any trust in the file, since rot can come without a sign of change.

@@ -45,7 +45,7 @@ func (l *Lake) IsLocal(file catalog.File) bool { return !l.IsRemote() || l.cache
 func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (LocalFiles, error) {
 	if !l.IsRemote() {
 		for _, file := range files {
-			if err := l.checkInPlace(ctx, file); err != nil {
+			if err := l.checkPath(ctx, file, l.store.Root()+file.Key); err != nil {
 				return nil, err
 			}
 		}
@@ -72,7 +72,7 @@ func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...
 func (l *Lake) CheckLocal(ctx context.Context, file catalog.File) error {
 	if !l.IsRemote() {
 		l.verified.Distrust(l.store.Root() + file.Key)
-		return l.checkInPlace(ctx, file)
+		return l.checkPath(ctx, file, l.store.Root()+file.Key)
 	}
 	if !l.cache.Has(file.Key) {
 		return nil // its fetch will check it
