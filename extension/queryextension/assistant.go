@@ -50,6 +50,8 @@ func (c *AssistantConfig) Validate() error {
 		return errors.New("max_steps must be from 2 to 100")
 	case c.Limits.MaxTokens < 10_000 || c.Limits.MaxOutputTokens < 1:
 		return errors.New("max_tokens must be at least 10000, which the tools' descriptions and a short answer take, and max_output_tokens at least 1")
+	case c.Limits.DailyTokens != 0 && c.Limits.DailyTokens < 10_000:
+		return errors.New("daily_tokens must be at least 10000, or 0 for no limit")
 	case c.Limits.Timeout < time.Second:
 		return fmt.Errorf("timeout is %s and must be at least 1s; give it a unit, as in 5m", c.Limits.Timeout)
 	}

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/extension/queryextension/ui"
+	"github.com/tarnhq/tarn/internal/ai/provider"
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/control/accounts"
@@ -134,5 +135,6 @@ func (e *queryExtension) Shutdown(ctx context.Context) error {
 	e.cancelRequests()
 	err := server.Close()
 	<-e.stopped
+	provider.CloseIdleConnections()
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
-// Limits bound one turn.
+// Limits bound one turn, and a caller's day.
 type Limits struct {
 	// MaxSteps is how often the model is asked. The last time, it must answer.
 	MaxSteps int `mapstructure:"max_steps"`
@@ -25,10 +25,12 @@ type Limits struct {
 	// MaxOutputTokens is what one step may write.
 	MaxOutputTokens int64         `mapstructure:"max_output_tokens"`
 	Timeout         time.Duration `mapstructure:"timeout"`
+	// DailyTokens is what all of one caller's turns may read and write in a UTC day. Zero is no limit.
+	DailyTokens int64 `mapstructure:"daily_tokens"`
 }
 
-// DefaultLimits allow a thorough investigation.
-var DefaultLimits = Limits{MaxSteps: 16, MaxTokens: 500_000, MaxOutputTokens: 8192, Timeout: 5 * time.Minute}
+// DefaultLimits allow a thorough investigation, and ten of the largest in a day.
+var DefaultLimits = Limits{MaxSteps: 16, MaxTokens: 500_000, MaxOutputTokens: 8192, Timeout: 5 * time.Minute, DailyTokens: 5_000_000}
 
 // Assistant is safe for concurrent use.
 type Assistant struct {
@@ -124,7 +126,7 @@ func (t *Turn) proposal() *ToolCall {
 	return &calls[at]
 }
 
-// ask adds a question, which declines any write that was waiting for a decision.
+// ask adds a question, which declines any write that was waiting for a decision. Past the daily limit it is refused.
 func (t *Turn) ask(ctx context.Context, tx store.Tx, question string) error {
 	if len(t.entries) >= maxMessages {
 		return errs.Conflict.Errorf("this conversation has reached %d messages; begin a new one", maxMessages)
@@ -135,6 +137,15 @@ func (t *Turn) ask(ctx context.Context, tx store.Tx, question string) error {
 		}
 	}
 	t.entries = append(t.entries, entry{ChatMessage: ChatMessage{Place: len(t.entries), Time: time.Now().UTC(), FromUser: true, Text: question}})
+	now := time.Now()
+	today := allowanceOf(ctx, t.Limits.DailyTokens, now)
+	room, err := today.room(ctx, tx, estimateTokens(t.request(ctx, false)), t.Limits.MaxOutputTokens)
+	if err != nil {
+		return err
+	}
+	if room <= 0 {
+		return today.refusal(now)
+	}
 	return insert(ctx, tx, t.conversation.ID, *t.last())
 }
 

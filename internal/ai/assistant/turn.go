@@ -79,9 +79,21 @@ func (t *Turn) step(ctx context.Context, isLast bool) (again bool, err error) {
 	var next entry
 	request := t.request(ctx, isLast)
 	inputTokens := estimateTokens(request)
-	request.MaxOutputTokens = min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-inputTokens)
-	if request.MaxOutputTokens <= 0 {
+	wanted := min(t.Limits.MaxOutputTokens, t.Limits.MaxTokens-t.tokens-inputTokens)
+	if wanted <= 0 {
 		next.Notice = fmt.Sprintf("Stopped at the limit of %d tokens for one question. Ask again to go on.", t.Limits.MaxTokens)
+		return false, t.add(ctx, next)
+	}
+	today := allowanceOf(ctx, t.Limits.DailyTokens, time.Now())
+	err = t.change(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		request.MaxOutputTokens, err = today.reserve(ctx, tx, inputTokens, wanted)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	if request.MaxOutputTokens <= 0 {
+		next.Notice = today.notice()
 		return false, t.add(ctx, next)
 	}
 	var text strings.Builder
@@ -92,11 +104,23 @@ func (t *Turn) step(ctx context.Context, isLast bool) (again bool, err error) {
 		}
 	})
 	next.Text = text.String()
-	t.tokens += reply.Tokens
-	if reply.Tokens == 0 {
-		t.tokens += inputTokens + estimateTokens(llm.Request{Messages: []llm.Message{{Text: next.Text, Calls: reply.Calls}}})
+	used := reply.Tokens
+	// A provider's refusal or outage costs nothing, but a request that the user stopped may.
+	isFree := err != nil && ctx.Err() == nil && next.Text == ""
+	if used == 0 && !isFree {
+		used = inputTokens + estimateTokens(llm.Request{Messages: []llm.Message{{Text: next.Text, Calls: reply.Calls}}})
 	}
+	t.tokens += used
 	next.Notice = t.noticeFor(ctx, next.Text, reply, err, isLast)
+	if reply.Cut && request.MaxOutputTokens < wanted {
+		next.Notice = today.notice()
+	}
+	err = t.change(ctx, func(ctx context.Context, tx store.Tx) error {
+		return today.charge(ctx, tx, used-inputTokens-request.MaxOutputTokens)
+	})
+	if err != nil {
+		return false, err
+	}
 	if next.Notice != "" || len(reply.Calls) == 0 {
 		return false, t.add(ctx, next)
 	}
@@ -155,12 +179,18 @@ func (t *Turn) saveLast(ctx context.Context) error {
 	})
 }
 
+// store is change, after which the last message is sent as it now is.
 func (t *Turn) store(ctx context.Context, write func(context.Context, store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
-	defer cancel()
-	err := t.db.Change(ctx, func(tx store.Tx) error { return write(ctx, tx) })
+	err := t.change(ctx, write)
 	if err == nil {
 		t.send(TurnEvent{Message: &t.last().ChatMessage})
 	}
 	return err
+}
+
+// change runs a transaction, even if the turn was cancelled.
+func (t *Turn) change(ctx context.Context, write func(context.Context, store.Tx) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
+	return t.db.Change(ctx, func(tx store.Tx) error { return write(ctx, tx) })
 }

@@ -45,10 +45,16 @@ const (
 // httpClient follows no redirect, which could take the key elsewhere.
 var httpClient = &http.Client{Transport: boundedTransport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return errRedirected }}
 
+// transport is not the process's default one, so that closing its connections leaves those of others.
+var transport = http.DefaultTransport.(*http.Transport).Clone()
+
+// CloseIdleConnections ends those that are kept between questions. Each has goroutines, which would outlive a reload.
+func CloseIdleConnections() { transport.CloseIdleConnections() }
+
 type boundedTransport struct{}
 
 func (boundedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	reply, err := http.DefaultTransport.RoundTrip(request)
+	reply, err := transport.RoundTrip(request)
 	if err == nil {
 		reply.Body = http.MaxBytesReader(nil, reply.Body, maxReplyBytes)
 	}
