@@ -19,13 +19,16 @@ func NewRootCommand(version string, components func() (otelcol.Factories, error)
 	// A replica or a maintainer has extensions and no pipeline. This fails only in a Collector that allows that without a gate.
 	_ = featuregate.GlobalRegistry().Set("service.AllowNoPipelines", true)
 	reloads := &reloader{components: components}
+	validate := &validation{components: components}
 	root := otelcol.NewCommand(otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "tarn", Description: "Tarn", Version: buildVersion(version)},
 		Factories: reloads.beginLoad,
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
-			ProviderFactories: providers(reloads.files()),
+			ProviderFactories:  providers(reloads.files()),
+			ConverterFactories: validate.converters(),
 		}},
 	})
+	validate.attach(root)
 	root.Short = "An OpenTelemetry Collector that is also the backend"
 	root.Long = `With no command, tarn takes OTLP and serves queries until it is stopped.
 

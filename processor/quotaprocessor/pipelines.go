@@ -10,11 +10,6 @@ import (
 	"github.com/tarnhq/tarn/internal/ingest/writepath"
 )
 
-// synchronousProcessors are the types that are known to pass on all that they keep within the same call, with its
-// context. A request that one of them dropped whole looks just like one that batch has put aside, so this cannot be found
-// out while running. A type that is missing here costs exactness, and never the limit.
-var synchronousProcessors = []string{"filter", "memory_limiter", "quota", "transform"}
-
 const lakeExporter = "ducklake"
 
 // findObstacle says why rows that pass a quota processor may be kept without their ticket reaching a lake's writer.
@@ -28,7 +23,7 @@ func findObstacle(pipelines writepath.Pipelines, signal pipeline.Signal, id comp
 		}
 		found = true
 		for _, later := range p.Processors[at+1:] {
-			if !slices.Contains(synchronousProcessors, later.Type().String()) {
+			if !writepath.IsSynchronous(component.KindProcessor, later) {
 				return fmt.Sprintf("%s follows it in the pipeline %s, and may forget the sender", later, name)
 			}
 		}

@@ -52,6 +52,7 @@ type Pipelines map[pipeline.ID]Pipeline
 
 // Pipeline lists components in their configured order.
 type Pipeline struct {
+	Receivers  []component.ID `mapstructure:"receivers"`
 	Processors []component.ID `mapstructure:"processors"`
 	Exporters  []component.ID `mapstructure:"exporters"`
 }
