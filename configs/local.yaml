@@ -7,6 +7,7 @@ extensions:
   maintenance: # retention that is not set is what the lake last had, and 30 days in a new one
     # retention: {max_age: 90d}
   control:
+    secret_key: ${env:TARN_SECRET_KEY:-} # encrypts channels' secrets; by default Tarn makes control/secret.key
   alerts:
   query:
     endpoint: ${env:TARN_HTTP:-127.0.0.1:7480}

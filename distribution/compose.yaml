@@ -11,6 +11,7 @@ x-node: &node
     TARN_URL: ${TARN_URL:-http://localhost:7480}
     TARN_POSTGRES: postgres://tarn@postgres/tarn
     PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password}
+    TARN_SECRET_KEY: ${TARN_SECRET_KEY:-}
     TARN_S3_ENDPOINT: http://s3:8333
     TARN_S3_BUCKET: telemetry
     AWS_REGION: us-east-1

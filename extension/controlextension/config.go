@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/secrets"
 	"github.com/tarnhq/tarn/internal/control/sso"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -25,12 +26,16 @@ type Config struct {
 	Lake component.ID `mapstructure:"lake"`
 	// Database, if set, is PostgreSQL, in which several nodes share the state. By default it is a file in the lake's directory.
 	Database configopaque.String `mapstructure:"database"`
+	// SecretKey encrypts channels' secrets. By default a lake of one node keeps a key in its directory.
+	SecretKey configopaque.String `mapstructure:"secret_key"`
 	// LoginLifetime is how long a login lasts.
 	LoginLifetime timeparse.Duration `mapstructure:"login_lifetime"`
 	// TrustScopeOrgID lets X-Scope-OrgID choose the tenant of a caller who has all tenants.
 	TrustScopeOrgID bool `mapstructure:"trust_scope_org_id"`
 	// Files is a directory of dashboards, alert rules and channels.
 	Files string `mapstructure:"files"`
+	// KeepsSender lists components that Tarn does not know, and that pass each request on with its context.
+	KeepsSender []component.ID `mapstructure:"keeps_sender"`
 	// OIDC turns single sign-on on.
 	OIDC configoptional.Optional[OIDCConfig] `mapstructure:"oidc"`
 
@@ -66,6 +71,11 @@ type RoleRule struct {
 func (c *Config) Validate() error {
 	if time.Duration(c.LoginLifetime) < time.Second {
 		return fmt.Errorf("login_lifetime is %s and must be at least 1s", c.LoginLifetime)
+	}
+	if c.SecretKey != "" {
+		if _, err := secrets.ParseKey(string(c.SecretKey)); err != nil {
+			return fmt.Errorf("secret_key: %w", err)
+		}
 	}
 	if c.Database != "" {
 		if err := postgres.Check(string(c.Database)); err != nil {

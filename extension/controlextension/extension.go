@@ -3,6 +3,7 @@ package controlextension
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/tarnhq/tarn/internal/control/accounts"
 	"github.com/tarnhq/tarn/internal/control/documents"
 	"github.com/tarnhq/tarn/internal/control/store"
+	"github.com/tarnhq/tarn/internal/ingest/tenancy"
 	"github.com/tarnhq/tarn/internal/monitor/dashboard"
 )
 
@@ -35,9 +37,10 @@ type controlExtension struct {
 }
 
 var (
-	_ extensioncapabilities.Dependent       = (*controlExtension)(nil)
-	_ extensioncapabilities.PipelineWatcher = (*controlExtension)(nil)
-	_ extensionauth.Server                  = (*controlExtension)(nil)
+	_ extensioncapabilities.Dependent             = (*controlExtension)(nil)
+	_ extensioncapabilities.PipelineWatcher       = (*controlExtension)(nil)
+	_ extensioncapabilities.ConfigSnapshotWatcher = (*controlExtension)(nil)
+	_ extensionauth.Server                        = (*controlExtension)(nil)
 )
 
 func (e *controlExtension) Dependencies() []component.ID { return []component.ID{e.config.Lake} }
@@ -53,7 +56,8 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 		return err
 	}
 	e.background, e.stop = context.WithCancel(context.Background())
-	if err := e.assemble(ctx, found.Lake.TenantNames); err != nil {
+	keys := documents.KeySource{Setting: string(e.config.SecretKey), Directory: filepath.Dir(directory.Control()), Generate: !found.Lake.IsShared()}
+	if err := e.assemble(ctx, keys, found.Lake.TenantNames); err != nil {
 		return err
 	}
 	// This comes before the key is written, so that a second control extension does not replace that of the first.
@@ -69,7 +73,7 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 }
 
 // assemble makes the parts that keep their state in the store.
-func (e *controlExtension) assemble(ctx context.Context, tenantsInLake func(context.Context) ([]string, error)) (err error) {
+func (e *controlExtension) assemble(ctx context.Context, keys documents.KeySource, tenantsInLake func(context.Context) ([]string, error)) (err error) {
 	parts := &e.parts
 	parts.SSO = e.config.provider()
 	parts.Accounts, err = accounts.New(ctx, parts.Store, accounts.Options{
@@ -84,8 +88,14 @@ func (e *controlExtension) assemble(ctx context.Context, tenantsInLake func(cont
 		return err
 	}
 	parts.Documents = documents.NewStore(parts.Store, parts.Accounts.Tenants).WithFiles(e.config.Files)
+	e.prepareSecrets(ctx, keys)
 	parts.Dashboards, err = documents.Register(parts.Documents, dashboard.Kind())
 	return err
+}
+
+// NotifyConfigSnapshot comes before any receiver starts, and its error stops the start.
+func (e *controlExtension) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) error {
+	return tenancy.Check(snapshot.Effective())
 }
 
 // Ready comes after every extension has started, and so has registered its kinds of document.

@@ -21,6 +21,8 @@ import (
 type location struct {
 	lake.Options
 	controlURL string
+	// secretKey is the control extension's setting.
+	secretKey string
 	// explicit says that the user chose it, and did not leave it to the default.
 	explicit bool
 }
@@ -33,7 +35,7 @@ func providers(files confmap.ProviderFactory) []confmap.ProviderFactory {
 func locate(ctx context.Context, configs []string) (location, error) {
 	if len(configs) == 0 {
 		directory := os.Getenv("TARN_DATA_DIR")
-		return location{Options: lake.Options{Directory: cmp.Or(directory, "./data")}, explicit: directory != ""}, nil
+		return location{Options: lake.Options{Directory: cmp.Or(directory, "./data")}, secretKey: os.Getenv("TARN_SECRET_KEY"), explicit: directory != ""}, nil
 	}
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: configs, ProviderFactories: providers(fileprovider.NewFactory()), DefaultScheme: "env"})
 	if err != nil {
@@ -54,6 +56,7 @@ func locate(ctx context.Context, configs []string) (location, error) {
 	return location{
 		Options:    lake.Options{Directory: lakeConfig.Directory, Storage: lakeConfig.Storage(), CatalogURL: string(lakeConfig.Catalog)},
 		controlURL: string(controlConfig.Database),
+		secretKey:  string(controlConfig.SecretKey),
 		explicit:   true,
 	}, nil
 }

@@ -37,7 +37,24 @@ func newRestoreCommand() *cobra.Command {
 				for _, path := range s.Skipped {
 					printLine(out, "Left out %s, which is damaged or missing. Run `tarn verify` for the remedy.", path)
 				}
+				if s.Control != nil {
+					printRestoredControl(out, *s.Control, *dryRun)
+				}
 			},
 		}, err
 	})
+}
+
+func printRestoredControl(out io.Writer, c backup.RestoredControl, dryRun bool) {
+	printLine(out, "%s %s. Users, their passwords and their roles are as they were then.", verbFor(dryRun, "Ended", "end"), count(c.LoginsEnded, "login"))
+	printLine(out, "%s %s.", verbFor(dryRun, "Brought back", "bring back"), count(int64(len(c.Tokens)), "token"))
+	if len(c.Tokens) > 0 {
+		printTokens(out, c.Tokens)
+		printLine(out, "Any that was revoked since the backup works again, until `tarn token revoke ID`.")
+	}
+	printNeedingKey(out, c.NeedKey)
+	if len(c.NeedKey) > 0 {
+		printLine(out, "Before you start Tarn, copy the old control/secret.key to the same place in the new data directory, or set TARN_SECRET_KEY. "+
+			"If the key is lost, save each of them again.")
+	}
 }

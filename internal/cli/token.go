@@ -18,6 +18,10 @@ func newTokenCommand() *cobra.Command {
 	return commandGroup("token", "Manage tokens for sending telemetry and for the API", newTokenListCommand(), newTokenCreateCommand(), newTokenRevokeCommand())
 }
 
+var printTokens = printAsTable([]string{"id", "name", "tenant", "role", "expires"}, func(t accounts.Token) []string {
+	return []string{t.ID, t.Name, formatTenant(t.Tenant), string(t.Role), formatTime(t.Expires)}
+})
+
 func newTokenListCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list", Short: "List the tokens", Args: cobra.NoArgs}
 	return operatorCommand(command, func([]string) (operation[[]accounts.Token], error) {
@@ -27,9 +31,7 @@ func newTokenListCommand() *cobra.Command {
 			direct: withAccounts(func(ctx context.Context, service *accounts.Service, _ tenantSizer) ([]accounts.Token, error) {
 				return service.Tokens(ctx)
 			}),
-			print: printAsTable([]string{"id", "name", "tenant", "role", "expires"}, func(t accounts.Token) []string {
-				return []string{t.ID, t.Name, formatTenant(t.Tenant), string(t.Role), formatTime(t.Expires)}
-			}),
+			print: printTokens,
 		}, nil
 	})
 }

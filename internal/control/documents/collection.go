@@ -14,7 +14,7 @@ import (
 )
 
 // Collection is the documents of one kind. Except for All, its methods act in the tenant of the context's caller,
-// whose permission they do not check. They return secrets as they are.
+// whose permission they do not check. They return secrets decrypted, unless the entry has a Problem.
 type Collection[T any] struct {
 	store *Store
 	kind  Kind[T]
@@ -40,14 +40,19 @@ func (c *Collection[T]) entry(r row) (Entry[T], error) {
 	if r.file != "" {
 		e.Source = FromFile
 	}
-	if err := json.Unmarshal([]byte(r.spec), &e.Spec); err != nil {
+	spec, err := c.store.whole(r)
+	if err != nil {
+		spec = r.spec
+		e.Problem = err.Error()
+	}
+	if err := json.Unmarshal([]byte(spec), &e.Spec); err != nil {
 		return e, errs.Damaged.Errorf("reading %s: %w", r.key, err)
 	}
 	return e, nil
 }
 
-func (c *Collection[T]) collect(ctx context.Context, from string, args ...any) ([]Entry[T], error) {
-	rows, err := store.Collect(ctx, c.store.db, (*row).targets, "SELECT "+columns+" FROM "+from, args...)
+func (c *Collection[T]) collect(ctx context.Context, query string, args ...any) ([]Entry[T], error) {
+	rows, err := store.Collect(ctx, c.store.db, (*row).targets, query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +90,7 @@ func localIn(tenant string) access.Caller {
 
 // List returns the tenant's documents, by id.
 func (c *Collection[T]) List(ctx context.Context) ([]Entry[T], error) {
-	entries, err := c.collect(ctx, "document WHERE kind = $1 AND tenant = $2", c.kind.Name, access.TenantOf(ctx))
+	entries, err := c.collect(ctx, selectCurrent+" WHERE kind = $1 AND tenant = $2", c.kind.Name, access.TenantOf(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +138,7 @@ func (c *Collection[T]) notFound(id string) error {
 
 // Versions returns the latest versions without their secrets, newest first.
 func (c *Collection[T]) Versions(ctx context.Context, id string) ([]Entry[T], error) {
-	entries, err := c.collect(ctx, "document_version"+byKey+" ORDER BY version DESC", c.kind.Name, access.TenantOf(ctx), id)
+	entries, err := c.collect(ctx, selectVersions+byKey+" ORDER BY version DESC", c.kind.Name, access.TenantOf(ctx), id)
 	if err != nil || len(entries) > 0 {
 		return entries, err
 	}
@@ -203,7 +208,7 @@ func (c *Collection[T]) save(ctx context.Context, spec T, find func(store.Tx) (r
 		if err != nil {
 			return err
 		}
-		saved, err = write(ctx, tx, current, "", next)
+		saved, err = c.store.write(ctx, tx, current, "", next)
 		return err
 	})
 	if err != nil {

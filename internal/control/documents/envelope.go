@@ -33,7 +33,7 @@ func readEnvelope(n *yaml.Node) (envelope, error) {
 			*texts[name] = value.Value
 		case texts[name] != nil:
 			err = cmp.Or(err, atLine(m.name.Line, "%s must be text", name))
-		case !slices.Contains([]string{"version", "source", "file", "updated", "updated_by"}, name): // an export has these
+		case !slices.Contains([]string{"version", "source", "file", "updated", "updated_by", "problem"}, name): // an export has these
 			err = cmp.Or(err, atLine(m.name.Line, "there is no field %q here; a document has kind, id and tenant, and all else goes under spec", name))
 		}
 	}

@@ -63,7 +63,7 @@ func (s *Store) load(ctx context.Context, files []file) error {
 	defer s.loading.Unlock()
 	s.pending.Store(true)
 	tenants := s.tenants()
-	stored, err := store.Collect(ctx, s.db, (*row).targets, "SELECT "+columns+" FROM document WHERE file <> ''")
+	stored, err := store.Collect(ctx, s.db, (*row).targets, selectCurrent+" WHERE file <> ''")
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (p *loadPlan) apply(ctx context.Context, tx store.Tx) error {
 		if err != nil {
 			return err
 		}
-		if _, err := write(byFile(d.file), tx, current, d.file, d.encoded); err != nil {
+		if _, err := p.store.write(byFile(d.file), tx, current, d.file, d.encoded); err != nil {
 			return err
 		}
 	}

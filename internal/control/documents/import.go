@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/control/secrets"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
@@ -37,7 +38,7 @@ func (c *Collection[T]) Import(ctx context.Context, content []byte, ifTaken IfTa
 			if err != nil {
 				return err
 			}
-			saved, err := write(ctx, tx, current, "", next.encoded)
+			saved, err := c.store.write(ctx, tx, current, "", next.encoded)
 			if err != nil {
 				return err
 			}
@@ -116,5 +117,8 @@ func (k Kind[T]) readSpec(n *yaml.Node, environment bool) (T, encoded, error) {
 // readFileSpec alone expands ${env:NAME}. An import does not, or any editor could read the server's environment.
 func (c *Collection[T]) readFileSpec(n *yaml.Node) (encoded, error) {
 	_, next, err := c.kind.readSpec(n, c.kind.Environment)
+	if err == nil && next.hasSecrets() && len(c.store.keys) == 0 {
+		return next, secrets.ErrNoKey // as this file's mistake, it holds up no other
+	}
 	return next, err
 }

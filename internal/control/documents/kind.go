@@ -25,6 +25,7 @@ type Kind[T any] struct {
 	// BuiltIn is optional. It gives the read-only documents that the context's caller has, by id. A file can replace one.
 	BuiltIn func(context.Context) map[string]T
 	// WithoutSecrets is optional. It gives the copy that the history keeps, and must not change its argument.
+	// A document that differs from that copy is stored encrypted.
 	WithoutSecrets func(T) T
 	// Environment lets files, and only files, say ${env:NAME} in a string.
 	Environment bool
@@ -50,6 +51,7 @@ type Entry[T any] struct {
 	File      string    `json:"file,omitempty"`
 	Updated   time.Time `json:"updated,omitzero" required:"false"`
 	UpdatedBy string    `json:"updated_by,omitempty"`
+	Problem   string    `json:"problem,omitempty" doc:"Why its secrets cannot be read, and the remedy. The spec is then without them"`
 	Spec      T         `json:"spec"`
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/control/secrets"
 	"github.com/tarnhq/tarn/internal/control/store"
 )
 
@@ -23,6 +24,7 @@ const versionsKept = 50
 type Store struct {
 	db      *store.Store
 	tenants func() []string
+	keys    secrets.Keys
 	// kinds holds each registered Collection, by its kind's name.
 	kinds sync.Map
 
@@ -67,25 +69,29 @@ type row struct {
 	updated   time.Time
 	updatedBy string
 	spec      string
+	// encrypted, if set, is the spec with its secrets.
+	encrypted string
 }
 
 const (
-	columns = "kind, tenant, id, version, file, updated, updated_by, spec"
-	values  = "($1, $2, $3, $4, $5, $6, $7, $8)"
-	byKey   = " WHERE kind = $1 AND tenant = $2 AND id = $3"
+	columns        = "kind, tenant, id, version, file, updated, updated_by, spec"
+	selectCurrent  = "SELECT " + columns + ", encrypted FROM document"
+	selectVersions = "SELECT " + columns + ", '' FROM document_version"
+	values         = "$1, $2, $3, $4, $5, $6, $7, $8"
+	byKey          = " WHERE kind = $1 AND tenant = $2 AND id = $3"
 )
 
 func (r *row) targets() []any {
-	return []any{&r.kind, &r.tenant, &r.id, &r.version, &r.file, store.Micros{Time: &r.updated}, &r.updatedBy, &r.spec}
+	return []any{&r.kind, &r.tenant, &r.id, &r.version, &r.file, store.Micros{Time: &r.updated}, &r.updatedBy, &r.spec, &r.encrypted}
 }
 
-func (r row) arguments(spec string) []any {
-	return []any{r.kind, r.tenant, r.id, r.version, r.file, store.At(r.updated), r.updatedBy, spec}
+func (r row) arguments() []any {
+	return []any{r.kind, r.tenant, r.id, r.version, r.file, store.At(r.updated), r.updatedBy, r.spec}
 }
 
 // read returns a row with version 0 if there is none.
 func read(ctx context.Context, db store.Querier, k key) (row, error) {
-	r, _, err := store.First(ctx, db, (*row).targets, "SELECT "+columns+" FROM document"+byKey, k.kind, k.tenant, k.id)
+	r, _, err := store.First(ctx, db, (*row).targets, selectCurrent+byKey, k.kind, k.tenant, k.id)
 	r.key = k
 	return r, err
 }
@@ -93,9 +99,12 @@ func read(ctx context.Context, db store.Querier, k key) (row, error) {
 // encoded is a checked spec, whole and as the history keeps it.
 type encoded struct{ spec, history string }
 
+func (e encoded) hasSecrets() bool { return e.spec != e.history }
+
 // write makes the version after current, unless nothing changes.
-func write(ctx context.Context, tx store.Tx, current row, file string, next encoded) (row, error) {
-	if current.spec == next.spec && current.file == file {
+func (s *Store) write(ctx context.Context, tx store.Tx, current row, file string, next encoded) (row, error) {
+	whole, unreadable := s.whole(current)
+	if unreadable == nil && whole == next.spec && current.file == file {
 		return current, nil
 	}
 	r := row{
@@ -104,19 +113,26 @@ func write(ctx context.Context, tx store.Tx, current row, file string, next enco
 		file:      file,
 		updated:   time.Now().UTC().Truncate(time.Microsecond),
 		updatedBy: cmp.Or(access.From(ctx).Name, "tarn"),
-		spec:      next.spec,
+		spec:      next.history,
+	}
+	if next.hasSecrets() {
+		encrypted, err := s.keys.Encrypt(next.spec, r.place())
+		if err != nil {
+			return r, err
+		}
+		r.encrypted = encrypted
 	}
 	// The condition catches another process that wrote since current was read.
-	written, err := tx.Do(ctx, "INSERT INTO document VALUES "+values+` ON CONFLICT (kind, tenant, id) DO UPDATE
-		SET version = excluded.version, file = excluded.file, updated = excluded.updated, updated_by = excluded.updated_by, spec = excluded.spec
-		WHERE document.version = excluded.version - 1`, r.arguments(r.spec)...)
+	written, err := tx.Do(ctx, "INSERT INTO document VALUES ("+values+`, $9) ON CONFLICT (kind, tenant, id) DO UPDATE
+		SET version = excluded.version, file = excluded.file, updated = excluded.updated, updated_by = excluded.updated_by, spec = excluded.spec, encrypted = excluded.encrypted
+		WHERE document.version = excluded.version - 1`, append(r.arguments(), r.encrypted)...)
 	if err != nil {
 		return r, err
 	}
 	if written == 0 {
 		return r, concurrentChange(ctx, tx, r.key)
 	}
-	if _, err := tx.Do(ctx, "INSERT INTO document_version VALUES "+values, r.arguments(next.history)...); err != nil {
+	if _, err := tx.Do(ctx, "INSERT INTO document_version VALUES ("+values+")", r.arguments()...); err != nil {
 		return r, err
 	}
 	if _, err := tx.Do(ctx, "DELETE FROM document_version"+byKey+" AND version <= $4", r.kind, r.tenant, r.id, r.version-versionsKept); err != nil {

@@ -25,6 +25,9 @@ func (s *Service) TestChannel(ctx context.Context, id string) (TestResult, error
 	if err != nil {
 		return TestResult{}, err
 	}
+	if channel.Problem != "" {
+		return TestResult{Failure: channel.Problem}, nil
+	}
 	link := s.options.SiteURL()
 	if link != "" {
 		link += "/alerts?tenant=" + url.QueryEscape(channel.Tenant)

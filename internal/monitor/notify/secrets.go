@@ -95,7 +95,7 @@ func (c Channel) checkNothingHidden() error {
 	secrets["url"] = c.URL
 	for _, path := range slices.Sorted(maps.Keys(secrets)) {
 		if strings.Contains(secrets[path], Hidden) {
-			return documents.At(path, "give it in full: a hidden value is kept only while the channel's address stays the same")
+			return documents.At(path, "give it in full: a hidden value is kept only while the channel's address stays the same, and Tarn has the key of its secrets")
 		}
 	}
 	return nil

@@ -205,9 +205,12 @@ func (s *Sender) backOff(failures int, last *Failure) time.Duration {
 // attempt sends a notice once, and records how that went.
 func (s *Sender) attempt(ctx context.Context, channel documents.Entry[Channel], d Delivery) (*Failure, error) {
 	var failure *Failure
-	if d.Notice.Server && !channel.Spec.ServerAlerts {
+	switch {
+	case d.Notice.Server && !channel.Spec.ServerAlerts:
 		failure = &Failure{Message: "the channel no longer takes alerts about the server", Final: true}
-	} else {
+	case channel.Problem != "":
+		failure = &Failure{Message: channel.Problem} // the notice waits for the key
+	default:
 		failure = channel.Spec.send(ctx, d.ID, d.Notice)
 		if failure != nil && ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -32,7 +32,9 @@ func newRig(t *testing.T) *rig {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "control.sqlite"))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	channels, err := documents.Register(documents.NewStore(db, func() []string { return []string{"main"} }), Channels)
+	keys, err := documents.KeySource{Directory: t.TempDir(), Generate: true}.Load(t.Context(), db)
+	require.NoError(t, err)
+	channels, err := documents.Register(documents.NewStore(db, func() []string { return []string{"main"} }).WithKeys(keys), Channels)
 	require.NoError(t, err)
 	r := &rig{NewSender(db, channels, zap.NewNop(), nil), t, access.With(t.Context(), access.Local())}
 	r.firstBackOff = time.Millisecond

@@ -59,15 +59,16 @@ func (m manifest) entries() []entry {
 
 // Summary describes a backup, and how much of it a command copied.
 type Summary struct {
-	Directory   string    `json:"directory"`
-	Snapshot    int64     `json:"snapshot"`
-	Time        time.Time `json:"time" doc:"It holds every record acknowledged before this"`
-	Rows        int64     `json:"rows"`
-	Files       int64     `json:"files" doc:"Data files, sidecars, the catalog and the control database"`
-	Bytes       int64     `json:"bytes"`
-	FilesCopied int64     `json:"files_copied"`
-	BytesCopied int64     `json:"bytes_copied"`
-	Skipped     []string  `json:"skipped,omitempty" doc:"Damaged files that a restore went on without"`
+	Directory   string           `json:"directory"`
+	Snapshot    int64            `json:"snapshot"`
+	Time        time.Time        `json:"time" doc:"It holds every record acknowledged before this"`
+	Rows        int64            `json:"rows"`
+	Files       int64            `json:"files" doc:"Data files, sidecars, the catalog and the control database"`
+	Bytes       int64            `json:"bytes"`
+	FilesCopied int64            `json:"files_copied"`
+	BytesCopied int64            `json:"bytes_copied"`
+	Skipped     []string         `json:"skipped,omitempty" doc:"Damaged files that a restore went on without"`
+	Control     *RestoredControl `json:"control,omitempty" doc:"Only a restore has it"`
 }
 
 func (s *Summary) describe(m manifest) {

@@ -37,7 +37,10 @@ func Check(ctx context.Context, directory string) (Summary, error) {
 			return summary, err
 		}
 	}
-	return summary, nil
+	if m.Control != nil {
+		summary.Control, err = previewControl(ctx, from, *m.Control)
+	}
+	return summary, err
 }
 
 func openBackup(ctx context.Context, directory string) (blob.Store, manifest, Summary, error) {
@@ -89,7 +92,8 @@ func Restore(ctx context.Context, directory string, into lake.Options, skipDamag
 		}
 	}
 	if m.Control != nil {
-		if err := restoreControl(ctx, l, from, *m.Control); err != nil {
+		summary.Control, err = restoreControl(ctx, l, from, *m.Control)
+		if err != nil {
 			return summary, err
 		}
 	}
