@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"strings"
 
@@ -18,23 +19,43 @@ type reloader struct {
 	components func() (otelcol.Factories, error)
 	// loading has the files of the present load, and good those of the one before.
 	loading, good map[string]*confmap.Retrieved
-	// reverting says that the next load is to use the good files.
-	reverting bool
+	// reverting says that the next load is to use the good files, and reverted that the present one does.
+	reverting, reverted bool
+
+	lifecycle lifecycle
+	drain     drain
 }
 
-// failedReload starts the Collector's error, which has no type.
-const failedReload = "failed to setup configuration components: "
+// These start the Collector's errors for the two halves of a reload, which have no types.
+const (
+	failedStop  = "failed to shutdown the retiring config: "
+	failedStart = "failed to setup configuration components: "
+)
 
+// survive runs one Collector after another, until one is told to stop, or fails with nothing to go back to.
 func (r *reloader) survive(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
+		ctx, cancel := context.WithCancel(command.Context())
+		defer cancel()
+		command.SetContext(ctx)
+		r.lifecycle.stopCollector = cancel
+		r.lifecycle.handleSignals()
 		for {
 			err := run(command, args)
-			if err == nil || !strings.HasPrefix(err.Error(), failedReload) {
+			switch {
+			case err == nil, r.lifecycle.isStopping() && errors.Is(err, context.Canceled):
+				return nil
+			case r.lifecycle.isStopping(), !r.lifecycle.isReloading():
 				return err
+			case strings.HasPrefix(err.Error(), failedStop):
+				command.PrintErrln("The old configuration did not stop cleanly, and the reload goes on:", strings.TrimPrefix(err.Error(), failedStop))
+			case r.reverted:
+				return err
+			default:
+				command.PrintErrln("The new configuration was refused, so Tarn goes on with the old one:", strings.TrimPrefix(err.Error(), failedStart))
+				r.reverting = true
+				runtime.GC() // closes the port of a server whose certificate did not load, which the Collector leaves open
 			}
-			command.PrintErrln("The new configuration was refused, so Tarn goes on with the old one:", strings.TrimPrefix(err.Error(), failedReload))
-			r.reverting = true
-			runtime.GC() // closes the port of a server whose certificate did not load, which the Collector leaves open
 		}
 	}
 }
@@ -42,6 +63,11 @@ func (r *reloader) survive(run func(*cobra.Command, []string) error) func(*cobra
 // beginLoad is what the Collector calls first in each load. Unless it is reverting, the load before it
 // has run, so that one's files are known to be good.
 func (r *reloader) beginLoad() (otelcol.Factories, error) {
+	if r.lifecycle.isStopping() {
+		return otelcol.Factories{}, context.Canceled
+	}
+	r.lifecycle.beginStart()
+	r.reverted = r.reverting
 	if r.reverting {
 		r.loading = r.good
 		r.reverting = false
@@ -49,7 +75,11 @@ func (r *reloader) beginLoad() (otelcol.Factories, error) {
 		r.good = r.loading
 		r.loading = map[string]*confmap.Retrieved{}
 	}
-	return r.components()
+	factories, err := r.components()
+	for name, factory := range factories.Receivers {
+		factories.Receivers[name] = r.drain.bound(factory)
+	}
+	return factories, err
 }
 
 func (r *reloader) files() confmap.ProviderFactory {

@@ -12,7 +12,10 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/featuregate"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.uber.org/zap"
 )
+
+const commandName = "tarn"
 
 // NewRootCommand returns the command of a Collector made of components. With no version, it reports the module's.
 func NewRootCommand(version string, components func() (otelcol.Factories, error)) *cobra.Command {
@@ -21,8 +24,10 @@ func NewRootCommand(version string, components func() (otelcol.Factories, error)
 	reloads := &reloader{components: components}
 	validate := &validation{components: components}
 	root := otelcol.NewCommand(otelcol.CollectorSettings{
-		BuildInfo: component.BuildInfo{Command: "tarn", Description: "Tarn", Version: buildVersion(version)},
-		Factories: reloads.beginLoad,
+		BuildInfo:               component.BuildInfo{Command: commandName, Description: "Tarn", Version: buildVersion(version)},
+		Factories:               reloads.beginLoad,
+		DisableGracefulShutdown: true, // lifecycle handles those signals
+		LoggingOptions:          []zap.Option{reloads.lifecycle.followLog()},
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
 			ProviderFactories:  providers(reloads.files()),
 			ConverterFactories: validate.converters(),

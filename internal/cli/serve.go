@@ -24,7 +24,7 @@ func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
 	return config.Value.Set("yaml:" + configs.Local)
 }
 
-// prepareToServe sets up what belongs to the whole process: its memory limit and its signals.
+// prepareToServe sets up the memory of the whole process.
 func prepareToServe() error {
 	if _, err := memory.Plan(); err != nil {
 		return err
@@ -34,6 +34,5 @@ func prepareToServe() error {
 	}
 	memory.Start(uint64(min(128*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
-	holdSignals()
 	return nil
 }
