@@ -113,7 +113,7 @@ func (r *Runner) inherit(ctx context.Context, storedText string) (Settings, erro
 	settings := r.settings
 	settings.Kept = chosen.apply(last.Kept)
 	r.logger.Info("Retention is what the configuration sets, and otherwise what the lake last had.",
-		zap.Stringer("retention", settings.Retention), zap.Duration("snapshots.keep", settings.KeepSnapshots))
+		zap.Stringer("retention", settings.Retention), zap.Stringer("snapshots.keep", settings.KeepSnapshots))
 	var err error
 	settings.Notice, err = r.giveNotice(ctx, chosen.applyHarmless(last.Kept), settings.Kept, tables, listErr == nil)
 	return settings, err

@@ -67,9 +67,13 @@ func (r *Runner) giveNotice(ctx context.Context, from, to Kept, tables []catalog
 	agreed, added := retention.Change{From: from.Retention, To: to.Retention}.Plan(tables, notice.Until)
 	r.logRemovals(zap.InfoLevel, "Rows are due, and retention will remove them.", agreed)
 	r.logRemovals(zap.WarnLevel, "The new retention will remove rows that the lake would have kept.", added)
+	if len(added) == 0 {
+		_, tooOld := retention.Change{From: withoutGrace(from.Retention), To: withoutGrace(to.Retention)}.Plan(tables, now)
+		r.logRemovals(zap.WarnLevel, "Rows that arrived recently are past the new max_age, and will go when their grace ends.", tooOld)
+	}
 	if keptAfter > keptBefore {
 		r.logger.Warn("The new snapshots.keep will expire snapshots that the lake would have kept.",
-			zap.Int64("snapshots", keptAfter-keptBefore), zap.Duration("was", from.KeepSnapshots))
+			zap.Int64("snapshots", keptAfter-keptBefore), zap.Stringer("was", from.KeepSnapshots))
 	}
 	mayRemoveUnseen := !complete && to.Retention.IsStricterThan(from.Retention)
 	if len(added) == 0 && keptAfter <= keptBefore && !mayRemoveUnseen {
@@ -78,6 +82,12 @@ func (r *Runner) giveNotice(ctx context.Context, from, to Kept, tables []catalog
 	r.logger.Warn("The new settings wait, and have removed nothing yet. If they are a mistake, correct them and reload, or stop Tarn. "+
 		"To apply them now, run `tarn maintain`.", zap.Time("until", notice.Until), zap.Stringer("meanwhile", from.Retention))
 	return notice, nil
+}
+
+func withoutGrace(p retention.Policy) retention.Policy {
+	p.Grace = 0
+	p.GraceFollowsAge = false
+	return p
 }
 
 // endNotice brings waiting settings into force, if there are any.

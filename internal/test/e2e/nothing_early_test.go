@@ -133,7 +133,7 @@ func TestAMistakenSettingIsAnnouncedAndCanBeTakenBack(t *testing.T) {
 
 func TestImportedRowsStayForTheirOwnMaxAge(t *testing.T) {
 	t.Parallel()
-	s := tarntest.Start(t, set(".retention.signals.traces.max_age=3d")...)
+	s := tarntest.Start(t, set(".retention.signals.traces.max_age=40d")...)
 	sendAged(s, 35)
 	g := telemetrytest.NewGenerator(1)
 	g.Start, g.Spread = time.Now().AddDate(0, 0, -35), time.Second
@@ -142,11 +142,14 @@ func TestImportedRowsStayForTheirOwnMaxAge(t *testing.T) {
 	outlook := getJSON[health.Outlook](t, s, "lake/outlook")
 	require.Len(t, outlook.Tables, 2)
 	for _, table := range outlook.Tables {
-		days := map[string]int{"logs": 30, "spans": 3}[table.Table]
+		days := map[string]int{"logs": 30, "spans": 40}[table.Table]
 		require.WithinDuration(t, time.Now().AddDate(0, 0, days), table.Next.At, 2*time.Hour, table.Table)
 		require.WithinDuration(t, time.Now().AddDate(0, 0, -35), table.Oldest, 25*time.Hour, table.Table)
 	}
 	require.Equal(t, "unknown", outlook.Trend, "an import of old rows is no trend")
+
+	restartWith(s, ".retention.signals.traces.max_age=3d")
+	require.Equal(t, `["spans",5]`, lastLogged(t, s, "will go when their grace ends").Get("[table,rows]").Raw)
 }
 
 func TestADryRunChangesNothingAndAgreesWithTheCycle(t *testing.T) {
