@@ -84,6 +84,7 @@ func NewOutlook(status Status, tables []catalog.Parts, policy retention.Policy, 
 		growsForEver = growsForEver || rule.MaxAge == 0 && rate > 0
 		o.Tables = append(o.Tables, row)
 	}
+	sizes[0] = float64(status.LiveBytes) // what is overdue is still there
 	switch {
 	case isArriving && !lacksHistory:
 		o.project(status, sizes, growsForEver)

@@ -51,6 +51,7 @@ func TestOutlook(t *testing.T) {
 
 	o = outlook(tenDays, 3*day, 0, roomy)
 	require.Equal(t, []any{now, int64(70)}, []any{o.Tables[0].Next.At, o.Tables[0].Next.Rows}, "all that is overdue is next")
+	check(outlook(steady(60, day), 30*day, 0, roomy), "levels_off", 31_000, 1)
 
 	o = outlook(tenDays, 0, 0, roomy)
 	require.Equal(t, "unlimited", o.Trend)

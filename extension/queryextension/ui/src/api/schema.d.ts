@@ -542,6 +542,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/lake/outlook": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Each table's oldest rows, what expires next, and where the size will level off */
+        get: operations["getOutlook"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/lake/retention": {
         parameters: {
             query?: never;
@@ -1525,6 +1542,18 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        DryRun: {
+            /** @description Why the cycle may remove another amount, if it may */
+            estimate?: string;
+            /** @description The settings that it would apply */
+            retention: string;
+            tables: components["schemas"]["Removal"][] | null;
+            /**
+             * Format: date-time
+             * @description New settings remove nothing by themselves before this
+             */
+            waits_until?: string;
+        };
         Edge: {
             callee: string;
             caller: string;
@@ -1731,6 +1760,34 @@ export interface components {
             time: string;
             /** Format: double */
             value?: number;
+        };
+        Expiry: {
+            /**
+             * Format: date-time
+             * @description They go in the first cycle after this
+             */
+            at: string;
+            /**
+             * Format: int64
+             * @description Files, their sidecars, and inlined rows
+             */
+            bytes: number;
+            /** Format: int64 */
+            files: number;
+            /**
+             * Format: date-time
+             * @description The time of the oldest of the rows
+             */
+            from: string;
+            /** Format: int64 */
+            rows: number;
+            table_name: string;
+            tenant: string;
+            /**
+             * Format: date-time
+             * @description The time of the newest
+             */
+            to: string;
         };
         FigureSeries: {
             count: number[] | null;
@@ -2030,6 +2087,8 @@ export interface components {
             user_agent: string;
         };
         MaintenanceRequest: {
+            /** @description Of a cycle: after the flush, only say which rows would go */
+            dry_run?: boolean;
             /**
              * @description Each begins with a flush, which makes every acknowledged record visible
              * @enum {string}
@@ -2045,6 +2104,8 @@ export interface components {
              */
             snapshot: number;
             task: string;
+            /** @description Only in a dry run, whose totals are in removed */
+            would_remove?: components["schemas"]["DryRun"];
         };
         Matcher: {
             label: string;
@@ -2233,6 +2294,32 @@ export interface components {
             to: string;
             /** @description There are over 500 */
             truncated: boolean;
+        };
+        Outlook: {
+            /**
+             * Format: date-time
+             * @description When, to the day; null if it has, or if that is not known
+             */
+            level_at: string | null;
+            /**
+             * Format: int64
+             * @description The size at which it ends
+             */
+            level_bytes: number | null;
+            /** @description Those that have rows */
+            tables: components["schemas"]["TableOutlook"][] | null;
+            /** Format: date-time */
+            time: string;
+            /**
+             * @description What ends the growth. It is unknown with under an hour of recent rows
+             * @enum {string}
+             */
+            trend: "levels_off" | "max_bytes" | "fills_disk" | "unlimited" | "unknown";
+            /**
+             * Format: date-time
+             * @description Set while new settings, which these figures assume, wait before they remove anything
+             */
+            waits_until: string | null;
         };
         Overview: {
             /** Format: date-time */
@@ -2456,6 +2543,29 @@ export interface components {
             };
             points: components["schemas"]["PromQLPoint"][] | null;
         };
+        Removal: {
+            /**
+             * Format: int64
+             * @description Files, their sidecars, and inlined rows
+             */
+            bytes: number;
+            /** Format: int64 */
+            files: number;
+            /**
+             * Format: date-time
+             * @description The time of the oldest of the rows
+             */
+            from: string;
+            /** Format: int64 */
+            rows: number;
+            table_name: string;
+            tenant: string;
+            /**
+             * Format: date-time
+             * @description The time of the newest
+             */
+            to: string;
+        };
         Removed: {
             /**
              * Format: int64
@@ -2480,6 +2590,8 @@ export interface components {
             dry_run?: boolean;
         };
         RetentionResponse: {
+            /** @description No grace is set, so a table with an age of its own has that as its grace */
+            grace_follows_age: boolean;
             /**
              * Format: double
              * @description How long rows stay after they arrive, however old they are
@@ -2792,6 +2904,32 @@ export interface components {
              * @description It holds every record acknowledged before this
              */
             time: string;
+        };
+        TableOutlook: {
+            /**
+             * Format: double
+             * @description Of the rows whose times are in the last week; null with under an hour of them
+             */
+            bytes_per_day: number | null;
+            /**
+             * Format: int64
+             * @description Where its age limit holds its size; null if it has none, or the rate is not known
+             */
+            level_bytes: number | null;
+            /**
+             * Format: double
+             * @description 0 if rows never go for their age
+             */
+            max_age_seconds: number;
+            /** @description Absent if rows never go for their age */
+            next_expiry?: components["schemas"]["Expiry"];
+            /**
+             * Format: date-time
+             * @description The time of the oldest row
+             */
+            oldest: string;
+            table_name: string;
+            tenant: string;
         };
         TableRetention: {
             /**
@@ -4414,6 +4552,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Compaction"][] | null;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getOutlook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outlook"];
                 };
             };
             /** @description Error */

@@ -4,9 +4,9 @@ import { Loaded } from '../../components/states';
 import { Notice, Stat, Stats } from '../../components/surfaces';
 import { Page } from '../../frames/Page';
 import { RefreshButton, ZoneChoice } from '../../frames/TimePicker';
-import { useClock } from '../../lib/clock';
-import { formatBytes, formatCount, formatNumber, formatValue, plural } from '../../lib/format';
+import { formatBytes, formatCount, formatValue, plural } from '../../lib/format';
 import { LakeCharts } from './LakeCharts';
+import { Expiry, Level, WaitingRetention } from './LakeOutlook';
 import { Compactions, Gate, Retention, tooManySmallFiles, Usage } from './LakeTables';
 
 type Lake = Schemas['LakeResponse'];
@@ -26,6 +26,7 @@ export default function LakePage() {
             <Warnings lake={lake} />
             <KeyStats lake={lake} />
             <LakeCharts lake={lake} />
+            <Expiry hasSizeLimit={lake.max_bytes > 0} />
             <Usage lake={lake} />
             <div className="columns wide">
               <Gate lake={lake} />
@@ -46,6 +47,7 @@ function Warnings({ lake }: { lake: Lake }) {
     <>
       {lake.refusing && <Notice tone="danger">Telemetry is being refused: {lake.refusing}</Notice>}
       {lake.last_error && <Notice tone="danger">Upkeep failed, and will be tried again: {lake.last_error}</Notice>}
+      <WaitingRetention />
       {lake.unreadable_files > 0 && (
         <Notice tone="danger">
           Merges met {plural(lake.unreadable_files, 'damaged file')}. Run <code>tarn verify</code>.
@@ -59,22 +61,18 @@ function Warnings({ lake }: { lake: Lake }) {
 }
 
 function KeyStats({ lake }: { lake: Lake }) {
-  const clock = useClock();
   const total = (field: 'rows' | 'files' | 'small_files') =>
     (lake.tables ?? []).reduce((sum, table) => sum + table[field], 0);
   const growth = lake.growth_bytes_per_day;
-  const limit = lake.nearest_limit === 'disk' ? 'Fills the disk' : 'Meets its limit';
-  const projection = lake.full_at
-    ? `${limit} on ${clock.full(lake.full_at).slice(0, 10)}`
-    : 'No limit within ten years';
   return (
     <Stats>
       <Stat label="Size" value={formatBytes(lake.live_bytes)} note={plural(total('rows'), 'row')} />
       <Stat
         label="Growth a day"
         value={formatValue(growth, 'bytes')}
-        note={growth === null ? 'Known after an hour' : projection}
+        note={growth === null ? 'Known after an hour' : 'Over the last day'}
       />
+      <Level />
       <Stat
         label="Free disk"
         value={formatBytes(lake.disk_free_bytes)}
@@ -86,11 +84,6 @@ function KeyStats({ lake }: { lake: Lake }) {
         value={formatCount(total('small_files'))}
         note={`of ${plural(total('files'), 'file')}`}
         bad={isBehindWithMerges(lake)}
-      />
-      <Stat
-        label="Snapshots a minute"
-        value={formatNumber(lake.snapshots_per_minute)}
-        note={`${formatCount(lake.newest_snapshot - lake.oldest_snapshot + 1)} kept`}
       />
       <Stat
         label="Rollup lag"

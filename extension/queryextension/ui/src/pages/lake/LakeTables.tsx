@@ -92,8 +92,12 @@ export function Retention({ lake }: { lake: Lake }) {
         {(retention) => {
           const rows = [
             ['Size limit', lake.max_bytes ? formatBytes(lake.max_bytes) : 'none'],
-            ['Late rows stay at least', seconds(retention.grace_seconds)],
+            [
+              'Late rows stay at least',
+              retention.grace_follows_age ? 'as long as others' : seconds(retention.grace_seconds),
+            ],
             ['Snapshots stay', seconds(retention.keep_snapshots_seconds)],
+            ['Snapshots kept', formatCount(lake.newest_snapshot - lake.oldest_snapshot + 1)],
             ['Last merge', ago(lake.last_merge)],
             ['Last full cycle', ago(lake.last_cycle)],
           ];
