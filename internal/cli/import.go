@@ -21,6 +21,9 @@ func newImportCommand() *cobra.Command {
 A file may hold JSON, JSON Lines, protobuf or the file exporter's framed messages, and may be
 compressed with gzip or zstd. Format and signal are detected from the content.
 
+However old they are, records stay for retention's max_age from their arrival, unless the lake
+has a grace of its own or reaches max_bytes.
+
 With --shift-to-now, files whose times overlap or lie within an hour of each other are one
 capture. Each capture moves as a whole, so that its newest record lands at the present.`,
 		Example: `  tarn import traces.jsonl.gz logs.json
