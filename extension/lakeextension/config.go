@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/query/worker"
 )
 
 // minMemory is about what DuckDB needs to scan one row group of each table.
@@ -77,10 +78,14 @@ func (c *Config) Validate() error {
 }
 
 func (c *Config) engineOptions() session.Options {
-	return session.Options{
+	options := session.Options{
 		MemoryBytes: int64(cmp.Or(c.MemoryLimit, memory.DuckDB.Size())),
 		SpillBytes:  int64(c.SpillLimit),
 		Threads:     cmp.Or(c.Threads, runtime.GOMAXPROCS(0)),
 		Readers:     c.Readers,
 	}
+	if c.MemoryLimit != 0 {
+		options.WorkerBytes = worker.MemoryFor(int64(c.MemoryLimit))
+	}
+	return options
 }

@@ -37,7 +37,7 @@ func TestEverySetting(t *testing.T) {
 		S3:     &bucket, Cache: CacheConfig{MaxBytes: 20 * bytesize.GiB},
 	}, config)
 	require.Equal(t, lake.Storage{S3: bucket, CacheBytes: 20 << 30}, config.Storage())
-	require.Equal(t, session.Options{MemoryBytes: 2 << 30, SpillBytes: 1 << 30, Threads: 3, Readers: 8}, config.engineOptions())
+	require.Equal(t, session.Options{MemoryBytes: 2 << 30, SpillBytes: 1 << 30, Threads: 3, Readers: 8, WorkerBytes: (2560 + 32) << 20}, config.engineOptions())
 }
 
 func TestInvalidConfigs(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/danielgtaylor/huma/v2/negotiation"
+	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
@@ -98,7 +99,7 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 		defer cancel()
 		defer result.Close()
 		_, w := humago.Unwrap(reply)
-		// A client that stops reading must not keep its place among the readers.
+		// A client that stops reading must not keep its worker.
 		control := http.NewResponseController(w)
 		_ = control.SetWriteDeadline(started.Add(s.Timeout))
 		w.Header().Set("Content-Type", contentType)
@@ -110,6 +111,7 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 			err = result.WriteRows(ctx, w)
 		}
 		if err != nil {
+			s.Logger.Warn("A query's result was cut short.", zap.String("tenant", query.Tenant), zap.Error(err))
 			panic(http.ErrAbortHandler) // only a broken connection tells the client that rows are missing
 		}
 		_ = control.SetWriteDeadline(time.Time{})

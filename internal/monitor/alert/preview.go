@@ -75,6 +75,7 @@ func (s *Service) Preview(ctx context.Context, request PreviewRequest) (Preview,
 	if len(times) == 1 {
 		p.holdFor = 0
 	}
+	p.isPreview = true
 	readings, err := p.source.read(ctx, s.data, p, times)
 	if err != nil {
 		return Preview{}, s.previewFailure(ctx, p, err)

@@ -85,6 +85,8 @@ type compiledRule struct {
 	window, holdFor, every, repeat time.Duration
 	// emptyIsFine says that no result means that nothing is wrong, as with a count of errors by service.
 	emptyIsFine bool
+	// isPreview says that no alert depends on its results.
+	isPreview bool
 }
 
 // Check says what is wrong with a rule.

@@ -46,7 +46,7 @@ func (p *compiledRule) sqlAt(at time.Time) string {
 func readSQL(ctx context.Context, d *Data, p *compiledRule, times []time.Time) ([]reading, error) {
 	return readEach(times, func(at time.Time) ([]sample, error) {
 		text := p.sqlAt(at)
-		result, err := d.Engine.Run(ctx, session.Query{Tenant: p.tenant, SQL: text, Snapshot: lake.Newest, MaxRows: maxGroups})
+		result, err := d.Engine.Run(ctx, session.Query{Tenant: p.tenant, SQL: text, Snapshot: lake.Newest, MaxRows: maxGroups, Urgent: !p.isPreview})
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ package duckdb
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,8 +27,6 @@ type Options struct {
 	Directories []string
 	// Database, if set, is a DuckDB file to attach under the name Attached.
 	Database string
-	// GuardSizes is for a DB that runs users' SQL. It makes functions such as repeat refuse to build a huge value.
-	GuardSizes bool
 	// CacheFooters keeps the footer of every Parquet file that is read, until the DB is closed or its memory is full.
 	CacheFooters bool
 }
@@ -63,10 +60,7 @@ func Open(ctx context.Context, options Options) (*DB, error) {
 
 // setupStatements end by locking the settings.
 func (o Options) setupStatements() []string {
-	var statements []string
-	if o.GuardSizes {
-		statements = append(statements, sizeGuards...)
-	}
+	statements := []string{"CREATE SCHEMA " + InlinedSchema}
 	if o.Database != "" {
 		statements = append(statements, "ATTACH "+QuoteText(o.Database)+" AS "+Attached)
 	}
@@ -102,26 +96,6 @@ func (db *DB) Connect(ctx context.Context) (*sql.Conn, error) { return db.pool.C
 func (db *DB) Exec(ctx context.Context, statements string) error {
 	_, err := db.pool.ExecContext(ctx, statements)
 	return err
-}
-
-// Appender adds rows to a table, far faster than INSERT does.
-type Appender = goduckdb.Appender
-
-// Append calls fill with an appender to a table. If it fails, the table may hold some of the rows.
-func (db *DB) Append(ctx context.Context, schema, table string, fill func(*Appender) error) error {
-	conn, err := db.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return conn.Raw(func(raw any) error {
-		appender, err := goduckdb.NewAppenderFromConn(raw.(driver.Conn), schema, table)
-		if err != nil {
-			return err
-		}
-		err = fill(appender)
-		return errors.Join(err, appender.Close())
-	})
 }
 
 // Close stops DuckDB.

@@ -53,7 +53,7 @@ func TestAConnectionsViewsAreItsOwn(t *testing.T) {
 func TestFailuresHaveKinds(t *testing.T) {
 	t.Parallel()
 	directory := t.TempDir()
-	f := open(t, duckdb.Options{MemoryBytes: 32 << 20, SpillBytes: 1 << 20, Threads: 1, GuardSizes: true, Directories: []string{directory + "/"}})
+	f := open(t, duckdb.Options{MemoryBytes: 32 << 20, SpillBytes: 1 << 20, Threads: 1, Directories: []string{directory + "/"}})
 	for _, c := range []struct {
 		sql       string
 		kind      errs.Kind
@@ -61,7 +61,6 @@ func TestFailuresHaveKinds(t *testing.T) {
 	}{
 		{"SELECT nothing", errs.BadInput, true},
 		{"SELECT 'soon'::INTEGER", errs.BadInput, true},
-		{"SELECT repeat('x', 100000000)", errs.BadInput, true},
 		{"SELECT len(list(md5(range::VARCHAR))) FROM range(20000000)", errs.TooLarge, true},
 		{"FROM " + duckdb.ReadParquet([]string{filepath.Join(directory, "missing.parquet")}), errs.Internal, false},
 	} {

@@ -10,26 +10,39 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-// Failure is an error that DuckDB raised.
+// Failure is an error that DuckDB raised, or the end of a process in which it ran. It can be sent between processes.
 type Failure struct {
 	// Message lacks the excerpt of SQL that DuckDB adds, which is of the statement around the user's.
 	Message string
-	class   goduckdb.ErrorType
+	Class   goduckdb.ErrorType
 }
+
+func (f Failure) Error() string { return f.Message }
+
+// OutOfMemory is the failure of a DuckDB whose process was ended for its memory.
+func OutOfMemory(cause string) Failure {
+	return Failure{Message: "Out of Memory Error: " + cause, Class: goduckdb.ErrorTypeOutOfMemory}
+}
+
+// Crash is the failure of a DuckDB whose process ended for another reason.
+func Crash(message string) Failure { return Failure{Message: message, Class: goduckdb.ErrorTypeFatal} }
 
 // FailureOf finds DuckDB's error in err.
 func FailureOf(err error) (Failure, bool) {
+	if failure, found := errors.AsType[Failure](err); found {
+		return failure, true
+	}
 	raised, found := errors.AsType[*goduckdb.Error](err)
 	if !found {
 		return Failure{}, false
 	}
 	message, _, _ := strings.Cut(raised.Msg, "\n\nLINE ")
-	return Failure{Message: message, class: raised.Type}, true
+	return Failure{Message: message, Class: raised.Type}, true
 }
 
 // Err is the failure with its kind, supposing that the files which the query read are sound.
 func (f Failure) Err() error {
-	switch f.class {
+	switch f.Class {
 	case goduckdb.ErrorTypeOutOfMemory:
 		cause, _, _ := strings.Cut(f.Message, "\n")
 		return errs.TooLarge.Errorf(
@@ -41,10 +54,16 @@ func (f Failure) Err() error {
 	}
 }
 
-var queryMistake = regexp.MustCompile(`^(Parser|Catalog|Conversion|Out of Range|Out of Memory|Binder) Error|JSON|would build a value`)
+var queryMistake = regexp.MustCompile(`^(Parser|Catalog|Conversion|Out of Range|Out of Memory|Binder) Error|JSON`)
 
 // IsQueryMistake reports that the message is one which a mistake in a query gives, and a damaged page does not.
 func (f Failure) IsQueryMistake() bool { return queryMistake.MatchString(f.Message) }
+
+// IsOutOfMemory reports that more memory or spill space would have helped.
+func IsOutOfMemory(err error) bool {
+	failure, found := FailureOf(err)
+	return found && failure.Class == goduckdb.ErrorTypeOutOfMemory
+}
 
 var corruption = regexp.MustCompile(`^(IO|Serialization|INTERNAL|FATAL|Data Corruption) Error`)
 

@@ -109,15 +109,38 @@ func isFormula(field string) bool {
 	return field != "" && strings.ContainsRune("=+-@\t\r", rune(field[0]))
 }
 
-// The driver copies a whole result out of DuckDB's memory limit, so rows are
-// fetched in pages, each sized from the one before.
+// The driver copies a whole result out of DuckDB's memory limit, so rows are fetched in pages.
 const (
-	firstPageRows = 128
-	maxPageRows   = 32 << 10
-	pageBytes     = 8 << 20
+	maxPageRows = 32 << 10
+	pageBytes   = 2 << 20
 	// cellOverhead is what a cell costs besides its text.
 	cellOverhead = 16
 )
+
+// pageEnds cuts a range of rows into pages of about pageBytes.
+func (r *Result) pageEnds(ctx context.Context, from, to int64) (ends []int64, err error) {
+	if r.IsSmall || to-from == 1 {
+		return []int64{to}, nil
+	}
+	measured, err := r.conn.QueryContext(ctx, fmt.Sprintf(
+		"SELECT coalesce(list_sum([*COLUMNS(*)]), 0)::BIGINT FROM (SELECT strlen(COLUMNS(*)) FROM %s WHERE rowid >= %d AND rowid < %d)", resultTable, from, to))
+	if err != nil {
+		return nil, err
+	}
+	defer measured.Close()
+	var size, width int64
+	for row := from; measured.Next(); row++ {
+		if err := measured.Scan(&width); err != nil {
+			return nil, err
+		}
+		if size > 0 && size+width > pageBytes {
+			ends = append(ends, row)
+			size = 0
+		}
+		size += width + cellOverhead*int64(len(r.Columns))
+	}
+	return append(ends, to), measured.Err()
+}
 
 // eachRow visits the rows in order. Their cells are valid only during the visit.
 func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cellKind) error) error {
@@ -128,35 +151,36 @@ func (r *Result) eachRow(ctx context.Context, visit func([]sql.NullString, []cel
 		targets[i] = &cells[i]
 		kinds[i] = kindOf(c.Type)
 	}
-	readPage := func(from, to int64) (size int64, err error) {
+	readPage := func(from, to int64) error {
 		page, err := r.conn.QueryContext(ctx, fmt.Sprintf("FROM %s WHERE rowid >= %d AND rowid < %d", resultTable, from, to))
 		if err != nil {
-			return 0, err
+			return err
 		}
 		defer page.Close()
 		for page.Next() {
 			if err := page.Scan(targets...); err != nil {
-				return 0, err
+				return err
 			}
 			for i := range cells {
 				cells[i].String = kinds[i].text(cells[i].String)
-				size += int64(len(cells[i].String)) + cellOverhead
 			}
 			if err := visit(cells, kinds); err != nil {
-				return 0, err
+				return err
 			}
 		}
-		return size, page.Err()
+		return page.Err()
 	}
-	count := int64(firstPageRows)
 	for from := int64(0); from < r.Rows; {
-		size, err := readPage(from, min(from+count, r.Rows))
+		ends, err := r.pageEnds(ctx, from, min(from+maxPageRows, r.Rows))
 		if err != nil {
 			return err
 		}
-		from += count
-		fitting := count * pageBytes / max(size, 1)
-		count = max(1, min(fitting, maxPageRows))
+		for _, end := range ends {
+			if err := readPage(from, end); err != nil {
+				return err
+			}
+			from = end
+		}
 	}
 	return nil
 }

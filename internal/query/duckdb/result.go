@@ -18,14 +18,21 @@ type Column struct {
 	Type string `json:"type" doc:"DuckDB's name for the type"`
 }
 
-// Result is a finished query. Its rows wait in a temporary table of its connection, under DuckDB's memory limit,
-// so every error of the query itself comes before the first byte of output. A connection holds one result at most.
-// It is for one goroutine, and must be closed before its connection is.
-type Result struct {
+// Summary is all of a result but its rows.
+type Summary struct {
 	Columns []Column
 	Rows    int64
 	// Truncated says that the query had more rows than it was allowed.
 	Truncated bool
+}
+
+// Result is a finished query. Its rows wait in a temporary table of its connection, under DuckDB's memory limit,
+// so every error of the query itself comes before the first byte of output. A connection holds one result at most.
+// It is for one goroutine, and must be closed before its connection is.
+type Result struct {
+	Summary
+	// IsSmall may be set if there is memory to copy every row at once. It spares WriteRows measuring them.
+	IsSmall bool
 
 	format Format
 	conn   *sql.Conn
@@ -65,11 +72,9 @@ func (db *DB) Run(ctx context.Context, conn *sql.Conn, query Select) (*Result, e
 		return nil, err
 	}
 	result := &Result{
-		Columns:   columns,
-		Rows:      min(stored, query.MaxRows),
-		Truncated: stored > query.MaxRows,
-		format:    query.Format,
-		conn:      conn,
+		Summary: Summary{Columns: columns, Rows: min(stored, query.MaxRows), Truncated: stored > query.MaxRows},
+		format:  query.Format,
+		conn:    conn,
 	}
 	if query.Format == Parquet {
 		if err := result.exportParquet(ctx, db.spillDirectory); err != nil {

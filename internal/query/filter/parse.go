@@ -22,7 +22,7 @@ func isKeyword(word string) bool {
 // parser is a recursive descent: or, and, term, and then text or a comparison.
 type parser struct {
 	scanner
-	depth, terms int
+	depth, terms, patternsSize int
 }
 
 // Parse reads a filter. An empty one holds for every row.
@@ -211,9 +211,7 @@ func (p *parser) operand(c Comparison) (Comparison, error) {
 	case c.Op == Equal && !quoted && (strings.HasPrefix(value.Text, "*") || strings.HasSuffix(value.Text, "*")):
 		err = Mistake(value.Position, "there are no wildcards", "use a regular expression, as in "+c.Key.String()+`~"^start", or put the value in quotes`)
 	case c.Op == Matches:
-		if _, bad := regexp.Compile(value.Text); bad != nil {
-			err = Mistake(value.Position, strings.TrimPrefix(bad.Error(), "error parsing regexp: "), "write an RE2 regular expression, in quotes")
-		}
+		err = p.checkPattern(value)
 	}
 	return c, err
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/query/duckdb"
+	"github.com/tarnhq/tarn/internal/query/filter"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -16,6 +18,8 @@ type sqlFor func(Source) string
 type sqlWriter struct {
 	// patterns are the regular expressions that it has met.
 	patterns []Matches
+	// nativeSize is the size of those that it has left to DuckDB.
+	nativeSize int
 }
 
 func (w *sqlWriter) write(condition Condition) sqlFor { return Interpret[sqlFor](w, condition) }
@@ -74,9 +78,18 @@ func (*sqlWriter) CompareNumber(n CompareNumber) sqlFor {
 	})
 }
 
+// maxNativeSize bounds the steps that DuckDB takes for a byte of text between two chances to stop a query.
+const maxNativeSize = 64
+
 func (w *sqlWriter) Matches(n Matches) sqlFor {
 	w.patterns = append(w.patterns, n)
-	return onField(n.Value, func(f Field) string { return "regexp_matches(" + f.Text + ", " + Literal(n.Pattern) + ")" })
+	function := duckdb.StoppableMatches
+	size, err := filter.PatternSize(n.Pattern)
+	if err == nil && w.nativeSize+size <= maxNativeSize {
+		function = "regexp_matches"
+		w.nativeSize += size
+	}
+	return onField(n.Value, func(f Field) string { return function + "(" + f.Text + ", " + Literal(n.Pattern) + ")" })
 }
 
 func (*sqlWriter) OneOf(n OneOf) sqlFor {

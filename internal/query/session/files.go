@@ -63,7 +63,7 @@ func (s *Session) fetch(ctx context.Context, whenFull filecache.WhenFull, files 
 	}
 	s.local = local
 	s.fetched = files
-	s.engine.renewal.record(files)
+	s.footers.record(files)
 	return nil
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
 )
 
-var roomy = session.Options{MemoryBytes: 512 << 20, SpillBytes: 1 << 30, Threads: 2, Readers: 2}
+var roomy = session.Options{MemoryBytes: 512 << 20, WorkerBytes: 2 << 30, SpillBytes: 1 << 30, Threads: 2, Readers: 2}
 
 type fixture struct {
 	*laketest.Lake

@@ -2,12 +2,10 @@ package session
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -16,10 +14,17 @@ import (
 )
 
 const (
-	inlinedSchema = "tarn_inlined"
+	// appendBytes is about how much is read from the catalog before DuckDB is given it.
+	appendBytes = 256 << 10
 	// staleBytes is how much a copy may hold that a query does not need, before it is replaced.
 	staleBytes = 8 << 20
 )
+
+// inlinedDB is the server's DuckDB or a worker's.
+type inlinedDB interface {
+	Exec(ctx context.Context, statements string) error
+	Append(ctx context.Context, table string, slices []duckdb.Slice) error
+}
 
 // inlinedCache keeps copies of inlined slices in DuckDB tables. A slice never changes,
 // so each is read from the catalog once, and a query picks its own by id.
@@ -27,7 +32,7 @@ const (
 // It is not a cache.Cache, and takes nothing from their budget. Its rows count against DuckDB's memory limit,
 // and a table can be dropped only when the last query that reads it has ended.
 type inlinedCache struct {
-	db   *duckdb.DB
+	db   inlinedDB
 	lake Lake
 
 	// mu guards these and every inlinedCopy. It is held while slices are loaded, so that none is loaded twice.
@@ -47,11 +52,8 @@ type inlinedCopy struct {
 	users int
 }
 
-func newInlinedCache(ctx context.Context, db *duckdb.DB, l Lake) (*inlinedCache, error) {
-	if err := db.Exec(ctx, "CREATE SCHEMA "+inlinedSchema); err != nil {
-		return nil, err
-	}
-	return &inlinedCache{db: db, lake: l, current: map[int64]*inlinedCopy{}}, nil
+func newInlinedCache(db inlinedDB, l Lake) *inlinedCache {
+	return &inlinedCache{db: db, lake: l, current: map[int64]*inlinedCopy{}}
 }
 
 // load returns a SELECT of the slices' rows, which is valid until release.
@@ -98,7 +100,7 @@ func (c *inlinedCache) createLocked(ctx context.Context, table catalog.Table) (*
 		}
 		return duckdb.QuoteName(column.Name) + " " + column.SQLType()
 	})
-	if err := c.db.Exec(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", inlinedSchema, held.name, columns)); err != nil {
+	if err := c.db.Exec(ctx, fmt.Sprintf("CREATE TABLE %s.%s (slice_id BIGINT, %s)", duckdb.InlinedSchema, held.name, columns)); err != nil {
 		return nil, err
 	}
 	c.current[table.ID] = held
@@ -113,7 +115,7 @@ func (c *inlinedCache) retireLocked(table catalog.Table) {
 func (c *inlinedCache) releaseLocked(held *inlinedCopy) {
 	held.users--
 	if held.users == 0 {
-		_ = c.db.Exec(context.Background(), "DROP TABLE "+inlinedSchema+"."+held.name) // a failure costs only memory
+		_ = c.db.Exec(context.Background(), "DROP TABLE "+duckdb.InlinedSchema+"."+held.name) // a failure costs only memory
 	}
 }
 
@@ -125,29 +127,26 @@ func (c *inlinedCache) fillLocked(ctx context.Context, held *inlinedCopy, table 
 			missing = append(missing, slice)
 		}
 	}
-	if len(missing) == 0 {
-		return nil
-	}
-	// ctx stops the loading between slices only, so that a cancelled query leaves a copy that the next can use.
+	// ctx stops the loading between groups only, so that a cancelled query leaves a copy that the next can use.
 	uncancelled := context.WithoutCancel(ctx)
-	return c.db.Append(uncancelled, inlinedSchema, held.name, func(appender *duckdb.Appender) error {
-		batch := rows.NewBatch(table.Schema)
-		for _, slice := range missing {
-			if ctx.Err() != nil {
-				break
-			}
-			batch.Reset()
+	for len(missing) > 0 && ctx.Err() == nil {
+		var group []duckdb.Slice
+		for size := int64(0); size < appendBytes && len(missing) > 0; missing = missing[1:] {
+			slice := missing[0]
+			batch := rows.NewBatch(table.Schema)
 			if err := c.lake.ReadSlice(uncancelled, table, slice, batch); err != nil {
 				return err
 			}
-			if err := appendBatch(appender, slice.ID, batch); err != nil {
-				return err
-			}
+			group = append(group, duckdb.Slice{ID: slice.ID, Rows: batch})
+			size += slice.Size
 			held.arrivals[slice.ID] = slice.FirstArrival
 			held.bytes += slice.Size
 		}
-		return nil //nolint:nilerr // load reports the cancellation, and keeps the copy
-	})
+		if err := c.db.Append(uncancelled, held.name, group); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // contradicts reports that the copy holds other rows under the id of one of the slices.
@@ -171,56 +170,5 @@ func (held *inlinedCopy) selectSlices(table *schema.Table, slices []catalog.Slic
 	})
 	// One literal, where an IN list would be an expression to bind for every slice.
 	return fmt.Sprintf("SELECT %s FROM %s.%s WHERE slice_id IN (SELECT unnest('[%s]'::BIGINT[]))",
-		columns, inlinedSchema, held.name, strings.Join(ids, ","))
-}
-
-func appendBatch(appender *duckdb.Appender, sliceID int64, batch *rows.Batch) error {
-	values := make([]driver.Value, 1+len(batch.Table.Columns))
-	values[0] = sliceID
-	for row := range int32(batch.Len) {
-		for i, c := range batch.Table.Columns {
-			values[1+i] = driverValue(c, batch.Vector(c), row)
-		}
-		if err := appender.AppendRow(values...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func driverValue(c *schema.Column, v *rows.Vector, row int32) driver.Value {
-	ref := v.Ref(row)
-	switch {
-	case ref == rows.Null:
-		return nil
-	case c.Is(schema.List):
-		list := []any{}
-		for word := range rows.Elements(v.Bytes(ref)) {
-			list = append(list, wordValue(c.Type, word))
-		}
-		return list
-	case c.HoldsBytes():
-		return string(v.Bytes(ref))
-	default:
-		return wordValue(c.Type, v.Word(ref))
-	}
-}
-
-func wordValue(t schema.Type, word int64) driver.Value {
-	switch t {
-	case schema.Boolean:
-		return word != 0
-	case schema.Int16:
-		return int16(word)
-	case schema.Int32:
-		return int32(word)
-	case schema.Uint64:
-		return uint64(word)
-	case schema.Float64:
-		return rows.WordFloat(word)
-	case schema.Timestamp:
-		return time.UnixMicro(word).UTC()
-	default:
-		return word
-	}
+		columns, duckdb.InlinedSchema, held.name, strings.Join(ids, ","))
 }

@@ -23,6 +23,7 @@ type Lake interface {
 	ReadSlice(ctx context.Context, table catalog.Table, slice catalog.Slice, batch *rows.Batch) error
 
 	// Files that DuckDB reads, which must be on this machine.
+	IsRemote() bool
 	LocalRoots() []string
 	CacheBytes() int64
 	IsLocal(file catalog.File) bool

@@ -2,11 +2,15 @@ package session
 
 import (
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/sqlguard"
+	"github.com/tarnhq/tarn/internal/query/worker"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -20,40 +24,113 @@ type Query struct {
 	Format   duckdb.Format
 	// Reports are the tables that the query may read besides the tenant's own.
 	Reports []Report
+	// Urgent is for an alert rule, which other queries must not keep from running.
+	Urgent bool
 }
 
-// Result is a finished query, whose rows wait in DuckDB. It holds its session until it is closed.
+// Result is a finished query, whose rows wait in its worker. It holds that and its snapshot until it is closed.
 type Result struct {
-	*duckdb.Result
+	duckdb.Summary
 	Snapshot int64
 	Stats    Stats
 
 	session *Session
+	worker  *worker.Worker
 }
 
-// Close frees the result, its snapshot and its place among the readers.
+// WriteRows streams the rows in the query's format.
+func (r *Result) WriteRows(ctx context.Context, to io.Writer) error {
+	return withKind(r.worker.WriteRows(ctx, to))
+}
+
+// withKind is Explain for an error that no file can have caused.
+func withKind(err error) error {
+	if failure, fromDuckDB := duckdb.FailureOf(err); fromDuckDB {
+		return failure.Err()
+	}
+	return err
+}
+
+// Close frees the result, its snapshot and its worker.
 func (r *Result) Close() { r.session.Close() }
 
-// Run checks and runs a query. It stops when ctx ends.
+// Run checks and runs a query in a worker process, which is killed if ctx ends first.
+// A query that does not fit in its part of the workers' memory is run once more, with all that is free.
 func (e *Engine) Run(ctx context.Context, q Query) (*Result, error) {
-	s, err := e.Begin(ctx, q.Snapshot)
-	if err != nil {
+	if err := sqlguard.CheckSize(q.SQL); err != nil {
 		return nil, err
 	}
-	result, err := s.run(ctx, q)
-	if err != nil {
-		defer s.Close()
-		return nil, s.Explain(ctx, err)
+	for {
+		result, err := e.runWithGrowth(ctx, q)
+		if !errors.Is(err, worker.ErrDisplaced) {
+			return result, err
+		}
 	}
-	return result, nil
 }
 
-func (s *Session) run(ctx context.Context, q Query) (*Result, error) {
+func (e *Engine) runWithGrowth(ctx context.Context, q Query) (*Result, error) {
+	claim := worker.Claim{Tenant: q.Tenant, Urgent: q.Urgent}
+	w, err := e.workers.Acquire(ctx, claim)
+	if err != nil {
+		return nil, withKind(err)
+	}
+	result, outOfMemory, failure := e.runIn(ctx, w, q)
+	if !outOfMemory {
+		return result, failure
+	}
+	w, err = e.workers.AcquireLarger(ctx, claim)
+	if errors.Is(err, worker.ErrNoMoreMemory) {
+		return nil, failure
+	}
+	if err != nil {
+		return nil, withKind(err)
+	}
+	result, _, failure = e.runIn(ctx, w, q)
+	return result, failure
+}
+
+// workerState is what the server knows of a worker's DuckDB.
+type workerState struct {
+	inlined *inlinedCache
+	footers footers
+}
+
+// runIn hands the worker on to the result, or else releases it.
+func (e *Engine) runIn(ctx context.Context, w *worker.Worker, q Query) (result *Result, outOfMemory bool, err error) {
+	state, known := w.State.(*workerState)
+	if !known {
+		state = &workerState{inlined: newInlinedCache(w.DB(), e.lake)}
+		w.State = state
+	}
+	s := &Session{engine: e, inlined: state.inlined, footers: &state.footers}
+	s.onClose(func() {
+		if state.footers.havePiledUp() {
+			w.Retire()
+		}
+		w.Release()
+	})
+	defer func() {
+		if result == nil {
+			s.Close()
+		}
+	}()
+	result, err = s.run(ctx, w, q)
+	if err == nil {
+		return result, false, nil
+	}
+	explained := s.Explain(ctx, err)
+	return nil, duckdb.IsOutOfMemory(err) && errs.KindOf(explained) == errs.TooLarge, explained
+}
+
+func (s *Session) run(ctx context.Context, w *worker.Worker, q Query) (*Result, error) {
+	if err := s.pin(ctx, q.Snapshot); err != nil {
+		return nil, err
+	}
 	var reportNames []string
 	for _, report := range q.Reports {
 		reportNames = append(reportNames, report.name)
 	}
-	checked, err := s.check(ctx, q.SQL, reportNames)
+	checked, err := w.Check(ctx, q.SQL, reportNames)
 	if err != nil {
 		return nil, err
 	}
@@ -64,33 +141,20 @@ func (s *Session) run(ctx context.Context, q Query) (*Result, error) {
 		if !slices.Contains(checked.Reports, report.name) {
 			continue
 		}
-		if err := report.createView(ctx, s); err != nil {
+		if err := report.createView(ctx, w); err != nil {
 			return nil, err
 		}
 	}
-	stats, err := s.beginWithViews(ctx, q.Tenant, checked.Reads)
+	stats, err := s.beginWithViews(ctx, w, q.Tenant, checked.Tables)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.engine.db.Run(ctx, s.Conn, duckdb.Select{SQL: q.SQL, MaxRows: q.MaxRows, Format: q.Format})
+	summary, err := w.Run(ctx, duckdb.Select{SQL: q.SQL, MaxRows: q.MaxRows, Format: q.Format})
 	if err != nil {
 		return nil, err
 	}
-	s.onClose(rows.Close)
 	s.releaseFiles() // a slow client must not hold the file cache
-	return &Result{Result: rows, Snapshot: s.Snapshot.ID, Stats: stats, session: s}, nil
-}
-
-// check refuses SQL that a user may not run, and says what the rest reads.
-func (s *Session) check(ctx context.Context, text string, reportNames []string) (*sqlguard.Query, error) {
-	if err := sqlguard.CheckSize(text); err != nil {
-		return nil, err
-	}
-	tree, err := duckdb.Parse(ctx, s.Conn, text)
-	if err != nil {
-		return nil, err
-	}
-	return sqlguard.Check(text, tree, reportNames...)
+	return &Result{Summary: summary, Snapshot: s.Snapshot.ID, Stats: stats, session: s, worker: w}, nil
 }
 
 func listTablesSQL(reportNames []string) string {

@@ -190,14 +190,11 @@ func TestQueryStopsWithItsContextAndFreesItsPlace(t *testing.T) {
 
 func TestMemoryIsCapped(t *testing.T) {
 	t.Parallel()
-	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, SpillBytes: 1 << 20, Threads: 1, Readers: 1})
-	f.fails("SELECT len(list(md5(range::VARCHAR))) FROM range(20000000)", errs.TooLarge, "more memory than it may have")
-	for _, huge := range []string{"repeat('x', 4000000000)", "range(10000000000)", "generate_series(1, 10000000000)", "lpad('', 2000000000, 'x')", "list_resize([1], 10000000000)",
-		"range(0, 10000000000, 2)", "range(now(), now() + INTERVAL 9 YEAR, '1 second')"} {
-		f.refuses("SELECT "+huge, "too large")
+	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, WorkerBytes: 300 << 20, SpillBytes: 1 << 20, Threads: 1, Readers: 1})
+	for _, huge := range []string{"len(list(range)) FROM range(200000000)", "repeat('x', 4000000000)"} {
+		f.fails("SELECT "+huge, errs.TooLarge, "more memory than it may have")
 	}
-	f.answers("SELECT repeat('ab', 2), range(2), range(1, 6, 2), lpad('1', 2, '0'), list_resize([1], 2, 0)", `[["abab",[0,1],[1,3,5],"01",[1,0]]]`)
-	f.answers("SELECT len(generate_series(TIMESTAMP '2024-01-01', TIMESTAMP '2024-01-02', '12 hours'))", "[[3]]")
+	f.answers("SELECT strlen(repeat('x', 17000000))", "[[17000000]]")
 }
 
 func TestOnlyTheInlinedRowsThatMatterAreLoaded(t *testing.T) {

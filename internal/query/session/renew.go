@@ -10,30 +10,41 @@ import (
 // spareFooters is how many footers DuckDB may keep beyond what queries need, at some tens of kilobytes each.
 const spareFooters = 300
 
-// renewal decides when DuckDB is replaced. DuckDB keeps the footer of every file that it has read until its memory is
-// full, long after a merge has deleted the file, and cannot be told to forget. So once it holds many more than a query
-// reads, a new DuckDB takes over at a moment when no session is open.
-type renewal struct {
-	// mu guards the rest. It is held while DuckDB is replaced, which keeps new sessions waiting.
-	mu       sync.Mutex
-	sessions int
-	// keys are those of the files that this DuckDB has been given.
+// footers counts the files that one DuckDB has been given. DuckDB keeps the footer of every file that it has read until
+// its memory is full, long after a merge has deleted the file, and cannot be told to forget. It is safe for concurrent use.
+type footers struct {
+	mu   sync.Mutex
 	keys map[string]bool
 	// mostAtOnce is the most files that one query was given.
 	mostAtOnce int
 }
 
 // record notes the files of one query.
-func (r *renewal) record(files []catalog.File) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.keys == nil {
-		r.keys = map[string]bool{}
+func (f *footers) record(files []catalog.File) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.keys == nil {
+		f.keys = map[string]bool{}
 	}
 	for _, file := range files {
-		r.keys[file.Key] = true
+		f.keys[file.Key] = true
 	}
-	r.mostAtOnce = max(r.mostAtOnce, len(files))
+	f.mostAtOnce = max(f.mostAtOnce, len(files))
+}
+
+// havePiledUp reports that DuckDB holds many more than a query reads, and should be replaced.
+func (f *footers) havePiledUp() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.keys) > spareFooters+4*f.mostAtOnce
+}
+
+// renewal replaces the server's DuckDB once its footers have piled up, at a moment when no session is open.
+type renewal struct {
+	// mu guards the rest. It is held while DuckDB is replaced, which keeps new sessions waiting.
+	mu       sync.Mutex
+	sessions int
+	footers  *footers
 }
 
 // enter counts a session as open until leave, and first replaces DuckDB if that is due.
@@ -41,10 +52,9 @@ func (e *Engine) enter(ctx context.Context) (leave func()) {
 	r := &e.renewal
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.sessions == 0 && len(r.keys) > spareFooters+4*r.mostAtOnce {
+	if r.sessions == 0 && r.footers.havePiledUp() {
 		e.replaceDuckDB(context.WithoutCancel(ctx))
-		r.keys = nil
-		r.mostAtOnce = 0
+		r.footers = &footers{}
 	}
 	r.sessions++
 	return func() {

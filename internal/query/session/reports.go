@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
+	"github.com/tarnhq/tarn/internal/query/worker"
 )
 
 // Report is a small table that Go computes when a query names it.
@@ -45,7 +46,7 @@ func sqlTypeOf(t reflect.Type) string {
 	}
 }
 
-func (r Report) createView(ctx context.Context, s *Session) error {
+func (r Report) createView(ctx context.Context, w *worker.Worker) error {
 	rows, err := r.load(ctx)
 	if err != nil {
 		return err
@@ -54,5 +55,5 @@ func (r Report) createView(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	return s.Exec(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT unnest(from_json(%s, '[{%s}]'), recursive := true)", r.name, duckdb.QuoteText(string(text)), r.columns))
+	return w.Exec(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT unnest(from_json(%s, '[{%s}]'), recursive := true)", r.name, duckdb.QuoteText(string(text)), r.columns))
 }

@@ -30,6 +30,9 @@ type Session struct {
 	Conn *sql.Conn
 
 	engine *Engine
+	// inlined and footers belong to the DuckDB that runs the session's SQL: the server's, or a worker's.
+	inlined *inlinedCache
+	footers *footers
 	// fetched are the files that DuckDB was last given, one of which may be the cause of a failure.
 	fetched []catalog.File
 	// local holds those files on this machine.
@@ -65,15 +68,24 @@ func (e *Engine) Pin(ctx context.Context, snapshot int64) (*Session, error) {
 	s.onClose(func() { <-e.readers })
 	leave := e.enter(ctx)
 	s.onClose(leave)
-	pinned, err := e.lake.Pin(ctx, snapshot)
-	if err != nil {
+	s.inlined = e.inlined
+	s.footers = e.renewal.footers
+	if err := s.pin(ctx, snapshot); err != nil {
 		s.Close()
 		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) pin(ctx context.Context, snapshot int64) error {
+	pinned, err := s.engine.lake.Pin(ctx, snapshot)
+	if err != nil {
+		return err
 	}
 	s.Snapshot = pinned
 	s.onClose(pinned.Release)
 	s.onClose(s.releaseFiles)
-	return s, nil
+	return nil
 }
 
 // Connect gives the session its Conn, unless it has one.
@@ -129,7 +141,7 @@ func (s *Session) SelectSlices(ctx context.Context, parts catalog.Parts) (string
 	if len(parts.Slices) == 0 {
 		return selectNothing(parts.Table.Schema), nil
 	}
-	query, release, err := s.engine.inlined.load(ctx, parts.Table, parts.Slices)
+	query, release, err := s.inlined.load(ctx, parts.Table, parts.Slices)
 	if err != nil {
 		return "", err
 	}

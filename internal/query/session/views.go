@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tarnhq/tarn/internal/query/sqlguard"
+	"github.com/tarnhq/tarn/internal/query/worker"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -57,19 +57,17 @@ func (v *view) sql(local lake.LocalFiles) string {
 //
 // Which those are can depend on now(), and so on the transaction, which does not see inlined rows
 // loaded after it began. So if any are missing, it loads them and begins again.
-func (s *Session) beginWithViews(ctx context.Context, tenant string, reads []sqlguard.Read) (stats Stats, err error) {
+func (s *Session) beginWithViews(ctx context.Context, w *worker.Worker, tenant string, tables []string) (stats Stats, err error) {
 	views := map[*schema.Table]*view{}
-	for _, read := range reads {
-		if views[read.Table] != nil {
-			continue
-		}
-		views[read.Table], err = s.newView(ctx, tenant, read.Table)
+	for _, name := range tables {
+		table := schema.TableNamed(name)
+		views[table], err = s.newView(ctx, tenant, table)
 		if err != nil {
 			return stats, err
 		}
 	}
 	for begun := false; !begun; {
-		begun, err = s.tryBegin(ctx, reads, views)
+		begun, err = s.tryBegin(ctx, w, views)
 		if err != nil {
 			return stats, err
 		}
@@ -84,7 +82,7 @@ func (s *Session) beginWithViews(ctx context.Context, tenant string, reads []sql
 		return stats, err
 	}
 	for table, v := range views {
-		if err := s.Exec(ctx, "CREATE TEMP VIEW "+table.Name+" AS "+v.sql(s.local)); err != nil {
+		if err := w.Exec(ctx, "CREATE TEMP VIEW "+table.Name+" AS "+v.sql(s.local)); err != nil {
 			return stats, err
 		}
 	}
@@ -105,28 +103,30 @@ func (s *Session) newView(ctx context.Context, tenant string, table *schema.Tabl
 	return v, v.load(ctx, s)
 }
 
-// tryBegin starts a transaction and narrows the views. If it then has to load slices, it ends that transaction.
-func (s *Session) tryBegin(ctx context.Context, reads []sqlguard.Read, views map[*schema.Table]*view) (begun bool, err error) {
-	if err := s.Exec(ctx, "BEGIN"); err != nil {
-		return false, err
-	}
-	ranges, err := s.timeRanges(ctx, reads)
+// tryBegin starts a transaction and narrows the views. If slices are missing, it ends that transaction and loads them.
+func (s *Session) tryBegin(ctx context.Context, w *worker.Worker, views map[*schema.Table]*view) (begun bool, err error) {
+	ranges, err := w.Begin(ctx)
 	if err != nil {
 		return false, err
 	}
-	loadedMore := false
+	missing := false
 	for table, v := range views {
-		v.needed = v.all.Within(ranges[table])
+		v.needed = v.all.Within(catalog.TimeRange(ranges[table.Name]))
+		missing = missing || !v.isLoaded()
+	}
+	if !missing {
+		return true, nil
+	}
+	if err := w.Exec(ctx, "ROLLBACK"); err != nil {
+		return false, err
+	}
+	for _, v := range views {
 		if v.isLoaded() {
 			continue
 		}
 		if err := v.load(ctx, s); err != nil {
 			return false, err
 		}
-		loadedMore = true
 	}
-	if loadedMore {
-		return false, s.Exec(ctx, "ROLLBACK")
-	}
-	return true, nil
+	return false, nil
 }

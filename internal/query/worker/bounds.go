@@ -1,4 +1,4 @@
-package session
+package worker
 
 import (
 	"context"
@@ -9,28 +9,29 @@ import (
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/sqlguard"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// timeRanges returns, for each table that the query reads, a range that holds every row that matters.
-// It runs in the query's transaction, so now() is the same for both.
-func (s *Session) timeRanges(ctx context.Context, reads []sqlguard.Read) (map[*schema.Table]catalog.TimeRange, error) {
+// beginWithRanges starts the query's transaction, and returns for each table a range that holds every row that matters.
+// The bounds are computed in that transaction, so now() is the same for them and for the query.
+func beginWithRanges(ctx context.Context, conn *sql.Conn, reads []sqlguard.Read) (map[string]TimeRange, error) {
+	if _, err := conn.ExecContext(ctx, "BEGIN"); err != nil {
+		return nil, err
+	}
 	var bounds []sqlguard.Bound
 	for _, read := range reads {
 		bounds = append(bounds, read.Bounds...)
 	}
-	values, err := s.evaluate(ctx, bounds)
+	values, err := evaluate(ctx, conn, bounds)
 	if err != nil {
 		// The query itself will report a bound that is at fault. The failure ended the transaction.
 		values = make([]sql.NullInt64, len(bounds))
-		if err := s.Exec(ctx, "ROLLBACK; BEGIN"); err != nil {
+		if _, err := conn.ExecContext(ctx, "ROLLBACK; BEGIN"); err != nil {
 			return nil, err
 		}
 	}
-	ranges := map[*schema.Table]catalog.TimeRange{}
+	ranges := map[string]TimeRange{}
 	for _, read := range reads {
-		within := catalog.AllTime
+		within := TimeRange{From: math.MinInt64, To: math.MaxInt64}
 		for i, bound := range read.Bounds {
 			// One microsecond of slack covers a bound that has nanoseconds.
 			value := values[i]
@@ -44,16 +45,16 @@ func (s *Session) timeRanges(ctx context.Context, reads []sqlguard.Read) (map[*s
 			}
 		}
 		values = values[len(read.Bounds):]
-		if other, seen := ranges[read.Table]; seen {
-			within = catalog.TimeRange{From: min(within.From, other.From), To: max(within.To, other.To)}
+		if other, seen := ranges[read.Table.Name]; seen {
+			within = TimeRange{From: min(within.From, other.From), To: max(within.To, other.To)}
 		}
-		ranges[read.Table] = within
+		ranges[read.Table.Name] = within
 	}
 	return ranges, nil
 }
 
 // evaluate has DuckDB compute each bound, in Unix microseconds.
-func (s *Session) evaluate(ctx context.Context, bounds []sqlguard.Bound) ([]sql.NullInt64, error) {
+func evaluate(ctx context.Context, conn *sql.Conn, bounds []sqlguard.Bound) ([]sql.NullInt64, error) {
 	if len(bounds) == 0 {
 		return nil, nil
 	}
@@ -69,6 +70,6 @@ func (s *Session) evaluate(ctx context.Context, bounds []sqlguard.Bound) ([]sql.
 		columns[i] = fmt.Sprintf("epoch_us(#%d::TIMESTAMPTZ)", i+1)
 	}
 	query := fmt.Sprintf("SELECT %s FROM query(json_deserialize_sql(%s))", strings.Join(columns, ", "), duckdb.QuoteText(tree))
-	err = s.Conn.QueryRowContext(ctx, query).Scan(targets...)
+	err = conn.QueryRowContext(ctx, query).Scan(targets...)
 	return values, err
 }
