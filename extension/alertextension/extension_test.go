@@ -18,6 +18,7 @@ import (
 	"github.com/tarnhq/tarn/extension/lakeextension"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/monitor/alert"
 	"github.com/tarnhq/tarn/internal/monitor/notify"
 	"github.com/tarnhq/tarn/internal/testkit/componenttest"
@@ -72,7 +73,7 @@ func TestLifecycle(t *testing.T) {
 		},
 		// Each run adds a rule that always fires, and waits until its channel has been told.
 		Use: func(t *testing.T, host *componenttest.Host, _ component.Component, run int) {
-			b, err := backend.Find(host, backend.DefaultID)
+			b, err := backend.Find(host, writepath.DefaultLake)
 			require.NoError(t, err)
 			service, err := b.Alerts.Get()
 			require.NoError(t, err)

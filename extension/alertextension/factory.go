@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 )
 
 // NewFactory returns the factory of the alerts extension.
@@ -19,7 +20,7 @@ func NewFactory() extension.Factory {
 
 func defaultConfig() component.Config {
 	return &Config{
-		Lake: backend.DefaultID, Control: backend.DefaultControlID, BuiltInRules: true,
+		Lake: writepath.DefaultLake, Control: backend.DefaultControlID, BuiltInRules: true,
 		Delay: timeparse.Duration(15 * time.Second), Timeout: timeparse.Duration(30 * time.Second),
 	}
 }

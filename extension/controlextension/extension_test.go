@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/testkit/componenttest"
 )
@@ -25,7 +26,7 @@ func startLake(host *componenttest.Host, directory string) {
 }
 
 func find(t *testing.T, host component.Host) *backend.Backend {
-	b, err := backend.Find(host, backend.DefaultID)
+	b, err := backend.Find(host, writepath.DefaultLake)
 	require.NoError(t, err)
 	return b
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 )
 
 // NewFactory returns the factory of the control extension.
@@ -21,7 +22,7 @@ func NewFactory() extension.Factory {
 
 func defaultConfig() component.Config {
 	return &Config{
-		Lake: backend.DefaultID, LoginLifetime: timeparse.Duration(7 * 24 * time.Hour),
+		Lake: writepath.DefaultLake, LoginLifetime: timeparse.Duration(7 * 24 * time.Hour),
 		OIDC: configoptional.Default(OIDCConfig{Label: "single sign-on", Scopes: []string{"profile", "email"}}),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/componenttest"
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // writeLogs finds the lake as another component would, and has it acknowledge three records.
 func writeLogs(t *testing.T, host component.Host) *backend.Backend {
-	b, err := backend.Find(host, backend.DefaultID)
+	b, err := backend.Find(host, writepath.DefaultLake)
 	require.NoError(t, err)
 	logs := telemetrytest.NamedLogs("a", 3, time.Now())
 	require.NoError(t, b.Writer.Write(t.Context(), schema.DefaultTenant, telemetrytest.Convert(logs)))
@@ -52,13 +53,13 @@ func TestLifecycle(t *testing.T) {
 func TestItCanBeFoundOnlyWhileItRuns(t *testing.T) {
 	host := componenttest.NewHost(t)
 	created := host.NewExtension(NewFactory(), componenttest.Settings{"directory": t.TempDir()})
-	_, err := backend.Find(host, backend.DefaultID)
+	_, err := backend.Find(host, writepath.DefaultLake)
 	require.ErrorContains(t, err, "there is no lake extension")
 	require.NoError(t, host.Start(created))
-	_, err = backend.Find(host, backend.DefaultID)
+	_, err = backend.Find(host, writepath.DefaultLake)
 	require.NoError(t, err)
 	host.Shutdown()
-	_, err = backend.Find(host, backend.DefaultID)
+	_, err = backend.Find(host, writepath.DefaultLake)
 	require.ErrorContains(t, err, "there is no lake extension")
 }
 

@@ -9,16 +9,16 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 )
 
 // NewFactory returns the factory of the lake extension.
 func NewFactory() extension.Factory {
 	admission.BoundGRPCDecompression() // a Collector makes its factories before it starts anything
-	return extension.NewFactory(backend.DefaultID.Type(), defaultConfig, create, component.StabilityLevelBeta)
+	return extension.NewFactory(writepath.DefaultLake.Type(), defaultConfig, create, component.StabilityLevelBeta)
 }
 
 func defaultConfig() component.Config {

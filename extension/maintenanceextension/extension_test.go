@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarnhq/tarn/extension/lakeextension"
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/componenttest"
@@ -23,7 +24,7 @@ func startLake(host *componenttest.Host, directory string) {
 }
 
 func find(t *testing.T, host component.Host) *backend.Backend {
-	b, err := backend.Find(host, backend.DefaultID)
+	b, err := backend.Find(host, writepath.DefaultLake)
 	require.NoError(t, err)
 	return b
 }

@@ -8,8 +8,8 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
 
-	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/timeparse"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 )
 
@@ -21,7 +21,7 @@ func NewFactory() extension.Factory {
 func defaultConfig() component.Config {
 	d := schedule.DefaultSettings
 	return &Config{
-		Lake: backend.DefaultID, MergeInterval: timeparse.Duration(d.MergeInterval), CycleInterval: timeparse.Duration(d.CycleInterval),
+		Lake: writepath.DefaultLake, MergeInterval: timeparse.Duration(d.MergeInterval), CycleInterval: timeparse.Duration(d.CycleInterval),
 		Rollups: RollupsConfig{Interval: timeparse.Duration(d.RollupInterval), Lag: timeparse.Duration(d.RollupLag)},
 	}
 }

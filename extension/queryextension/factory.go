@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/ai/assistant"
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 )
 
 // NewFactory returns the factory of the query extension.
@@ -24,7 +25,7 @@ func defaultConfig() component.Config {
 	server.ReadTimeout = time.Minute
 	server.WriteTimeout = 0 // dropStalledReaders gives each write its own deadline
 	return &Config{
-		Server: server, Lake: backend.DefaultID, Control: backend.DefaultControlID, Timeout: time.Minute, MaxRows: 1_000_000,
+		Server: server, Lake: writepath.DefaultLake, Control: backend.DefaultControlID, Timeout: time.Minute, MaxRows: 1_000_000,
 		Assistant: AssistantConfig{Limits: assistant.DefaultLimits},
 	}
 }

@@ -1,16 +1,13 @@
 package backend
 
 import (
-	"fmt"
-
 	"go.opentelemetry.io/collector/component"
+
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 )
 
-// The extensions that other components use unless they name others.
-var (
-	DefaultID        = component.MustNewID("lake")
-	DefaultControlID = component.MustNewID("control")
-)
+// DefaultControlID is the control extension of a component that names no other.
+var DefaultControlID = component.MustNewID("control")
 
 // Holder is embedded by the lake extension, so that Find can reach its Backend.
 type Holder struct {
@@ -24,7 +21,7 @@ func (h *Holder) backend() *Backend { return h.Open }
 func Find(host component.Host, id component.ID) (*Backend, error) {
 	holder, found := host.GetExtensions()[id].(interface{ backend() *Backend })
 	if !found || holder.backend() == nil {
-		return nil, fmt.Errorf("there is no lake extension %q; define it under extensions, and list it in service::extensions", id)
+		return nil, writepath.NoLake(id)
 	}
 	return holder.backend(), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/extension/lakeextension"
 	"github.com/tarnhq/tarn/extension/queryextension"
 	"github.com/tarnhq/tarn/internal/backend"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/componenttest"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
@@ -37,7 +38,7 @@ func serve(t *testing.T, timeout time.Duration) *api {
 	host.StartExtension(queryextension.NewFactory(), componenttest.Settings{
 		"endpoint": endpoint, "timeout": timeout.String(), "max_rows": 2, "allowed_hosts": []any{"tarn.example"},
 	})
-	b, err := backend.Find(host, backend.DefaultID)
+	b, err := backend.Find(host, writepath.DefaultLake)
 	require.NoError(t, err)
 	return &api{t: t, url: "http://" + endpoint, host: host, backend: b}
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/tarnhq/tarn/internal/query/filter"
 )
 
-// statusClientLeft is the conventional status for a reply that nobody reads.
-const statusClientLeft = 499
-
 // statuses is the one place where the API gives a kind of error its status.
 var statuses = map[errs.Kind]int{
 	errs.Internal:        http.StatusInternalServerError,
@@ -31,7 +28,7 @@ var statuses = map[errs.Kind]int{
 	errs.TryAgain:        http.StatusServiceUnavailable,
 	errs.Damaged:         http.StatusInternalServerError,
 	errs.TimedOut:        http.StatusGatewayTimeout,
-	errs.Canceled:        statusClientLeft,
+	errs.Canceled:        errs.StatusClientLeft,
 }
 
 // problem is a reply as in RFC 9457. It is a type of Tarn's own so that rewordValidation can tell it from those that Huma makes.

@@ -6,9 +6,6 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-// statusClientLeft is the conventional status for a reply that nobody reads.
-const statusClientLeft = 499
-
 // statuses is the one place where this API gives a kind of error its status, which is also the code in the envelope.
 var statuses = map[errs.Kind]int{
 	errs.Internal:        http.StatusInternalServerError,
@@ -22,5 +19,5 @@ var statuses = map[errs.Kind]int{
 	errs.TryAgain:        http.StatusServiceUnavailable,
 	errs.Damaged:         http.StatusInternalServerError,
 	errs.TimedOut:        http.StatusGatewayTimeout,
-	errs.Canceled:        statusClientLeft,
+	errs.Canceled:        errs.StatusClientLeft,
 }

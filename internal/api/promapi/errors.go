@@ -18,9 +18,6 @@ type errorStatus struct {
 	errorType string
 }
 
-// statusClientLeft is the conventional status for a reply that nobody reads.
-const statusClientLeft = 499
-
 // cannotExecute is Prometheus's reply to a query that is well formed and cannot be evaluated.
 var cannotExecute = errorStatus{http.StatusUnprocessableEntity, "execution"}
 
@@ -37,7 +34,7 @@ var statuses = map[errs.Kind]errorStatus{
 	errs.TryAgain:        {http.StatusServiceUnavailable, "unavailable"},
 	errs.Damaged:         {http.StatusInternalServerError, "internal"},
 	errs.TimedOut:        {http.StatusServiceUnavailable, "timeout"},
-	errs.Canceled:        {statusClientLeft, "canceled"},
+	errs.Canceled:        {errs.StatusClientLeft, "canceled"},
 }
 
 func statusOf(err error) errorStatus {

@@ -117,3 +117,6 @@ func RetryAfter(err error) time.Duration {
 	}
 	return 0
 }
+
+// StatusClientLeft is the conventional HTTP status for Canceled, a reply that nobody reads.
+const StatusClientLeft = 499

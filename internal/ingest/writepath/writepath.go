@@ -44,7 +44,12 @@ func Find(host component.Host, id component.ID) (Path, error) {
 			return path, nil
 		}
 	}
-	return Path{}, fmt.Errorf("there is no lake extension %q; define it under extensions, and list it in service::extensions", id)
+	return Path{}, NoLake(id)
+}
+
+// NoLake is the error for a lake extension that is missing or has not started.
+func NoLake(id component.ID) error {
+	return fmt.Errorf("there is no lake extension %q; define it under extensions, and list it in service::extensions", id)
 }
 
 // Pipelines is the section service::pipelines. A component is not told what follows it, so it looks here.
