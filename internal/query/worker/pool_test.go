@@ -80,6 +80,17 @@ func TestAWorkerIsKeptForItsTenantAlone(t *testing.T) {
 	require.False(t, ours.process.isAlive() || theirs.process.isAlive(), "idle workers give up their memory")
 }
 
+func TestAWorkerWhoseRowsAreRefusedIsNotKept(t *testing.T) {
+	t.Parallel()
+	p := newPool(t, 1, time.Hour)
+	w := acquire(t, p, "main")
+	reader, writer := io.Pipe()
+	require.NoError(t, reader.Close())
+	require.ErrorIs(t, run(t.Context(), w, "SELECT repeat('x', 1000000)", writer), io.ErrClosedPipe)
+	w.Release()
+	require.NotSame(t, w, acquire(t, p, "main"))
+}
+
 func TestAnIdleWorkerEnds(t *testing.T) {
 	t.Parallel()
 	w := acquire(t, newPool(t, 1, 10*time.Millisecond), "main")

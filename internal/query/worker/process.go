@@ -86,6 +86,9 @@ func (p *process) call(ctx context.Context, r request, out io.Writer) (reply, er
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
+	if !p.isAlive() { // its pipe may still hold rows of the last call
+		return reply{}, p.lost()
+	}
 	stop := context.AfterFunc(ctx, func() { p.kill(ctx.Err()) })
 	defer func() {
 		if !stop() {
