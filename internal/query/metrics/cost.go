@@ -121,11 +121,12 @@ func (c *costing) apply(cost formula, operands []operand) (e estimate, err error
 		}
 	}
 	e, err = c.total(cost, operands)
-	if c.querier == nil || !slices.ContainsFunc(operands, operand.canBeEvaluated) || err == nil && !c.isSuspect(e, operands) {
+	isSettled := err == nil && !c.isSuspect(e, operands)
+	if isSettled || !slices.ContainsFunc(operands, c.canEvaluate) {
 		return e, err
 	}
 	for i, o := range operands {
-		if o.canBeEvaluated() {
+		if c.canEvaluate(o) {
 			operands[i].estimate, err = c.evaluateNow(o)
 			if err != nil {
 				return e, err

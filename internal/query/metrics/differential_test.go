@@ -145,6 +145,7 @@ func TestGeneratedPointsAgreeWithPrometheus(t *testing.T) {
 		require.Equal(t, o.series(anyName), spell(series))
 		requireSameExemplars(r, o)
 	})
+	requireSameWhenOperandsAreEvaluatedFirst(r, all)
 }
 
 func requireSameExemplars(r *rig, o *oracle) {

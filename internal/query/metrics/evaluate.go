@@ -41,7 +41,10 @@ func (c *costing) evaluate(statement *parser.EvalStmt, cost estimate) (*Result, 
 	return result, nil
 }
 
-func (o operand) canBeEvaluated() bool {
+func (c *costing) canEvaluate(o operand) bool {
+	if c.querier == nil || c.lookback < 1 { // the result is read back by a selector, which needs a lookback
+		return false
+	}
 	const farthest = math.MaxInt64 / int64(time.Millisecond) // the engine takes a statement's times in nanoseconds
 	g := o.grid
 	return !o.exact && (*o.place).Type() == parser.ValueTypeVector && -farthest < g.start && g.start <= g.end && g.end < farthest

@@ -85,7 +85,7 @@ func (s *Store) Evaluated(ctx context.Context, q Query) (result *Result, operand
 				return err
 			}
 			o.estimate, err = c.of(*place, g)
-			if err == nil && o.canBeEvaluated() {
+			if err == nil && c.canEvaluate(o) {
 				operands++
 				_, err = c.evaluateNow(o)
 			}

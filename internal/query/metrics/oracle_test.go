@@ -100,7 +100,11 @@ func numbers(result *metrics.Result) map[string][]float64 {
 // requireAgreement allows only for the order in which floats were added. It returns the number of series.
 func requireAgreement(r *rig, o *oracle, q metrics.Query) int {
 	r.t.Helper()
-	expected, actual := o.ask(q), r.ask(q)
+	return requireSameNumbers(r, o.ask(q), r.ask(q), q)
+}
+
+func requireSameNumbers(r *rig, expected, actual *metrics.Result, q metrics.Query) int {
+	r.t.Helper()
 	want, got := numbers(expected), numbers(actual)
 	about := fmt.Sprintf("%s at %s, step %s", q.PromQL, q.End, q.Step)
 	require.Equal(r.t, expected.Value.Type(), actual.Value.Type(), about)

@@ -15,7 +15,7 @@ import (
 const patternUnitBytes = 128
 
 var errPatternSize = pastLimit("the size of regular expressions",
-	"with their repetitions written out, they are longer than %d characters. Shorten them", maxPatternSize)
+	"they compile to more than %d instructions. Shorten them, or repeat less", maxPatternSize)
 
 // isWordList reports that Prometheus looks a matcher's pattern up in a set, and never compiles it.
 func isWordList(pattern string) bool { return !strings.ContainsAny(pattern, `\.+*?()[]{}^$`) }
