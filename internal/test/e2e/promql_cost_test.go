@@ -31,17 +31,19 @@ const (
 	pastPromQLShare = "the query is past the limit on PromQL memory"
 )
 
-// storeGauge gives g some series, each with one point of a minute ago.
+// storeGauge gives g some series, which have been there for a quarter of an hour.
 func storeGauge(s *tarntest.Server, series int) {
 	all := pmetric.NewMetrics()
 	g := all.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics().AppendEmpty()
 	g.SetName("g")
 	points := g.SetEmptyGauge().DataPoints()
 	for id := range series {
-		point := points.AppendEmpty()
-		point.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-time.Minute)))
-		point.Attributes().PutStr("a", strconv.Itoa(id))
-		point.SetIntValue(1)
+		for age := time.Minute; age < 15*time.Minute; age += 4 * time.Minute {
+			point := points.AppendEmpty()
+			point.SetTimestamp(pcommon.NewTimestampFromTime(time.Now().Add(-age)))
+			point.Attributes().PutStr("a", strconv.Itoa(id))
+			point.SetIntValue(1)
+		}
 	}
 	s.Send(otlpdata.FromMetrics(all))
 	s.Maintain("flush")
@@ -114,7 +116,7 @@ func TestCostlyPromQLIsRefusedAtEveryEntry(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	local.Expect("GET /api/v1/metrics/query?query="+url.QueryEscape(`max_over_time(count_over_time(g{a="1"}[5m])[30d:5m] offset -5m)`), 200, `"value":1`)
+	local.Expect("GET /api/v1/metrics/query?query="+url.QueryEscape(`max_over_time(last_over_time(g{a="1"}[5m])[30d:5m] offset -5m)`), 200, `"value":1`)
 
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.PID()))
 	require.NoError(t, err)
