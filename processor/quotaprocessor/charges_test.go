@@ -25,6 +25,7 @@ import (
 	"github.com/tarnhq/tarn/exporter/ducklakeexporter"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -115,7 +116,8 @@ func (r *rig) fanOut(exporters ...consumer.Logs) consumer.Logs {
 
 // charged is the seconds that a tenant has spent of its rate, to the nearest unit.
 func (r *rig) charged(tenant string) int {
-	_, refusal := r.host.Path.Quotas.Share("quota", nil).Issue(r.Context(), r.began, tenant)
+	probe := r.host.Path.Quotas.Share("quota", nil).Issue(r.Context(), tenant)
+	_, refusal := quota.Charge(probe, r.began, quota.Usage{Bytes: func() int { return 0 }})
 	return int(errs.RetryAfter(refusal).Round(unit*time.Second) / time.Second)
 }
 
@@ -178,16 +180,23 @@ func inBothModes(t *testing.T, ack writer.Ack, test func(*rig)) {
 
 func TestStoredRowsAreChargedOnceToTheirSender(t *testing.T) {
 	inBothModes(t, writer.AckWAL, func(r *rig) {
-		second := new(consumertest.LogsSink)
-		pipeline := r.quota(r.fanOut(r.exporter(), second))
+		pipeline := r.quota(r.exporter())
 		require.NoError(r, pipeline.ConsumeLogs(r.Context(), logs("a")))
 		requireOverQuota(r, pipeline.ConsumeLogs(r.Context(), logs("a")))
-		require.Equal(r, unit, second.LogRecordCount(), "no exporter sees what is refused")
 
 		require.NoError(r, pipeline.ConsumeLogs(access.With(r.Context(), access.Caller{Tenant: "shop"}), logs("a", "b")))
 		require.Equal(r, 2*unit, r.charged("shop"))
 		r.requireStoredAndCharged(unit)
 	})
+}
+
+func TestNoOtherExporterSeesWhatIsRefused(t *testing.T) {
+	r, second := newRig(t, writer.AckWAL, "processors: [quota], exporters: [ducklake, otlp]"), new(consumertest.LogsSink)
+	pipeline := r.quota(r.fanOut(r.exporter(), second))
+	require.NoError(t, pipeline.ConsumeLogs(r.Context(), logs("a")))
+	requireOverQuota(t, pipeline.ConsumeLogs(r.Context(), logs("a")))
+	require.Equal(t, unit, second.LogRecordCount())
+	r.requireStoredAndCharged(unit)
 }
 
 func TestTheWriterRefusesARequestThatAnotherOvertook(t *testing.T) {

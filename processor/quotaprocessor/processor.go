@@ -63,17 +63,13 @@ func (p *quotaProcessor) consume(ctx context.Context, request otlpdata.Request, 
 		return next(ctx)
 	}
 	if p.prepay {
-		ctx, charges, err := p.limiter.Prepay(ctx, time.Now(), tenant, quota.Usage{Rows: request.Records(), Bytes: request.WireSize})
+		ctx, settle, err := p.limiter.Prepay(ctx, time.Now(), tenant, quota.Usage{Rows: request.Records(), Bytes: request.WireSize})
 		if err != nil {
 			return otlpstatus.ConsumerError(err)
 		}
 		err = next(ctx)
-		charges.Settle(err == nil)
+		settle(err == nil)
 		return err
 	}
-	ctx, err := p.limiter.Issue(ctx, time.Now(), tenant)
-	if err != nil {
-		return otlpstatus.ConsumerError(err)
-	}
-	return next(ctx)
+	return next(p.limiter.Issue(ctx, tenant))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tarnhq/tarn/internal/query/explore"
 	"github.com/tarnhq/tarn/internal/query/rollup"
 	"github.com/tarnhq/tarn/internal/table/schema"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 const awkward = `a/b "c" 'd' \ 100% + é`
@@ -80,7 +81,7 @@ func TestTraceIsSpeltAsJaegerSpellsIt(t *testing.T) {
 		})
 	}
 	r.Add(retried(), oneSpan("", "root", 10, 1))
-	r.Add(retried())
+	r.Add(telemetrytest.Rebatched(retried()))
 
 	trace := r.get("traces/A").Get("data.0")
 	require.Equal(t, "000000000000000a", trace.Get("traceID").Str)

@@ -48,6 +48,7 @@ func Run(ctx context.Context, paths []string, options Options) error {
 		console: newConsole(options.Stdout, options.Stderr),
 	}
 	run.client.OnRetry = run.console.waiting
+	run.client.OnRepeat = func(records int) { run.repeats += records }
 
 	if !options.ShiftTo.IsZero() {
 		for _, s := range sources {
@@ -67,13 +68,17 @@ type importRun struct {
 	options Options
 	client  *otlpsend.Client
 	console *console
+	// repeats counts the records of the current file that the server had already.
+	repeats int
 }
 
 func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 	var total tally
 	var incomplete int
 	for i, s := range sources {
+		r.repeats = 0
 		sent, readErr, sendErr := r.sendFile(ctx, s)
+		sent.repeats = r.repeats
 		total.merge(sent)
 		switch {
 		case sendErr != nil:

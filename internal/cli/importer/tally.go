@@ -12,6 +12,8 @@ import (
 // tally counts the records that the server has acknowledged.
 type tally struct {
 	spans, logs, points int
+	// repeats are those among them that it had stored already.
+	repeats int
 }
 
 func (t *tally) add(signal otlpdata.Signal, records int) {
@@ -29,6 +31,7 @@ func (t *tally) merge(other tally) {
 	t.spans += other.spans
 	t.logs += other.logs
 	t.points += other.points
+	t.repeats += other.repeats
 }
 
 func (t tally) String() string {
@@ -44,7 +47,18 @@ func (t tally) String() string {
 	if len(parts) == 0 {
 		return "no records"
 	}
-	return english.WordSeries(parts, "and")
+	return english.WordSeries(parts, "and") + t.describeRepeats()
+}
+
+func (t tally) describeRepeats() string {
+	switch t.repeats {
+	case 0:
+		return ""
+	case t.spans + t.logs + t.points:
+		return " (all already stored)"
+	default:
+		return " (" + humanize.Comma(int64(t.repeats)) + " already stored)"
+	}
 }
 
 func (t tally) beforeFailure(shift time.Duration) string {

@@ -32,7 +32,7 @@ func (l *Limiter) Handler(receiver http.Handler) http.Handler {
 			_, _ = io.Copy(io.Discard, r.Body) // or the sender may see a broken connection, and not the reason
 		}
 		r.Body = &admitted{*bytes.NewReader(body), err}
-		receiver.ServeHTTP(w, r)
+		receiver.ServeHTTP(reportRepeat(w, r))
 		recycle(body)
 	})
 }

@@ -22,11 +22,14 @@ var (
 
 func oneRowASecond() *quota.Limiter { return &quota.Limiter{Default: quota.Limits{RowsPerSecond: 1}} }
 
-func issue(ctx context.Context, t *testing.T, limiter *quota.Limiter) context.Context {
-	t.Helper()
-	ctx, err := limiter.Issue(ctx, now, "a")
-	require.NoError(t, err)
-	return ctx
+func issue(ctx context.Context, limiter *quota.Limiter) context.Context {
+	return limiter.Issue(ctx, "a")
+}
+
+// probe asks to store nothing.
+func probe(t *testing.T, limiter *quota.Limiter, at time.Time) error {
+	_, refusal := quota.Charge(issue(t.Context(), limiter), at, quota.Usage{})
+	return refusal
 }
 
 func charge(ctx context.Context, t *testing.T) quota.Charges {
@@ -38,8 +41,7 @@ func charge(ctx context.Context, t *testing.T) quota.Charges {
 
 // overdraft is how long the tenant must wait. A hundred rows at one a second, with ten saved up, leave 90 s.
 func overdraft(t *testing.T, limiter *quota.Limiter) time.Duration {
-	_, err := limiter.Issue(t.Context(), now, "a")
-	return errs.RetryAfter(err)
+	return errs.RetryAfter(probe(t, limiter, now))
 }
 
 func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
@@ -48,7 +50,7 @@ func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
 		admitted := 0
 		waited := false
 		for at := now; at.Sub(now) < 100*time.Second; {
-			ctx, refusal := limiter.Issue(t.Context(), at, "a")
+			charges, refusal := quota.Charge(issue(t.Context(), limiter), at, hundredRows)
 			require.False(t, waited && refusal != nil)
 			waited = refusal != nil
 			if waited {
@@ -56,8 +58,6 @@ func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
 				at = at.Add(errs.RetryAfter(refusal))
 				continue
 			}
-			charges, err := quota.Charge(ctx, at, hundredRows)
-			require.NoError(t, err)
 			charges.Settle(true)
 			admitted++
 		}
@@ -68,7 +68,7 @@ func TestASenderWhoWaitsAsToldGetsItsRate(t *testing.T) {
 func TestWhatWasNotStoredIsNotCharged(t *testing.T) {
 	limiter := oneRowASecond()
 	for range 3 {
-		charges := charge(issue(t.Context(), t, limiter), t)
+		charges := charge(issue(t.Context(), limiter), t)
 		require.Equal(t, 90*time.Second, overdraft(t, limiter))
 		charges.Settle(false)
 		require.Zero(t, overdraft(t, limiter))
@@ -79,7 +79,7 @@ func TestOfRequestsThatArriveTogetherOneOverdraws(t *testing.T) {
 	limiter := oneRowASecond()
 	var tickets []context.Context
 	for range 20 {
-		tickets = append(tickets, issue(t.Context(), t, limiter))
+		tickets = append(tickets, issue(t.Context(), limiter))
 	}
 	var admitted atomic.Int64
 	var senders sync.WaitGroup
@@ -98,8 +98,8 @@ func TestEveryWriterOfARequestGetsTheSameAnswer(t *testing.T) {
 	registry := meter.NewRegistry(nil)
 	limiter := oneRowASecond()
 	limiter.Refusals = registry.Counter("refusals", "", "tenant", "limit")
-	first := issue(t.Context(), t, limiter)
-	second := issue(t.Context(), t, limiter)
+	first := issue(t.Context(), limiter)
+	second := issue(t.Context(), limiter)
 
 	charges := append(charge(first, t), charge(first, t)...)
 	_, err := quota.Charge(second, now, hundredRows)
@@ -112,8 +112,8 @@ func TestEveryWriterOfARequestGetsTheSameAnswer(t *testing.T) {
 
 func TestARefusalByOneLimiterCostsNothingInAnother(t *testing.T) {
 	outer, inner := oneRowASecond(), oneRowASecond()
-	both := issue(issue(t.Context(), t, outer), t, inner)
-	charge(issue(t.Context(), t, outer), t).Settle(true)
+	both := issue(issue(t.Context(), outer), inner)
+	charge(issue(t.Context(), outer), t).Settle(true)
 	_, err := quota.Charge(both, now, hundredRows)
 	require.Equal(t, errs.Throttled, errs.KindOf(err))
 	require.Zero(t, overdraft(t, inner))
@@ -125,14 +125,40 @@ func TestAPrepaymentIsRefundedOnlyIfNobodyStoredTheRows(t *testing.T) {
 		want               time.Duration
 	}{{false, false, 0}, {false, true, 90 * time.Second}, {true, false, 90 * time.Second}, {true, true, 90 * time.Second}} {
 		limiter := oneRowASecond()
-		ctx, prepaid, err := limiter.Prepay(t.Context(), now, "a", hundredRows)
+		ctx, settle, err := limiter.Prepay(t.Context(), now, "a", hundredRows)
 		require.NoError(t, err)
 		writers := charge(ctx, t)
-		prepaid.Settle(c.byCaller)
+		settle(c.byCaller)
 		require.Equal(t, 90*time.Second, overdraft(t, limiter), "the writer's outcome is still open")
 		writers.Settle(c.byWriter)
 		require.Equal(t, c.want, overdraft(t, limiter), "%+v", c)
 	}
+}
+
+func TestARepeatIsFreeWheneverItIsFound(t *testing.T) {
+	limiter := oneRowASecond()
+	charge(issue(t.Context(), limiter), t).SettleAsRepeat()
+	require.Zero(t, overdraft(t, limiter))
+
+	ctx, settle, err := limiter.Prepay(t.Context(), now, "a", hundredRows)
+	require.NoError(t, err)
+	quota.Waive(ctx)
+	settle(true)
+	require.Zero(t, overdraft(t, limiter))
+
+	ctx, settle, err = limiter.Prepay(t.Context(), now, "a", hundredRows)
+	require.NoError(t, err)
+	untilTheFlush := charge(ctx, t)
+	settle(true)
+	untilTheFlush.SettleAsRepeat()
+	require.Zero(t, overdraft(t, limiter))
+
+	ctx, settle, err = limiter.Prepay(t.Context(), now, "a", hundredRows)
+	require.NoError(t, err)
+	charge(ctx, t).Settle(true)
+	quota.Waive(ctx)
+	settle(true)
+	require.Equal(t, 90*time.Second, overdraft(t, limiter), "one exporter stored it, and a second then met it as a repeat")
 }
 
 func TestAFullTenantIsAdmittedOnceItShrinks(t *testing.T) {
@@ -143,10 +169,10 @@ func TestAFullTenantIsAdmittedOnceItShrinks(t *testing.T) {
 	}
 	_, _, refusal := limiter.Prepay(t.Context(), now, "a", hundredRows)
 	require.ErrorContains(t, refusal, "stored_bytes")
-	_, refusal = limiter.Issue(t.Context(), now, "a")
+	refusal = probe(t, limiter, now)
 	require.ErrorContains(t, refusal, "stored_bytes")
 	size = 99
-	_, refusal = limiter.Issue(t.Context(), now.Add(errs.RetryAfter(refusal)), "a")
+	refusal = probe(t, limiter, now.Add(errs.RetryAfter(refusal)))
 	require.NoError(t, refusal)
 }
 

@@ -38,41 +38,42 @@ func ticketOf(ctx context.Context) *ticket {
 	return t
 }
 
-// Issue returns a context with a ticket, and charges nothing. It refuses a tenant that is already past a limit,
-// which spares the work of converting its request.
-func (l *Limiter) Issue(ctx context.Context, now time.Time, tenant string) (context.Context, error) {
-	if err := l.checkSize(ctx, now, tenant); err != nil {
-		return nil, err
-	}
-	b := l.bucketOf(tenant)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := l.checkRatesLocked(b, now, tenant); err != nil {
-		return nil, err
-	}
-	return context.WithValue(ctx, ticketKey{}, &ticket{limiter: l, tenant: tenant, outer: ticketOf(ctx)}), nil
+// Issue returns a context with a ticket. It neither charges nor refuses, since only a writer can tell a repeat, which is free.
+func (l *Limiter) Issue(ctx context.Context, tenant string) context.Context {
+	return context.WithValue(ctx, ticketKey{}, &ticket{limiter: l, tenant: tenant, outer: ticketOf(ctx)})
 }
 
-// Prepay is Issue for a request that may be kept where no writer sees its ticket. It charges for all of it now.
-// The charge is refunded only if the caller, and every writer that did see the ticket, settles it as not stored.
-func (l *Limiter) Prepay(ctx context.Context, now time.Time, tenant string, usage Usage) (context.Context, Charges, error) {
-	if err := l.checkSize(ctx, now, tenant); err != nil {
-		return nil, nil, err
-	}
+// Prepay is Issue for a request that may be kept where no writer sees its ticket. It charges for all of it now, or refuses it.
+// The caller must call settle once, and say whether the request was taken. The charge is refunded if no writer that saw
+// the ticket stored it, and either it was not taken or one of them found it to be a repeat.
+func (l *Limiter) Prepay(ctx context.Context, now time.Time, tenant string, usage Usage) (_ context.Context, settle func(taken bool), _ error) {
 	t := &ticket{limiter: l, tenant: tenant, outer: ticketOf(ctx)}
-	prepaid, err := t.charge(now, usage)
+	prepaid, err := t.charge(ctx, now, usage)
 	if err != nil {
 		return nil, nil, err
 	}
 	t.prepaid = prepaid
-	return context.WithValue(ctx, ticketKey{}, t), Charges{prepaid}, nil
+	settle = func(taken bool) {
+		prepaid.taken.Store(taken)
+		prepaid.release()
+	}
+	return context.WithValue(ctx, ticketKey{}, t), settle, nil
+}
+
+// Waive takes the place of Charge for a repeat.
+func Waive(ctx context.Context) {
+	for t := ticketOf(ctx); t != nil; t = t.outer {
+		if t.prepaid != nil {
+			t.prepaid.repeat.Store(true)
+		}
+	}
 }
 
 // Charge charges every ticket in a context, or else none. With no ticket, the request is not limited.
 func Charge(ctx context.Context, now time.Time, usage Usage) (Charges, error) {
 	var charges Charges
 	for t := ticketOf(ctx); t != nil; t = t.outer {
-		c, err := t.charge(now, usage)
+		c, err := t.charge(ctx, now, usage)
 		if err != nil {
 			charges.Settle(false)
 			return nil, err
@@ -82,7 +83,7 @@ func Charge(ctx context.Context, now time.Time, usage Usage) (Charges, error) {
 	return charges, nil
 }
 
-func (t *ticket) charge(now time.Time, usage Usage) (*charge, error) {
+func (t *ticket) charge(ctx context.Context, now time.Time, usage Usage) (*charge, error) {
 	if t.prepaid != nil {
 		t.prepaid.unsettled.Add(1)
 		return t.prepaid, nil
@@ -92,13 +93,16 @@ func (t *ticket) charge(now time.Time, usage Usage) (*charge, error) {
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if !t.decided {
+		t.refusal = t.limiter.checkSize(ctx, now, t.tenant)
+	}
 	c.bucket.mu.Lock()
 	defer c.bucket.mu.Unlock()
-	if !t.decided {
-		// Requests that arrive together all get a ticket. This check, under one lock with the spending, lets only one overdraw.
+	if !t.decided && t.refusal == nil {
+		// Of requests that arrive together, this check, under one lock with the spending, lets only one overdraw.
 		t.refusal = t.limiter.checkRatesLocked(c.bucket, now, t.tenant)
-		t.decided = true
 	}
+	t.decided = true
 	if t.refusal != nil {
 		return nil, t.refusal
 	}
@@ -106,27 +110,43 @@ func (t *ticket) charge(now time.Time, usage Usage) (*charge, error) {
 	return c, nil
 }
 
-// charge is what was taken from one bucket. It is given back when the last who holds it has settled, unless one of them stored the rows.
+// charge is what was taken from one bucket. It is given back when the last who holds it has settled, unless the rows were kept.
 type charge struct {
 	bucket    *bucket
 	cost      cost
 	unsettled atomic.Int32
-	// final is set once the charge stands, or has been refunded.
-	final atomic.Bool
+	// stored and repeat are what writers have said, and taken is what the rest of a prepaid pipeline has.
+	stored, repeat, taken atomic.Bool
+	refunded              atomic.Bool
 }
 
-// Charges are what one request has been charged.
+func (c *charge) release() {
+	if c.unsettled.Add(-1) > 0 {
+		return
+	}
+	kept := c.stored.Load() || c.taken.Load() && !c.repeat.Load()
+	if !kept && c.refunded.CompareAndSwap(false, true) {
+		c.bucket.refund(c.cost)
+	}
+}
+
+// Charges are what one writer has charged for a request. They must be settled once, in one of two ways.
 type Charges []*charge
 
-// Settle must be called once, when the request is known to be stored or not.
+// Settle is for when the request is known to be stored or not.
 func (charges Charges) Settle(stored bool) {
 	for _, c := range charges {
 		if stored {
-			c.final.Store(true)
+			c.stored.Store(true)
 		}
-		last := c.unsettled.Add(-1) == 0
-		if last && c.final.CompareAndSwap(false, true) {
-			c.bucket.refund(c.cost)
-		}
+		c.release()
+	}
+}
+
+// SettleAsRepeat is for a request that turned out to have been stored before.
+func (charges Charges) SettleAsRepeat() {
+	for _, c := range charges {
+		c.repeat.Store(true)
+		c.release()
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -32,10 +33,16 @@ const (
 
 // flush turns a run of one writer's requests into one snapshot.
 type flush struct {
-	requests   []*request
+	requests []*request
+	// fresh are those that are not known to be repeats.
+	fresh      []*request
 	covers     datafile.Range
 	inlineRows int
 	commitID   string
+	// replay means that they are from an earlier writer's log.
+	replay bool
+	// trim has the commit remove old identities too.
+	trim bool
 	// encoded survives a failed commit: that commit may have happened, so its files must
 	// stay, and the retry must be the same commit.
 	encoded []*part
@@ -56,7 +63,7 @@ type part struct {
 func newFlush(requests []*request, inlineRows int) *flush {
 	first, last := requests[0], requests[len(requests)-1]
 	return &flush{
-		requests: requests, inlineRows: inlineRows, commitID: uuid.Must(uuid.NewV7()).String(),
+		requests: requests, fresh: requests, inlineRows: inlineRows, commitID: uuid.Must(uuid.NewV7()).String(),
 		covers: datafile.Range{Writer: first.writer, First: first.sequence, Last: last.sequence},
 	}
 }
@@ -64,44 +71,134 @@ func newFlush(requests []*request, inlineRows int) *flush {
 // acknowledged reports that the senders have been told, so the flush can never be given up.
 func (f *flush) acknowledged() bool { return f.requests[0].done == nil }
 
-func (f *flush) attempt(ctx context.Context, l flushTarget) error {
+// errOvertaken means that another writer committed one of a flush's requests after the flush had been encoded.
+var errOvertaken = errors.New("another writer has committed one of the requests")
+
+// attempt commits the requests that are no repeats. Each time that it is overtaken, it has at least one fewer to encode.
+func (f *flush) attempt(ctx context.Context, l flushTarget, h *history) error {
+	for {
+		err := f.attemptOnce(ctx, l, h)
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+}
+
+func (f *flush) attemptOnce(ctx context.Context, l flushTarget, h *history) error {
+	knownUpTo, err := h.catchUp(ctx)
+	if err != nil {
+		return err
+	}
+	known, err := f.findKnown(h)
+	if err != nil {
+		return err
+	}
+	// What is encoded already stays as it is, since the history may know it from this very commit.
 	if f.encoded == nil {
+		f.drop(known)
+		known = nil
 		if err := f.encode(ctx, l); err != nil {
 			return err
 		}
 	}
+	identities := f.identities()
+	snapshot, err := l.Commit(ctx, lake.Flush, f.commitID, func(change *catalog.Change) error {
+		if err := f.addRows(change); err != nil {
+			return err
+		}
+		if len(known) > 0 || l.IsShared() && anyCommittedAfter(change.Tx, knownUpTo, identities) {
+			return errOvertaken
+		}
+		if f.trim {
+			change.TrimIdentities()
+		}
+		change.AddIdentities(f.covers.Writer, identities)
+		return nil
+	})
+	switch {
+	case err == nil:
+		h.addOwn(packName{snapshot, f.covers.Writer}, identities, f.replay)
+	case errors.Is(err, catalog.ErrCommitted) && f.inDoubt: // so long ago that its id is forgotten
+		return nil
+	case errors.Is(err, catalog.ErrEvicted), errors.Is(err, errOvertaken):
+		f.discard(ctx, l)
+	case errors.Is(err, catalog.ErrUnknownOutcome):
+		f.inDoubt = true
+	case l.IsShared() && !f.acknowledged():
+		f.discard(ctx, l) // or a rebuild would find rows that the sender is about to send again
+	}
+	return err
+}
+
+func (f *flush) findKnown(h *history) (known []*request, err error) {
+	for _, r := range f.fresh {
+		found, err := h.has(r)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			known = append(known, r)
+		}
+	}
+	return known, nil
+}
+
+// drop leaves repeats out of the snapshot, which still covers their sequences.
+func (f *flush) drop(repeats []*request) {
+	if len(repeats) == 0 {
+		return
+	}
+	for _, r := range repeats {
+		r.repeat = true
+	}
+	f.fresh = slices.DeleteFunc(slices.Clone(f.fresh), func(r *request) bool { return r.repeat })
+}
+
+func (f *flush) identities() []rows.Identity {
+	identities := make([]rows.Identity, 0, len(f.fresh))
+	for _, r := range f.fresh {
+		if r.identified() {
+			identities = append(identities, r.identity)
+		}
+	}
+	return identities
+}
+
+// anyCommittedAfter reads what other writers have committed since the history caught up, which is about one flush ago.
+func anyCommittedAfter(tx *catalog.Tx, snapshot int64, identities []rows.Identity) (found bool) {
+	if len(identities) == 0 {
+		return false
+	}
+	ours := make(map[rows.Identity]bool, len(identities))
+	for _, id := range identities {
+		ours[id] = true
+	}
+	tx.EachIdentityPack(snapshot+1, func(pack catalog.IdentityPack) {
+		found = found || slices.ContainsFunc(pack.Identities, func(id rows.Identity) bool { return ours[id] })
+	})
+	return found
+}
+
+func (f *flush) addRows(change *catalog.Change) error {
 	var ingestIDs intervals.Span
-	for _, r := range f.requests {
+	for _, r := range f.fresh {
 		if last := r.lastIngestID(); last > 0 {
 			ingestIDs = intervals.Span{From: cmp.Or(ingestIDs.From, r.firstIngestID()), To: last}
 		}
 	}
-	_, err := l.Commit(ctx, lake.Flush, f.commitID, func(change *catalog.Change) error {
-		if err := change.AdvanceWriter(f.covers, ingestIDs.To); err != nil {
-			return err
-		}
-		for _, p := range f.encoded {
-			for i, file := range p.files {
-				change.InsertFile(file, p.fileTimes[i])
-			}
-			for _, slice := range p.slices {
-				change.InsertSlice(slice)
-			}
-		}
-		change.NoteArrival(ingestIDs)
-		return nil
-	})
-	switch {
-	case errors.Is(err, catalog.ErrCommitted) && f.inDoubt: // so long ago that its id is forgotten
-		return nil
-	case errors.Is(err, catalog.ErrEvicted):
-		f.discard(ctx, l)
-	case errors.Is(err, catalog.ErrUnknownOutcome):
-		f.inDoubt = true
-	case err != nil && l.IsShared() && !f.acknowledged():
-		f.discard(ctx, l) // or a rebuild would find rows that the sender is about to send again
+	if err := change.AdvanceWriter(f.covers, ingestIDs.To); err != nil {
+		return err
 	}
-	return err
+	for _, p := range f.encoded {
+		for i, file := range p.files {
+			change.InsertFile(file, p.fileTimes[i])
+		}
+		for _, slice := range p.slices {
+			change.InsertSlice(slice)
+		}
+	}
+	change.NoteArrival(ingestIDs)
+	return nil
 }
 
 func (f *flush) discard(ctx context.Context, l flushTarget) {
@@ -135,12 +232,12 @@ func (f *flush) split() []*part {
 	// Parts are even, since a small remainder would be encoded twice.
 	load := func(rows int, bytes int64) float64 { return max(float64(rows)/partRows, float64(bytes)/partBytes) }
 	totals := map[destination]float64{}
-	for _, r := range f.requests {
+	for _, r := range f.fresh {
 		totals[destination{r.tenant, r.table}] += load(r.rows, r.size())
 	}
 	var parts []*part
 	open := map[destination]*part{}
-	for _, r := range f.requests {
+	for _, r := range f.fresh {
 		to := destination{r.tenant, r.table}
 		p := open[to]
 		if p == nil || p.load >= totals[to]/math.Ceil(totals[to]) {

@@ -2,12 +2,14 @@ package writer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/wal"
 )
 
@@ -16,6 +18,8 @@ const (
 	flushRetry = time.Second
 	// idleTidy is how often an idle writer removes what is left of its log.
 	idleTidy = time.Minute
+	// trimEvery is how many flushes share one trim of the catalog's identities, which removes far more packs than they add.
+	trimEvery = 16
 )
 
 // flusher is the state of stage 3.
@@ -25,6 +29,9 @@ type flusher struct {
 	failed    *flush // acknowledged requests whose flush must be tried again
 	committed uint64 // this writer's last committed sequence
 	leftovers []*wal.Leftover
+	doubt     *doubt
+	// cuts counts the flushes that were begun.
+	cuts int
 
 	// Guarded by the Writer's mu.
 	lastStart time.Time
@@ -90,7 +97,7 @@ func (w *Writer) Flush(ctx context.Context) error {
 		if err := w.run(ctx, f); err != nil {
 			return err
 		}
-		if f.covers.Writer == w.id {
+		if !f.replay {
 			break
 		}
 	}
@@ -118,22 +125,32 @@ func (w *Writer) cut() *flush {
 	}
 	w.flusher.lastStart = time.Now()
 	w.flusher.oldest = time.UnixMicro(taken[0].arrival())
-	return newFlush(taken, w.settings.InlineRows)
+	f := newFlush(taken, w.settings.InlineRows)
+	f.replay = f.covers.Writer != w.id
+	f.trim = w.flusher.cuts%trimEvery == 0
+	w.flusher.cuts++
+	return f
 }
 
 func (w *Writer) run(ctx context.Context, f *flush) error {
 	started := time.Now()
-	err := f.attempt(ctx, w.lake)
+	err := w.settleDoubt(ctx)
+	if err == nil {
+		err = f.attempt(ctx, w.lake, w.history)
+	}
 	w.flusher.failed = nil
 	if err != nil && f.acknowledged() {
 		w.flusher.failed = f
 	} else {
+		if errors.Is(err, catalog.ErrUnknownOutcome) {
+			w.flusher.doubt = takeDoubt(f)
+		}
 		w.release(f.requests, err)
 		for _, p := range f.encoded {
 			w.lake.Settle(p.files...)
 		}
 	}
-	if err == nil && f.covers.Writer == w.id {
+	if err == nil && !f.replay {
 		w.flusher.committed = f.covers.Last
 	}
 	w.recordOutcome(err, time.Since(started))
@@ -175,13 +192,15 @@ func (w *Writer) refuseWaitingLocked(failure error) {
 		w.pendingRows -= r.rows
 		w.pendingBytes -= r.size()
 		w.buffered -= r.size()
-		r.answer(w.refuseLocked(failure))
+		w.closeLocked(r, w.refuseLocked(failure))
 		return true
 	})
 }
 
-// tidy removes log segments that snapshots have made redundant. What fails is tried at the next flush.
+// tidy removes log segments that snapshots have made redundant, and old identities. What fails is tried at the next flush.
 func (w *Writer) tidy(ctx context.Context) {
+	w.history.forgetOld()
+	_ = w.settleDoubt(ctx)
 	err := w.log.Trim(w.flusher.committed)
 	for err == nil && len(w.flusher.leftovers) > 0 {
 		if err = w.retire(ctx, w.flusher.leftovers[0]); err == nil {

@@ -2,7 +2,6 @@ package writer
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,8 +13,8 @@ import (
 // FuzzRecord requires that a record which replay accepts can be divided for a flush, since one that cannot would stop every start.
 func FuzzRecord(f *testing.F) {
 	for _, signal := range telemetrytest.Signals {
-		batch := telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)).Build(new(rows.Builder), time.Now())
-		f.Add(newRequest("main", batch, telemetrytest.Epoch).record)
+		r, _ := buildRequest("main", telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)))
+		f.Add(r.record)
 	}
 	f.Fuzz(func(t *testing.T, record []byte) {
 		r, err := parseRequest(record)

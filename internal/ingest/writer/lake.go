@@ -23,6 +23,7 @@ type Lake interface {
 	// What earlier writers committed, and retiring their logs.
 	LastIngestID(ctx context.Context) (int64, error)
 	CommittedSequence(ctx context.Context, writer string) (uint64, error)
+	EachIdentityPack(ctx context.Context, from int64, visit func(catalog.IdentityPack)) error
 	Update(ctx context.Context, caller lake.Caller, update func(*catalog.Tx) error) error
 
 	// This writer among those of other nodes.

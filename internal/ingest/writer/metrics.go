@@ -10,8 +10,8 @@ import (
 )
 
 type metrics struct {
-	rows, repairs, refusals, flushFailures *meter.Counter
-	walAppend, flushes                     *meter.Timer
+	rows, repairs, repeats, refusals, flushFailures *meter.Counter
+	walAppend, flushes                              *meter.Timer
 }
 
 func newMetrics(registry *meter.Registry, w *Writer) *metrics {
@@ -21,6 +21,7 @@ func newMetrics(registry *meter.Registry, w *Writer) *metrics {
 	return &metrics{
 		rows:          registry.Counter("tarn_ingest_rows_total", "Rows acknowledged.", "table"),
 		repairs:       registry.Counter("tarn_ingest_repairs_total", "Rows acknowledged with each repair.", "table", "repair"),
+		repeats:       registry.Counter("tarn_ingest_repeated_requests_total", "Requests that were acknowledged, and not stored again.", "table"),
 		refusals:      registry.Counter("tarn_ingest_refused_requests_total", "Requests that were not stored.", "reason"),
 		walAppend:     registry.Timer("tarn_wal_append_seconds", "Time to write and sync one group of requests.", buckets),
 		flushes:       registry.Timer("tarn_flush_seconds", "Time to encode and commit a flush.", buckets),
@@ -58,9 +59,12 @@ func (w *Writer) FlushedUpTo() time.Time {
 // LogSize is the size in bytes of this run's write-ahead log.
 func (w *Writer) LogSize() int64 { return w.log.Size() }
 
-func (m *metrics) count(r *request, repairs rows.RepairCounts, outcome error) {
-	if outcome != nil {
-		m.refusals.Add(1, refusalReason(outcome))
+func (m *metrics) count(r *request, repairs rows.RepairCounts, result outcome) {
+	if result.failure != nil {
+		m.refusals.Add(1, refusalReason(result.failure))
+		return
+	}
+	if result.repeat { // counted where it was found
 		return
 	}
 	m.rows.Add(int64(r.rows), r.table.Name)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/storage/wal"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -13,10 +14,11 @@ import (
 // A request's record is what the write-ahead log stores and also what the buffer
 // holds, so live and replayed rows take one path. docs/format.md specifies it.
 const (
-	recordVersion  = 1
+	recordVersion  = wal.RecordVersion
 	arrivalAt      = 1
 	ingestIDAt     = arrivalAt + 8
-	recordFixedEnd = ingestIDAt + 8
+	identityAt     = ingestIDAt + 8
+	recordFixedEnd = identityAt + identitySize
 )
 
 // request is one export request, repaired and in columns.
@@ -27,34 +29,55 @@ type request struct {
 	rows    int
 	batchAt int // where the rows start in record
 
+	identity rows.Identity
+	// newAsOf is the version of the history that was found not to have it.
+	newAsOf int64
+	// repeat means that the lake has its rows already.
+	repeat bool
+
 	writer   string
 	sequence uint64
 	accepted time.Time
 	// done gets the sender's answer. It is nil once the sender has been acknowledged.
-	done chan error
-	// charges are settled with that answer.
+	done chan outcome
+	// followers are the senders of repeats, who wait for that answer. Both are guarded by the Writer's mu.
+	followers []chan<- error
+	// charges are settled when it is closed, since only its flush knows for certain that it is no repeat.
 	charges quota.Charges
 }
 
-func newRequest(tenant string, batch *rows.Batch, arrival time.Time) *request {
+// outcome is what a sender is told.
+type outcome struct {
+	failure error
+	repeat  bool
+}
+
+// newRequest takes the batch that the builder has just finished.
+func newRequest(tenant string, builder *rows.Builder, batch *rows.Batch, arrival time.Time) *request {
 	record := make([]byte, recordFixedEnd, 128)
 	record[0] = recordVersion
 	binary.LittleEndian.PutUint64(record[arrivalAt:], uint64(arrival.UnixMicro()))
 	for _, name := range []string{tenant, batch.Table.Name} {
 		record = append(append(record, byte(len(name))), name...)
 	}
-	return &request{
-		record: batch.AppendBinary(record), tenant: tenant, table: batch.Table, rows: batch.Len, batchAt: len(record),
-		done: make(chan error, 1),
-	}
+	r := &request{tenant: tenant, table: batch.Table, rows: batch.Len, batchAt: len(record), done: make(chan outcome, 1)}
+	r.record, r.identity = builder.AppendIdentified(record, tenant)
+	copy(r.record[identityAt:], r.identity[:])
+	return r
 }
 
 // parseRequest checks a whole record, so that a flush never meets one that it cannot read.
 func parseRequest(record []byte) (*request, error) {
-	if len(record) > 0 && record[0] != recordVersion {
-		return nil, errs.Conflict.Errorf("it has version %d, which needs a newer Tarn", record[0])
-	}
 	r := &request{record: record, batchAt: recordFixedEnd}
+	switch {
+	case len(record) == 0:
+	case record[0] == 1: // it has no identity
+		r.batchAt = identityAt
+	case record[0] != recordVersion:
+		return nil, errs.Conflict.Errorf("it has version %d, which needs a newer Tarn", record[0])
+	case len(record) >= recordFixedEnd:
+		r.identity = rows.Identity(record[identityAt:])
+	}
 	var names [2]string
 	for i := range names {
 		if r.batchAt >= len(record) || r.batchAt+1+int(record[r.batchAt]) > len(record) {
@@ -81,9 +104,11 @@ func parseRequest(record []byte) (*request, error) {
 
 // size is the memory that the request holds.
 func (r *request) size() int64 {
-	const bookkeeping = 256
+	const bookkeeping = 384
 	return int64(cap(r.record)) + bookkeeping
 }
+
+func (r *request) identified() bool { return r.identity != rows.Identity{} }
 
 // arrival is in Unix microseconds.
 func (r *request) arrival() int64 { return int64(binary.LittleEndian.Uint64(r.record[arrivalAt:])) }
@@ -119,14 +144,17 @@ func (r *request) addTo(batch *rows.Batch) error {
 	return nil
 }
 
-// answer settles the charges and tells the sender the outcome, unless that has been done. Every request that is
-// charged comes here, whether or not its sender still waits.
-func (r *request) answer(err error) {
-	if r.done != nil {
-		r.charges.Settle(err == nil)
-		r.done <- err
-		r.done = nil
+// answerLocked tells the sender the outcome, and those of its repeats, unless that has been done.
+func (r *request) answerLocked(failure error) {
+	if r.done == nil {
+		return
 	}
+	r.done <- outcome{failure, r.repeat}
+	for _, follower := range r.followers {
+		follower <- failure
+	}
+	r.done = nil
+	r.followers = nil
 }
 
 // Logged is a request from the write-ahead log.
@@ -134,8 +162,9 @@ type Logged struct {
 	Tenant string
 	Table  *schema.Table
 	// Arrival is in Unix microseconds.
-	Arrival int64
-	AddTo   func(*rows.Batch) error
+	Arrival  int64
+	Identity rows.Identity
+	AddTo    func(*rows.Batch) error
 }
 
 // ParseLogged reads a record.
@@ -144,5 +173,5 @@ func ParseLogged(record []byte) (Logged, error) {
 	if err != nil {
 		return Logged{}, err
 	}
-	return Logged{r.tenant, r.table, r.arrival(), r.addTo}, nil
+	return Logged{r.tenant, r.table, r.arrival(), r.identity, r.addTo}, nil
 }

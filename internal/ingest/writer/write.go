@@ -23,7 +23,7 @@ type Payload interface {
 // Write is the one way in for every protocol. It builds a request's rows, charges them to the quota tickets
 // in ctx, admits them to the buffer, and returns nil once they will survive a crash.
 //
-// A request is stored whole or not at all, and its charge stands only if it is stored. If ctx ends
+// A request is stored whole or not at all, and once: see repeats.go. Its charge stands only if it is stored. If ctx ends
 // first, Write returns, and the request and its charge go on to their outcome without the caller.
 func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) error {
 	if err := schema.CheckTenant(tenant); err != nil {
@@ -33,30 +33,66 @@ func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) erro
 	if r.rows == 0 {
 		return nil
 	}
-	var err error
-	r.charges, err = quota.Charge(ctx, time.Now(), quota.Usage{Rows: r.rows, Bytes: payload.WireSize})
+	repeat, err := w.store(ctx, r, payload, repairs)
 	if err != nil {
-		return err // the quota has its own counter of refusals
+		return err
 	}
-	outcome := r.done // once it is admitted, that field is the later stages'
-	err = w.admit(r)
-	if err != nil {
-		r.answer(err)
+	if repeat {
+		quota.Waive(ctx)
+	}
+	noteInReceipt(ctx, repeat)
+	return nil
+}
+
+func (w *Writer) store(ctx context.Context, r *request, payload Payload, repairs rows.RepairCounts) (repeat bool, err error) {
+	repeat, err = w.awaitFirst(ctx, r)
+	if repeat {
+		w.metrics.repeats.Add(1, r.table.Name)
+	}
+	if repeat || err != nil {
+		return repeat, err
+	}
+	r.repeat, err = w.charge(ctx, r, payload)
+	if r.repeat || err != nil {
+		w.close(r, err)
+		return r.repeat, err // the quota has its own counter of refusals
+	}
+	done := r.done // once it is admitted, that field is the later stages'
+	result := outcome{failure: w.admit(r)}
+	if result.failure != nil {
+		w.close(r, result.failure)
 	} else {
 		select {
-		case err = <-outcome:
+		case result = <-done:
 		case <-ctx.Done():
-			return ctx.Err()
+			return false, ctx.Err()
 		}
 	}
-	w.metrics.count(r, repairs, err)
-	return err
+	w.metrics.count(r, repairs, result)
+	return result.repeat, result.failure
+}
+
+// charge charges a request, unless the lake has it. No quota refuses a repeat.
+func (w *Writer) charge(ctx context.Context, r *request, payload Payload) (repeat bool, err error) {
+	repeat, err = w.history.has(r)
+	if err != nil {
+		w.metrics.refusals.Add(1, refusalReason(err))
+		return false, refuseForStorage(err)
+	}
+	if repeat {
+		return true, nil
+	}
+	r.charges, err = quota.Charge(ctx, time.Now(), quota.Usage{Rows: r.rows, Bytes: payload.WireSize})
+	if err != nil && w.storedElsewhere(ctx, r) {
+		return true, nil
+	}
+	return false, err
 }
 
 func buildRequest(tenant string, payload Payload) (*request, rows.RepairCounts) {
 	arrival := time.Now()
 	builder := builders.Get().(*rows.Builder)
-	r := newRequest(tenant, payload.Build(builder, arrival), arrival)
+	r := newRequest(tenant, builder, payload.Build(builder, arrival), arrival)
 	repairs := builder.Repairs
 	builders.Put(builder)
 	return r, repairs
@@ -117,7 +153,7 @@ func (w *Writer) release(requests []*request, failure error) {
 	}
 	for _, r := range requests {
 		w.buffered -= r.size()
-		r.answer(failure)
+		w.closeLocked(r, failure)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/storage/wal"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 // Writer is a lake's write path. A request passes three stages:
@@ -36,13 +37,15 @@ type Writer struct {
 	log     *wal.Log
 	logger  *zap.Logger
 	metrics *metrics
+	history *history
 
 	mu           sync.Mutex
 	settings     Settings
 	configured   bool
 	stopping     bool
-	queued       []*request // awaiting the sequencer
-	pending      []*request // awaiting a flush
+	open         map[rows.Identity]*request // the live ones that have an identity, from their Write until they are closed
+	queued       []*request                 // awaiting the sequencer
+	pending      []*request                 // awaiting a flush
 	pendingRows  int
 	pendingBytes int64
 	buffered     int64 // the size of every request from its admission to its commit
@@ -74,6 +77,7 @@ type Options struct {
 func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 	w := &Writer{
 		lake: l, id: uuid.Must(uuid.NewV7()).String(), logger: options.Logger, settings: DefaultSettings,
+		open:          map[rows.Identity]*request{},
 		wakeSequencer: make(chan struct{}, 1), wakeFlusher: make(chan struct{}, 1),
 		sequencerDone: make(chan struct{}), flusherDone: make(chan struct{}),
 	}
@@ -85,6 +89,8 @@ func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 	if err := w.loadLeftovers(ctx, options.SalvageWAL); err != nil {
 		return nil, err
 	}
+	w.history = newHistory(l, w.logger)
+	_, _ = w.history.catchUp(ctx) // every flush does so too, and reports a failure
 	if l.IsShared() {
 		w.lastIngestID = 0 // the ids so far are of other slots
 	}
@@ -161,7 +167,7 @@ func (w *Writer) sequence(group []*request, ack Ack) {
 	for _, r := range group {
 		w.addPendingLocked(r)
 		if ack == AckWAL {
-			r.answer(nil)
+			r.answerLocked(nil)
 		}
 	}
 	if wasIdle || w.pendingIsLargeLocked() {
@@ -190,8 +196,9 @@ func (w *Writer) Close(ctx context.Context) error {
 		err = fmt.Errorf("the last flush failed, so acknowledged rows stay in the write-ahead log until the next start: %w", err)
 	}
 	for _, r := range w.pending {
-		r.answer(refuse(errs.TryAgain, retryAfter, errStopping))
+		w.close(r, refuse(errs.TryAgain, retryAfter, errStopping))
 	}
+	w.history.set.clear()
 	return errors.Join(err, w.log.Close(w.flusher.committed))
 }
 

@@ -53,6 +53,8 @@ type rebuilder struct {
 	partlyTaken []claim
 	// listed is the live files of the old catalog, by key.
 	listed map[string]catalog.File
+	// packs are the old catalog's identities.
+	packs []catalog.IdentityPack
 
 	// recovered is what the new catalog gets. The rest must be written or moved first.
 	recovered lake.Recovered

@@ -32,6 +32,7 @@ func (r *rebuilder) salvageCatalog(ctx context.Context, rebuild *lake.CatalogReb
 	}
 	r.recovered.Metadata = old.Metadata
 	r.listed = old.Files
+	r.packs = old.Identities
 	for _, slice := range old.Slices {
 		at := partition{slice.Table.Tenant, slice.Table.Schema, slice.Day()}
 		r.claims[at] = append(r.claims[at], claim{Extent: slice.Extent, rows: int64(slice.Rows.Len), inline: slice.Rows})
@@ -47,6 +48,7 @@ func (r *rebuilder) salvageLog() error {
 		return err
 	}
 	logged := r.recovered.Logged
+	storedBy := r.salvageIdentities()
 	batches := map[partition]*rows.Batch{} // one for all the days of a table
 	found := map[partition]*unwritten{}
 	for _, log := range logs {
@@ -64,6 +66,10 @@ func (r *rebuilder) salvageLog() error {
 				return errs.Damaged.Errorf("request %d in the write-ahead log of writer %s cannot be read: %w", record.Sequence, log.Writer, err)
 			}
 			logged[log.Writer] = max(logged[log.Writer], record.Sequence)
+			repeat := r.noteIdentity(request, log.Writer, storedBy)
+			if repeat {
+				continue
+			}
 			table := partition{tenant: request.Tenant, table: request.Table}
 			if batches[table] == nil {
 				batches[table] = rows.NewBatch(request.Table)

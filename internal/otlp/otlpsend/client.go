@@ -30,10 +30,15 @@ const (
 	protobufType = "application/x-protobuf"
 )
 
+// RepeatHeader, in a request, asks Tarn to set it in the reply if it had stored that request already.
+const RepeatHeader = "Tarn-Repeat"
+
 // Client sends to one endpoint. It is safe for concurrent use.
 type Client struct {
 	// OnRetry, if set before the first Send, is told why and for how long the client is about to wait.
 	OnRetry func(cause error, wait time.Duration)
+	// OnRepeat, likewise, is told of the records that the server acknowledged as ones that it had already.
+	OnRepeat func(records int)
 
 	endpoint     string
 	token        string
@@ -115,7 +120,7 @@ func (c *Client) sendHalves(ctx context.Context, request otlpdata.Request) error
 }
 
 // postWithRetries repeats a request only after an answer that asks for it. After a lost connection
-// the server may hold the records already, and a repeat would store them twice.
+// the server may hold the records already, and it cannot know every repeat: some logs would be stored twice.
 func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, body []byte) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval = 100 * time.Millisecond
@@ -159,6 +164,9 @@ func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte
 	if c.token != "" {
 		post.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	if c.OnRepeat != nil {
+		post.Header.Set(RepeatHeader, "report")
+	}
 	response, err := c.http.Do(post)
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return errs.TryAgain.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
@@ -167,6 +175,9 @@ func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte
 		return errs.TryAgain.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	if c.OnRepeat != nil && response.Header.Get(RepeatHeader) == "true" {
+		c.OnRepeat(request.Records())
+	}
 	return checkResponse(response, request)
 }
 

@@ -51,7 +51,7 @@ func TestDeltaSums(t *testing.T) {
 		point.SetIntValue(200)
 	}
 	r.Add(e.Request)
-	r.Add(e.Request) // a retry
+	r.Add(telemetrytest.Rebatched(e.Request)) // a retry through a gateway
 	r.inEachLayout(func() {
 		r.expect("irate(slow_total[30s])", 510, 1)
 		for _, promQL := range []string{"rate(steady_total[30s])", "rate(steady_total[25s])", "rate(steady_total[20s])", "irate(steady_total[1m])", "rate(unstarted_total[30s])"} {

@@ -274,8 +274,8 @@ func TestParentThatArrivesAfterItsChildsMinute(t *testing.T) {
 		telemetrytest.SetService(request, service)
 		return request
 	}
-	// The parent comes twice, as a retried one does.
-	for _, request := range []otlpdata.Request{span("cart", 2, 1, 20), span("skewed", 3, 1, -5), span("web", 1, 0, -1), span("web", 1, 0, -1)} {
+	// The parent comes twice, as one does that is retried through a gateway.
+	for _, request := range []otlpdata.Request{span("cart", 2, 1, 20), span("skewed", 3, 1, -5), span("web", 1, 0, -1), telemetrytest.Rebatched(span("web", 1, 0, -1))} {
 		l.Add(request)
 		l.Run(schedule.Rollup)
 	}

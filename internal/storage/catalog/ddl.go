@@ -79,7 +79,7 @@ const (
 )
 
 // sqliteTypes spells each kind of column as DuckDB's own SQLite catalogs do.
-var sqliteTypes = map[string]string{"": "BIGINT", "bool": "BIGINT", "text": "VARCHAR", "time": "VARCHAR", "uuid": "VARCHAR"}
+var sqliteTypes = map[string]string{"": "BIGINT", "bool": "BIGINT", "text": "VARCHAR", "time": "VARCHAR", "uuid": "VARCHAR", "bytes": "BLOB"}
 
 func columnSQL(types map[string]string, column string) string {
 	column, isKey := strings.CutSuffix(column, "!")

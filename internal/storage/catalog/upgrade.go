@@ -18,6 +18,7 @@ var upgrades = [...]upgrade{
 	{ // to format 2
 		tables: [][2]string{
 			{"tarn_foreign_change", "table_id! what:text"},
+			{"tarn_identity", identityColumns},
 		},
 		columns: [][2]string{},
 		indexes: []string{},

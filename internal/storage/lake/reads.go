@@ -37,6 +37,7 @@ type catalogReads interface {
 	CommittedSequence(ctx context.Context, writer string) (sequence uint64, err error)
 	LastArrival(ctx context.Context, snapshot int64) (id int64, err error)
 	ArrivalsAfter(ctx context.Context, id int64) (spans []intervals.Span, more bool, err error)
+	EachIdentityPack(ctx context.Context, from int64, visit func(catalog.IdentityPack)) error
 	DirtyAfter(ctx context.Context, cursor int64) ([]catalog.Dirty, error)
 
 	// What clean-up may remove.

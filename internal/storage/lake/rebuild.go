@@ -104,6 +104,8 @@ type Salvaged struct {
 	// Files are the live ones, by key.
 	Files  map[string]catalog.File
 	Slices []SalvagedSlice
+	// Identities are those of its recent requests.
+	Identities []catalog.IdentityPack
 }
 
 // SalvagedSlice is a live inlined slice, with its rows.
@@ -137,6 +139,11 @@ func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 	found.Metadata, err = old.Inheritance(ctx)
 	if err != nil {
 		return found, err
+	}
+	// Format 1 has none, and without them no row is lost.
+	packsErr := old.EachIdentityPack(ctx, 0, func(pack catalog.IdentityPack) { found.Identities = append(found.Identities, pack) })
+	if outage := firstOutage(packsErr); outage != nil {
+		return found, outage
 	}
 	const afterEverySnapshot = math.MaxInt64
 	tables, err := old.Tables(ctx)
@@ -174,6 +181,8 @@ type Recovered struct {
 	Metadata map[string]string
 	// Logged is the last sequence in each writer's log. No request up to it, or in the files, will be replayed.
 	Logged map[string]uint64
+	// Identities are those of recent requests whose rows are in the files.
+	Identities []rows.Identity
 }
 
 // Replace makes the new catalog, and returns where the old one is kept, if there was one.
@@ -226,6 +235,9 @@ func (r *CatalogRebuild) stage(ctx context.Context, path string, contents Recove
 func (contents Recovered) addTo(c *catalog.Change) error {
 	for key, value := range contents.Metadata {
 		c.Set(key, value)
+	}
+	if len(contents.Files) > 0 { // or else there is no snapshot
+		c.AddIdentities("rebuild", contents.Identities)
 	}
 	committed := map[string]uint64{}
 	maps.Copy(committed, contents.Logged)

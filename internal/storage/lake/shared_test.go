@@ -68,7 +68,9 @@ func runSharedSuite(t *testing.T, postgres *servicetest.Postgres, s3 *servicetes
 		"a stalled maintainer is fenced": checkFencing, "a tail follows several writers": checkSharedTail, "paused inlining": checkPausedInlining, "types are DuckLake's": checkPostgresTypes,
 		"a catalog that goes back is noticed": checkRewind, "an outage quarantines nothing": checkRebuildThroughOutages,
 		"an outage of the catalog stops a rebuild": checkRebuildThroughCatalogOutage,
-		"the sweep ends abandoned uploads":         checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
+		"a retry at another writer is stored once": checkRetriesAtOtherWriters, "a retry overtakes a flush": checkOvertakenFlush,
+		"a retry races at four writers": checkRacingRetries, "a retry is stored if the catalog has lost the first": checkRetryAfterALostPack,
+		"the sweep ends abandoned uploads": checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			url := postgres.Fresh()

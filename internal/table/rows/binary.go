@@ -19,22 +19,31 @@ var errMalformedBatch = errs.Damaged.Errorf("malformed batch of rows")
 
 // AppendBinary appends the batch's binary form.
 func (b *Batch) AppendBinary(out []byte) []byte {
-	out = slices.Grow(out, b.sizeEstimate())
-	out = binary.AppendUvarint(out, uint64(b.Len))
+	out = b.appendLen(out)
 	for _, c := range b.Table.Columns {
-		v := b.Vector(c)
-		if v.AllNull() {
-			continue
-		}
-		out = binary.AppendUvarint(out, uint64(c.FieldID))
-		if c.HoldsBytes() {
-			out = v.appendByteValues(out)
-		} else {
-			out = v.appendWordValues(out)
-		}
-		out = v.appendRuns(out)
+		out = b.appendColumn(out, c)
 	}
 	return out
+}
+
+// appendLen also makes room for the columns.
+func (b *Batch) appendLen(out []byte) []byte {
+	out = slices.Grow(out, b.sizeEstimate())
+	return binary.AppendUvarint(out, uint64(b.Len))
+}
+
+func (b *Batch) appendColumn(out []byte, c *schema.Column) []byte {
+	v := b.Vector(c)
+	if v.AllNull() {
+		return out
+	}
+	out = binary.AppendUvarint(out, uint64(c.FieldID))
+	if c.HoldsBytes() {
+		out = v.appendByteValues(out)
+	} else {
+		out = v.appendWordValues(out)
+	}
+	return v.appendRuns(out)
 }
 
 func (b *Batch) sizeEstimate() int {

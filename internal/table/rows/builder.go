@@ -35,6 +35,8 @@ type Builder struct {
 	scratch []byte
 	series  seriesHasher
 
+	logTimes logTimes
+
 	// The groups that are open.
 	resourceGroup, scopeGroup, metricGroup group
 	metricType                             MetricType
@@ -63,6 +65,8 @@ func (b *Builder) Begin(table *schema.Table, arrival time.Time) {
 	b.arrival = uint64(arrival.UnixNano())
 	b.Repairs = RepairCounts{}
 	b.notes.rewind(noteMark{})
+	b.notes.originals.reset()
+	b.logTimes = logTimes{}
 }
 
 // Finish returns the rows. It drops every reference to the request, which a pooled builder would keep alive.

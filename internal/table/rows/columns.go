@@ -8,6 +8,7 @@ import "github.com/tarnhq/tarn/internal/table/schema"
 // and arrival one that is too far ahead.
 func (b *Builder) setTime(nanos, fallback uint64) {
 	table := b.batch.Table
+	b.notes.originals.addWord(nanos)
 	if nanos == 0 {
 		b.notes.add(MissingTime, place{field: table.Time.Name}, nil)
 		nanos = fallback

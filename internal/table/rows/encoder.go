@@ -28,6 +28,7 @@ type member struct {
 func (e *valueEncoder) text(s string) string {
 	if len(s) > MaxTextBytes {
 		e.notes.addInt(TooLong, e.at, int64(len(s)))
+		e.notes.originals.addText(s)
 		s = cutText(s)
 	}
 	if utf8.ValidString(s) {
@@ -38,6 +39,7 @@ func (e *valueEncoder) text(s string) string {
 		original = appendJSONBytes(nil, asBytes(s))
 	}
 	e.notes.add(InvalidUTF8, e.at, original)
+	e.notes.originals.addText(s)
 	return strings.ToValidUTF8(s, string(utf8.RuneError))
 }
 
@@ -82,12 +84,14 @@ func (e *valueEncoder) appendValue(out []byte, list []value, at, depth int) []by
 		raw := asBytes(v.text)
 		if len(raw) > MaxTextBytes {
 			e.notes.addInt(TooLong, e.at, int64(len(raw)))
+			e.notes.originals.addText(v.text)
 			raw = raw[:MaxTextBytes]
 		}
 		return appendJSONBytes(out, raw)
 	case MapValue, ArrayValue:
 		if depth >= MaxDepth {
 			e.notes.add(TooDeep, e.at, nil)
+			e.notes.originals.addTree(list, at)
 			break
 		}
 		contents := list[at+1 : next(list, at)]
@@ -159,6 +163,9 @@ func (e *valueEncoder) appendBySorting(out []byte, entries []value, depth int) [
 		entry := e.members[i]
 		if written == MaxKeys {
 			e.notes.addInt(TooManyKeys, place{e.at.field, outerKey}, int64(end-base))
+			for _, lost := range e.members[i:end] {
+				e.notes.originals.addTree(entries, int(lost.position))
+			}
 			break
 		}
 		if depth == 0 {

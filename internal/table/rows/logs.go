@@ -46,6 +46,7 @@ func (b *Builder) NewLog() *Log {
 // It leaves ingest_id to NumberLogs.
 func (b *Builder) AddLog(log *Log) {
 	t := schema.Logs
+	b.logTimes.add(log)
 	b.setTime(log.Time, log.ObservedTime)
 	if level := levelOf(log.SeverityNumber, log.SeverityText); level != "" {
 		b.setConstant(t.Level, level)

@@ -64,6 +64,9 @@ type notes struct {
 	json  []byte
 	count int
 	kinds uint32
+
+	// originals is for the request's identity, and is never rewound.
+	originals originals
 }
 
 // Each repair has a bit in notes.kinds, so this stops compiling when they are too many.
@@ -89,8 +92,9 @@ type place struct {
 	key   string // the attribute, if any
 }
 
-// add notes a repair. original is JSON, or nil.
+// add notes a repair. original is JSON, or nil. If it is not all that the repair loses, the caller gives the rest to originals.
 func (n *notes) add(repair Repair, at place, original []byte) {
+	n.originals.addRepair(repair, at, original)
 	if n.count >= maxNotes && n.kinds&(1<<repair) != 0 {
 		return
 	}

@@ -25,12 +25,13 @@ func TestImportedCapturesComeBackWhole(t *testing.T) {
 	t.Parallel()
 	paths := append(sharedFiles(t, "data/otlp", "*"), sharedFiles(t, "data/spec-examples", "*.json")...)
 	s := tarntest.Start(t)
-	s.Run(append([]string{"import"}, paths...)...)
+	// The demo's traces are there in two formats, which hold the same requests.
+	require.Contains(t, s.Run(append([]string{"import"}, paths...)...), "traces.pb.zst: 64,151 spans (all already stored)")
 	s.Maintain("flush")
-	// The figures are those of SOURCES.md. The demo's traces are there in two formats.
+	// The figures are those of SOURCES.md.
 	requireCounts := func() {
-		require.Equal(t, fmt.Sprintf("[[%d,%d,%d]]", 2*64_151+1, 1_443+2, 4_651+11_680+208_352+4), s.SQL(countAll))
-		require.Equal(t, fmt.Sprintf("[[%d,%d,13211,11]]", 2*64_103, 2*3_869), s.SQL(`SELECT sum(json_array_length(events)),
+		require.Equal(t, fmt.Sprintf("[[%d,%d,%d]]", 64_151+1, 1_443+2, 4_651+11_680+208_352+4), s.SQL(countAll))
+		require.Equal(t, fmt.Sprintf("[[%d,%d,13211,11]]", 64_103, 3_869), s.SQL(`SELECT sum(json_array_length(events)),
 			count(*) FILTER (status = 'error'), count(DISTINCT trace_id), count(DISTINCT service) FROM spans WHERE time > '2024-01-01'`))
 		require.Equal(t, "[[1351,534,8]]", s.SQL(`SELECT count(trace_id), count(*) FILTER (repairs::VARCHAR LIKE '%missing_time%'),
 			count(DISTINCT service) FROM logs WHERE time > '2024-01-01'`))
@@ -45,6 +46,9 @@ func TestImportedCapturesComeBackWhole(t *testing.T) {
 
 	sent := map[otlpdata.Signal]telemetrytest.Records{}
 	for _, path := range paths {
+		if strings.HasSuffix(path, "traces.jsonl.gz") {
+			continue // what it stored must equal the other format's records
+		}
 		requests, err := otlpfile.ReadAll(path)
 		require.NoError(t, err)
 		sent[requests[0].Signal] = append(sent[requests[0].Signal], telemetrytest.RecordsOf(t, requests...)...)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 // shopDeltas is six orders and two payloads in each of three intervals of ten seconds.
@@ -55,7 +56,7 @@ func TestPrometheusClient(t *testing.T) {
 	s, ctx := tarntest.Start(t), t.Context()
 	start := time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
 	end := start.Add(30 * time.Second)
-	s.Send(shopDeltas(start), shopDeltas(start))
+	s.Send(shopDeltas(start), telemetrytest.Rebatched(shopDeltas(start)))
 	s.Maintain("flush")
 	client, err := promclient.NewClient(promclient.Config{Address: "http://" + s.API + "/prometheus"})
 	require.NoError(t, err)

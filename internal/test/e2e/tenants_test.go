@@ -41,7 +41,7 @@ func TestTheTokenDecidesTheTenantUnlessTheHeaderIsTrusted(t *testing.T) {
 	require.NoError(t, err)
 	defer connection.Close()
 	withToken := metadata.AppendToOutgoingContext(t.Context(), "authorization", gateway.Header.Get("Authorization"), "x-scope-orgid", "shop")
-	_, err = plogotlp.NewGRPCClient(connection).Export(withToken, plogotlp.NewExportRequestFromLogs(logs.Logs))
+	_, err = plogotlp.NewGRPCClient(connection).Export(withToken, plogotlp.NewExportRequestFromLogs(telemetrytest.NamedLogs("b", 1, time.Now()).Logs))
 	require.NoError(t, err)
 	require.Equal(t, codes.Unauthenticated, status.Code(exportOverGRPC(t, s, logs)))
 	s.Run("maintain", "flush")

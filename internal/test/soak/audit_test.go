@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 func TestTheAuditFindsEachKindOfFault(t *testing.T) {
@@ -45,6 +46,8 @@ func TestTheAuditFindsEachKindOfFault(t *testing.T) {
 	s.Maintain("flush", "cycle")
 	require.Empty(t, l.audit(t, s.Nobody()))
 	s.Send(due.request())
+	require.Empty(t, l.audit(t, s.Nobody()), "a retry revives nothing")
+	s.Send(telemetrytest.Rebatched(due.request()))
 	requireFault("revived", due)
 
 	afresh()
@@ -69,7 +72,7 @@ func TestTheAuditFindsEachKindOfFault(t *testing.T) {
 	afresh()
 	var want []string
 	for fault, commit := range map[string]func(e *entry){
-		"repeated":  func(e *entry) { s.Send(e.request(), e.request()) },
+		"repeated":  func(e *entry) { s.Send(e.request(), telemetrytest.Rebatched(e.request())) },
 		"partial":   func(e *entry) { l.settle(e, unanswered); s.Send(records(e.signal, e.name, e.first, e.count-1)) },
 		"misplaced": func(e *entry) { s.Send(records(otlpdata.Traces, e.name, e.first, e.count)) },
 		"altered": func(e *entry) {

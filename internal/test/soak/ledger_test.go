@@ -15,7 +15,7 @@ import (
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
-// ledger has every request that was ever sent. None is sent twice.
+// ledger has every request that was ever sent, however often.
 type ledger struct {
 	// maxAge has every tenant. Zero is for ever.
 	maxAge map[string]time.Duration
@@ -176,7 +176,7 @@ func (l *ledger) judge(e *entry, h holding, lake contents) (fault string) {
 
 // totals count requests, but for rows.
 type totals struct {
-	acknowledged, rows, expired, expiredUnseen, refused, unanswered, unansweredButStored int
+	acknowledged, rows, expired, expiredUnseen, refused, unanswered int
 }
 
 func (l *ledger) totals() (sum totals) {
@@ -196,7 +196,6 @@ func (l *ledger) totals() (sum totals) {
 		count(&sum.expiredUnseen, !e.expired.IsZero() && !e.seen)
 		count(&sum.refused, e.refused)
 		count(&sum.unanswered, !e.acknowledged && !e.refused)
-		count(&sum.unansweredButStored, !e.acknowledged && e.seen)
 	}
 	return sum
 }

@@ -105,6 +105,7 @@ func fillSpan(span ptrace.Span, us int64) {
 
 func fillLog(log plog.LogRecord, us int64) {
 	log.SetTimestamp(pcommon.Timestamp(us * 1000))
+	log.SetObservedTimestamp(pcommon.Timestamp(us*1000 + 1)) // so that even a request of one line has an identity
 	log.SetTraceID(traceID(us))
 	log.Body().SetStr(fmt.Sprint("order ", us%1000003, " was handled"))
 	log.SetSeverityNumber(plog.SeverityNumberInfo)

@@ -41,8 +41,8 @@ type run struct {
 	random         *rand.Rand
 
 	// disturbances is odd during one.
-	disturbances              atomic.Int64
-	acknowledgements, answers atomic.Int64
+	disturbances                       atomic.Int64
+	acknowledgements, retries, answers atomic.Int64
 
 	lastAudit                       time.Time
 	kills, reloads, backups, audits int
@@ -91,7 +91,9 @@ func TestSoak(t *testing.T) {
 	r.Stop()
 	r.Run("verify")
 	sum := r.ledger.totals()
-	t.Logf("at %s: a peak of %s; %d audits, %d answers, %d notices; %+v", since(began), r.peak, r.audits, r.answers.Load(), len(r.hook.All()), sum)
+	t.Logf("at %s: a peak of %s; %d audits, %d retries, %d answers, %d notices; %+v", since(began), r.peak, r.audits, r.retries.Load(), r.answers.Load(), len(r.hook.All()), sum)
+	require.Zero(t, sum.unanswered, "the ledger must leave nothing open")
+	require.Positive(t, r.retries.Load())
 	require.Empty(t, regexp.MustCompile(`.*panic.*`).FindAllString(r.Log(), 5), "the server's log")
 	if !short() {
 		for _, line := range regexp.MustCompile(`(?m)^\S+\terror\t.*`).FindAllString(r.Log(), -1) {

@@ -28,8 +28,10 @@ func pause(ctx context.Context, d time.Duration) bool {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// keepSending sends its share of the rate. The odd senders use gRPC, and the upper half compress.
+// keepSending sends its share of the rate. As an SDK does, it retries what gets no answer.
 func (r *run) keepSending(ctx context.Context, number int) {
+	var last *entry
+	var calmSinceLast func() bool
 	random := rand.New(rand.NewPCG(*seed, uint64(number)))
 	for next := time.Now(); pause(ctx, time.Until(next)); {
 		to := place{pick(random, "main", "main", "main", "shop", "shop", "brief", archive), pick(random, telemetrytest.Signals...)}
@@ -41,26 +43,55 @@ func (r *run) keepSending(ctx context.Context, number int) {
 		e := r.ledger.open(to, firstMicro(time.Now().Add(-lateness)), count)
 		next = time.Now().Add(time.Duration(count*senders) * time.Second / time.Duration(*rowRate))
 
-		var result outcome
-		var said string
-		calm, token := r.isCalm(), r.tokens[to.tenant]
-		switch compress := number >= senders/2; {
-		case number%2 == 1 && compress:
-			result, said = r.sender.export(e.request(), token, grpc.UseCompressor("gzip"))
-		case number%2 == 1:
-			result, said = r.sender.export(e.request(), token)
-		case compress:
-			result, said = r.sender.post(to.signal, bytes.NewReader(gzipped(encoded(e.request()))), "Authorization", token, "Content-Encoding", "gzip")
-		default:
-			result, said = r.sender.post(to.signal, bytes.NewReader(encoded(e.request())), "Authorization", token)
-		}
-		r.ledger.settle(e, result)
-		if result == acknowledged {
-			r.acknowledgements.Add(1)
-		} else if result == rejected || calm() && !short() {
+		calm := r.isCalm()
+		result, said := r.send(number, e)
+		if result == rejected || result != acknowledged && calm() && !short() {
 			r.t.Errorf("%s was %s: %s", e.name, result, said)
 		}
+		if result == unanswered {
+			result = r.retry(number, e)
+		}
+		r.ledger.settle(e, result)
+		if result != acknowledged {
+			continue
+		}
+		r.acknowledgements.Add(1)
+		// Few kills fall between a sync and its reply, so each is also taken to have lost the reply before it.
+		if last != nil && !calmSinceLast() {
+			r.retry(number+1, last)
+		}
+		last, calmSinceLast = e, calm
 	}
+}
+
+// send sends a request once. The odd senders use gRPC, and the upper half compress.
+func (r *run) send(number int, e *entry) (result outcome, said string) {
+	token := r.tokens[e.tenant]
+	switch compress := number%senders >= senders/2; {
+	case number%2 == 1 && compress:
+		return r.sender.export(e.request(), token, grpc.UseCompressor("gzip"))
+	case number%2 == 1:
+		return r.sender.export(e.request(), token)
+	case compress:
+		return r.sender.post(e.signal, bytes.NewReader(gzipped(encoded(e.request()))), "Authorization", token, "Content-Encoding", "gzip")
+	default:
+		return r.sender.post(e.signal, bytes.NewReader(encoded(e.request())), "Authorization", token)
+	}
+}
+
+// retry sends a request that may be stored already, until it is acknowledged. It goes on when the traffic is told to end.
+func (r *run) retry(number int, e *entry) outcome {
+	r.retries.Add(1)
+	for began := time.Now(); !r.t.Failed(); time.Sleep(50 * time.Millisecond) {
+		result, said := r.send(number, e)
+		if result == acknowledged {
+			return acknowledged
+		}
+		if result == rejected || time.Since(began) > tarntest.WaitTimeout {
+			r.t.Errorf("the retry of %s was %s: %s", e.name, result, said)
+		}
+	}
+	return unanswered
 }
 
 func questions(random *rand.Rand) []string {
