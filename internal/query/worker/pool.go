@@ -57,7 +57,8 @@ type Options struct {
 // Claim says who a worker is for.
 type Claim struct {
 	Tenant string
-	// Urgent goes ahead of the queue. After a third of the time to its deadline, it takes the worker of a query that is not urgent.
+	// Urgent goes ahead of the queue. After a third of the time to its deadline, it takes the worker of a query that is not urgent,
+	// and after two thirds that of any query.
 	Urgent bool
 }
 
@@ -132,12 +133,14 @@ func (p *Pool) awaitTurnLocked(ctx context.Context, claim *Claim) error {
 		p.queue = slices.DeleteFunc(p.queue, func(other *Claim) bool { return other == claim })
 		p.signalLocked()
 	}()
+	alarms := 0
 	for !p.closed && (p.queue[0] != claim || p.freeLocked() == 0) {
 		if err := ctx.Err(); err != nil {
 			return fmt.Errorf("waiting behind %d other queries: %w", len(p.busy), err)
 		}
 		if p.awaitChangeLocked(ctx, overdue) {
-			p.displaceLocked()
+			alarms++
+			p.displaceLocked(alarms > 1)
 		}
 	}
 	return nil
@@ -162,13 +165,16 @@ func (p *Pool) signalLocked() {
 	p.changed = make(chan struct{})
 }
 
-// displaceLocked stops the query that has least to lose.
-func (p *Pool) displaceLocked() {
+// displaceLocked stops the query that has least to lose. Among urgent ones it stops the oldest, which may be stuck.
+func (p *Pool) displaceLocked(evenIfUrgent bool) {
 	for _, w := range slices.Backward(p.busy) {
 		if !w.urgent && w.process.isAlive() {
 			w.process.kill(ErrDisplaced)
 			return
 		}
+	}
+	if evenIfUrgent && len(p.busy) > 0 {
+		p.busy[0].process.kill(ErrDisplaced)
 	}
 }
 

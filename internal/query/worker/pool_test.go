@@ -121,6 +121,11 @@ func TestOnlyAnUrgentQueryDisplacesAnotherAndClosingEndsIt(t *testing.T) {
 	require.ErrorIs(t, <-ended, ErrDisplaced)
 
 	go getStuck(urgent)
+	urgent, err = p.Acquire(soonDue{t.Context()}, Claim{Tenant: "main", Urgent: true})
+	require.NoError(t, err)
+	require.ErrorIs(t, <-ended, ErrDisplaced)
+
+	go getStuck(urgent)
 	p.Close()
 	require.Equal(t, errs.TryAgain, errs.KindOf(<-ended))
 	_, err = p.Acquire(t.Context(), Claim{Tenant: "main"})
