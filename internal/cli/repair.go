@@ -80,13 +80,15 @@ func newRebuildCommand(dryRun *bool) *cobra.Command {
 		Use:   "rebuild-catalog",
 		Short: "Make a new catalog from the Parquet files",
 		Long: "Make a new catalog for the lake in TARN_DATA_DIR, from its Parquet files and its write-ahead log. Tarn must be stopped.\n" +
-			"The old catalog, if there is one, gives what inlined rows it can, and is kept in quarantine.",
+			"The old catalog, if there is one, gives what inlined rows it can, and is kept in quarantine.\n" +
+			"If the new catalog would have fewer rows than the old one, it stops and changes nothing.",
 		Args: cobra.NoArgs,
 	}
+	acceptLoss := command.Flags().Bool("accept-loss", false, "go on even if rows that the old catalog has would be lost")
 	return operatorCommand(command, func([]string) (operation[repair.Rebuilding], error) {
 		return operation[repair.Rebuilding]{
 			direct: withLake(lake.Options{WithoutCatalog: true}, func(ctx context.Context, l *lake.Lake) (repair.Rebuilding, error) {
-				return repair.RebuildCatalog(ctx, l, *dryRun)
+				return repair.RebuildCatalog(ctx, l, repair.RebuildOptions{DryRun: *dryRun, AcceptLoss: *acceptLoss})
 			}),
 			print: printRebuilding,
 		}, nil
@@ -96,11 +98,21 @@ func newRebuildCommand(dryRun *bool) *cobra.Command {
 func printRebuilding(out io.Writer, r repair.Rebuilding) {
 	printLine(out, "%s %s from %s, %d from the write-ahead log, and %d from the old catalog.",
 		verbFor(r.DryRun, "Recovered", "recover"), count(r.Rows, "row"), count(r.Files, "file"), r.RowsFromLog, r.RowsFromOldCatalog)
+	if r.ForeignFiles > 0 {
+		printLine(out, "%s %s from %s that another program wrote. Such files go to quarantine.",
+			verbFor(r.DryRun, "Recovered", "recover"), count(r.RowsFromForeignFiles, "row"), count(r.ForeignFiles, "file"))
+	}
 	if r.FilesSuperseded > 0 {
 		printLine(out, "%s out %s that merges or retention had replaced.", verbFor(r.DryRun, "Left", "leave"), count(r.FilesSuperseded, "file"))
 	}
 	for _, loss := range r.Unrecoverable {
 		printLine(out, "Cannot recover: %s.", loss)
+	}
+	for _, loss := range r.Losses {
+		printLine(out, "%s %s.", verbFor(r.DryRun, "Lost", "lose"), loss)
+	}
+	if r.DryRun && len(r.Losses) > 0 {
+		printLine(out, "That needs --accept-loss.")
 	}
 	printLine(out, "Older snapshots and the history of the lake's health are not carried over.")
 	if r.OldCatalog != "" {

@@ -24,10 +24,21 @@ type Rebuilding struct {
 	Rows               int64 `json:"rows"`
 	RowsFromLog        int64 `json:"rows_from_wal"`
 	RowsFromOldCatalog int64 `json:"rows_from_old_catalog"`
+	// RowsFromForeignFiles were only in the ForeignFiles, which another program wrote. Those go to quarantine.
+	RowsFromForeignFiles int64 `json:"rows_from_foreign_files"`
+	ForeignFiles         int64 `json:"foreign_files"`
 	// FilesSuperseded were merged into others or removed by retention. The next cycle deletes them.
 	FilesSuperseded int64    `json:"files_superseded"`
 	Unrecoverable   []string `json:"unrecoverable"`
+	Losses          []Loss   `json:"losses"`
 	OldCatalog      string   `json:"old_catalog,omitempty"`
+}
+
+// RebuildOptions say what a rebuild may do.
+type RebuildOptions struct {
+	DryRun bool
+	// AcceptLoss lets the new catalog have fewer rows than the old one.
+	AcceptLoss bool
 }
 
 // BareLake is what a rebuild needs of a *lake.Lake, which is open without its catalog.
@@ -55,6 +66,11 @@ type rebuilder struct {
 	listed map[string]catalog.File
 	// packs are the old catalog's identities.
 	packs []catalog.IdentityPack
+	// census is what the old catalog held, and kept is how many of those rows the new one gets.
+	census catalog.Census
+	kept   map[partition]int64
+	// foreign are other programs' files, under each partition for which they have rows.
+	foreign map[partition][]foreignFile
 
 	// recovered is what the new catalog gets. The rest must be written or moved first.
 	recovered lake.Recovered
@@ -65,20 +81,23 @@ type rebuilder struct {
 
 // RebuildCatalog makes a new catalog from the footers of the Parquet files, the marks of
 // retention, and the write-ahead log. It can be run again after a crash.
-func RebuildCatalog(ctx context.Context, l BareLake, dryRun bool) (Rebuilding, error) {
+// If rows of the old catalog would be lost, it fails and changes nothing, unless the options accept that.
+func RebuildCatalog(ctx context.Context, l BareLake, options RebuildOptions) (Rebuilding, error) {
 	r := &rebuilder{
 		lake:       l,
-		Rebuilding: Rebuilding{DryRun: dryRun, Unrecoverable: []string{}},
+		Rebuilding: Rebuilding{DryRun: options.DryRun, Unrecoverable: []string{}, Losses: []Loss{}},
+		kept:       map[partition]int64{},
+		foreign:    map[partition][]foreignFile{},
 		claims:     map[partition][]claim{},
 		taken:      map[partition]datafile.Cover{},
 		recovered:  lake.Recovered{Logged: map[string]uint64{}},
 		sidecars:   map[string][]byte{},
 	}
-	err := r.run(ctx)
+	err := r.run(ctx, options.AcceptLoss)
 	return r.Rebuilding, err
 }
 
-func (r *rebuilder) run(ctx context.Context) error {
+func (r *rebuilder) run(ctx context.Context, acceptLoss bool) error {
 	rebuild, err := r.lake.BeginRebuild(ctx)
 	if err != nil {
 		return err
@@ -93,6 +112,9 @@ func (r *rebuilder) run(ctx context.Context) error {
 	if err := r.plan(ctx, rebuild); err != nil {
 		return err
 	}
+	if len(r.Losses) > 0 && !acceptLoss {
+		return r.refusal()
+	}
 	if err := rebuild.CheckUnused(ctx); err != nil { // planning reads every file, and a node may have started meanwhile
 		return err
 	}
@@ -104,6 +126,11 @@ func (r *rebuilder) run(ctx context.Context) error {
 }
 
 func (r *rebuilder) plan(ctx context.Context, rebuild *lake.CatalogRebuild) error {
+	var err error
+	r.census, err = rebuild.Census(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the old catalog: %w", err)
+	}
 	if err := r.salvageCatalog(ctx, rebuild); err != nil {
 		return err
 	}
@@ -124,7 +151,17 @@ func (r *rebuilder) plan(ctx context.Context, rebuild *lake.CatalogRebuild) erro
 			r.Unrecoverable = append(r.Unrecoverable, fmt.Sprintf("%s%s is missing; it had %d rows", r.lake.Store().Root(), key, r.listed[key].Rows))
 		}
 	}
-	return r.salvageLog()
+	if err := r.salvageLog(); err != nil {
+		return err
+	}
+	if err := r.countForeign(ctx); err != nil {
+		return err
+	}
+	r.findLosses()
+	if len(r.Losses) > 0 {
+		r.recovered.Identities = nil // as in salvageIdentities
+	}
+	return nil
 }
 
 // giveUp sets a file aside, unless its fault may pass, in which case the rebuild must not go on without it.
@@ -145,9 +182,19 @@ func mayPass(err error) bool {
 	return errs.KindOf(err).MayPass()
 }
 
+func (r *rebuilder) writeFile(ctx context.Context, u unwritten) (catalog.NewFile, error) {
+	return r.lake.WriteFile(ctx, u.at.asTable(), u.extent, func(w *layout.Writer) error { return w.Write(u.rows) })
+}
+
+// writeFiles moves a file to quarantine only once its rows are in others.
 func (r *rebuilder) writeFiles(ctx context.Context) error {
+	fromForeign, err := r.writeForeign(ctx)
+	if err != nil {
+		return err
+	}
+	r.recovered.Files = append(r.recovered.Files, fromForeign...)
 	for _, u := range r.unwritten {
-		file, err := r.lake.WriteFile(ctx, u.at.asTable(), u.extent, func(w *layout.Writer) error { return w.Write(u.rows) })
+		file, err := r.writeFile(ctx, u)
 		if err != nil {
 			return err
 		}

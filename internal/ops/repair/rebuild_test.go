@@ -44,10 +44,15 @@ func rebuild(t *testing.T, d lake.Directory) (*laketest.Lake, repair.Rebuilding)
 	bare, err := lake.Open(t.Context(), lake.Options{Directory: string(d), WithoutCatalog: true})
 	require.NoError(t, err)
 	before := laketest.OnDisk(t, d.Parquet(), "")
-	foretold, err := repair.RebuildCatalog(t.Context(), bare, true)
+	foretold, err := repair.RebuildCatalog(t.Context(), bare, repair.RebuildOptions{DryRun: true})
 	require.NoError(t, err)
 	require.Equal(t, before, laketest.OnDisk(t, d.Parquet(), ""))
-	done, err := repair.RebuildCatalog(t.Context(), bare, false)
+	done, err := repair.RebuildCatalog(t.Context(), bare, repair.RebuildOptions{})
+	if len(foretold.Losses) > 0 {
+		require.ErrorContains(t, err, foretold.Losses[0].String())
+		require.Equal(t, before, laketest.OnDisk(t, d.Parquet(), ""))
+		done, err = repair.RebuildCatalog(t.Context(), bare, repair.RebuildOptions{AcceptLoss: true})
+	}
 	require.NoError(t, err)
 	require.NoError(t, bare.Close())
 	foretold.DryRun, foretold.OldCatalog = false, done.OldCatalog
@@ -102,6 +107,8 @@ func TestRebuildAfterAnyHistory(t *testing.T) {
 
 					require.Empty(t, laketest.Maintain(rebuilt, laketest.KeepEverything()).Run(schedule.Cycle).Removed.OrphansSetAside)
 					require.NoError(t, rebuilt.Close())
+					_, withCatalog := rebuild(t, crashedCopy(t, l.Lake))
+					require.Empty(t, withCatalog.Losses, "step %d", step)
 					again, _ := rebuild(t, loseCatalog(t, rebuilt.Directory()))
 					require.Equal(t, want, storedLogs(again), "a second rebuild at step %d", step)
 					l.Add()
@@ -276,4 +283,19 @@ func TestFilesOfOtherProgramsGoToQuarantine(t *testing.T) {
 		require.Contains(t, strings.Join(done.Unrecoverable, "\n"), reason)
 	}
 	require.Len(t, laketest.OnDisk(t, l.Directory().Quarantine(), ".parquet"), len(foreign))
+}
+
+func TestRowsStillInTheLogDoNotMakeUpForLostOnes(t *testing.T) {
+	t.Parallel()
+	options := laketest.In(t.TempDir())
+	l := laketest.Open(t, options)
+	l.Add(named("lost", 30, 0))
+	require.NoError(t, l.Close())
+	l = laketest.Open(t, options) // which empties the log
+	require.NoError(t, l.Write(named("unflushed", 50, 0)))
+	d := crashedCopy(t, l)
+	require.NoError(t, os.Remove(laketest.OnDisk(t, d.Parquet(), ".parquet")[0]))
+	rebuilt, done := rebuild(t, d)
+	require.Equal(t, []repair.Loss{{Table: "main.logs", Day: telemetrytest.Epoch.Format(time.DateOnly), Had: 30}}, done.Losses)
+	require.Equal(t, map[string]int{"unflushed": 50}, storedLogs(rebuilt))
 }

@@ -112,6 +112,7 @@ func (r *rebuilder) takeUncovered(request writer.Logged, sequence datafile.Range
 		}
 		if !covered[at] {
 			found[at].rows.Rows = append(found[at].rows.Rows, index)
+			r.keep(at, 1, sequence)
 		}
 	}
 	return nil

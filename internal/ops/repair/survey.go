@@ -33,6 +33,10 @@ type partition struct {
 
 func (p partition) asTable() catalog.Table { return catalog.Table{Tenant: p.tenant, Schema: p.table} }
 
+func partitionOfFile(f catalog.NewFile) partition {
+	return partition{f.Table.Tenant, f.Table.Schema, f.Day()}
+}
+
 var keyPattern = regexp.MustCompile(`^([^/]+)/([^/]+)/year=(\d+)/month=(\d+)/day=(\d+)/[^/]+$`)
 
 func partitionOf(key string) (partition, bool) {
@@ -61,7 +65,12 @@ func (r *rebuilder) surveyStore(ctx context.Context) error {
 			return err
 		}
 		at, isOurs := partitionOf(object.Key)
+		foreign, isForeign := r.asForeign(object)
 		switch {
+		case isForeign:
+			if err := r.surveyForeign(ctx, foreign); err != nil {
+				return err
+			}
 		case !isOurs:
 		case strings.HasSuffix(object.Key, retention.MarkSuffix):
 			mark, err := retention.ReadMark(ctx, r.lake.Store(), object.Key)
@@ -128,6 +137,7 @@ func (r *rebuilder) choose(ctx context.Context, at partition) error {
 			}
 		}
 		taken.Add(c.Ranges)
+		r.keep(at, c.rows, c.Ranges...)
 	}
 	r.taken[at] = taken
 	for _, c := range passedOver {

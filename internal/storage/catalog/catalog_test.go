@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ var rules = map[string]func(*fixture){
 	"only what no snapshot has is forgotten":  checkExpiry,
 	"dirty times outlive their snapshots":     checkDirtyTimes,
 	"another program's changes are refused":   checkForeignChanges,
+	"only Tarn can write":                     checkGuard,
 	"a format that is not Tarn's is refused":  checkFormat,
 	"the history of health is bounded":        checkHistory,
 	"tenants have tables of their own":        checkTenants,
@@ -52,6 +54,12 @@ func TestPostgresOnServices(t *testing.T) {
 		t.Run(name, func(t *testing.T) { check(inPostgres(t, server.Fresh())) })
 	}
 	t.Run("an evicted node commits no file", func(t *testing.T) { checkEviction(inPostgres(t, server.Fresh())) })
+	t.Run("the guard needs no superuser", func(t *testing.T) {
+		url := server.Fresh()
+		_, err := servicetest.Connect(t, url).Exec("CREATE ROLE plain LOGIN; GRANT CREATE ON SCHEMA public TO plain")
+		require.NoError(t, err)
+		checkGuard(inPostgres(t, strings.Replace(url, "//tarn:", "//plain:", 1)))
+	})
 	t.Run("a lost reply has an unknown outcome", func(t *testing.T) {
 		cutter := servicetest.NewCutter(t, server.Fresh())
 		checkLostReply(inPostgres(t, cutter.URL), cutter)
@@ -142,7 +150,7 @@ func (f *fixture) update(update func(*catalog.Tx)) {
 func (f *fixture) exec(statement string, args ...any) {
 	f.Helper()
 	unguard := "SET LOCAL tarn.writing = on"
-	if f.node.ID == "" {
+	if !f.isShared() {
 		unguard = "INSERT INTO tarn_writing VALUES (1)"
 	}
 	tx, err := f.other.Begin()
@@ -151,7 +159,7 @@ func (f *fixture) exec(statement string, args ...any) {
 	require.NoError(f, err)
 	_, err = tx.Exec(statement, args...)
 	require.NoError(f, err)
-	if f.node.ID == "" {
+	if !f.isShared() {
 		_, err = tx.Exec("DELETE FROM tarn_writing")
 	}
 	require.NoError(f, errors.Join(err, tx.Commit()))

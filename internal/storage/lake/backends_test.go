@@ -109,7 +109,7 @@ func checkLossless(t *testing.T, options laketest.Options) {
 	without.WithoutCatalog = true
 	bare, err := lake.Open(t.Context(), without)
 	require.NoError(t, err)
-	rebuilt, err := repair.RebuildCatalog(t.Context(), bare, false)
+	rebuilt, err := repair.RebuildCatalog(t.Context(), bare, repair.RebuildOptions{})
 	require.NoError(t, err)
 	require.Equal(t, []any{int64(15), []string{}}, []any{min(rebuilt.RowsFromOldCatalog, 15), rebuilt.Unrecoverable})
 	require.NoError(t, bare.Close())

@@ -117,27 +117,50 @@ type SalvagedSlice struct {
 
 var errCatalogMissing = errs.Damaged.Errorf("it is missing")
 
-// Salvage reads the old catalog as far as it can. An error says why inlined rows may be missing from the result.
-// It stops at an outage, and the error then has that kind.
-func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
-	found := Salvaged{Files: map[string]catalog.File{}}
+func (r *CatalogRebuild) openOld(ctx context.Context) (*catalog.Catalog, error) {
 	if r.shared == nil {
 		info, err := os.Stat(r.lake.directory.Catalog())
 		if err != nil || info.Size() == 0 { // opening would create it
-			return found, errCatalogMissing
+			return nil, errCatalogMissing
 		}
 	}
 	old, err := r.lake.connectCatalog(ctx, "")
 	if err != nil {
+		return nil, err
+	}
+	exists, err := old.Exists(ctx)
+	if !exists {
+		return nil, errors.Join(err, errCatalogMissing, old.Close())
+	}
+	return old, nil
+}
+
+// Census counts what the old catalog holds, as far as it can be read. It fails only in an outage, or if a later release wrote that catalog.
+func (r *CatalogRebuild) Census(ctx context.Context) (catalog.Census, error) {
+	old, err := r.openOld(ctx)
+	if err != nil {
+		return catalog.Census{}, firstOutage(err)
+	}
+	defer old.Close()
+	_, err = old.StoredFormat(ctx)
+	if errs.KindOf(err) == errs.Conflict || errs.KindOf(err).MayPass() {
+		return catalog.Census{}, err
+	}
+	census, failures := old.Census(ctx)
+	return census, firstOutage(failures...)
+}
+
+// Salvage reads the old catalog as far as it can. An error says why inlined rows may be missing from the result.
+// It stops at an outage, and the error then has that kind.
+func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
+	found := Salvaged{Files: map[string]catalog.File{}}
+	old, err := r.openOld(ctx)
+	if err != nil {
 		return found, err
 	}
 	defer old.Close()
-	exists, err := old.Exists(ctx)
-	if !exists {
-		return found, errors.Join(err, errCatalogMissing)
-	}
 	found.Metadata, err = old.Inheritance(ctx)
-	if err != nil {
+	if errs.KindOf(err).MayPass() {
 		return found, err
 	}
 	// Format 1 has none, and without them no row is lost.
@@ -162,6 +185,9 @@ func (r *CatalogRebuild) Salvage(ctx context.Context) (Salvaged, error) {
 			readErr := old.ReadSlice(ctx, table, slice, batch)
 			if errs.KindOf(readErr).MayPass() {
 				return found, readErr
+			}
+			if errs.KindOf(readErr) == errs.Conflict {
+				continue // another program has moved its rows, and the census shows whether they are found again
 			}
 			if readErr != nil {
 				err = readErr

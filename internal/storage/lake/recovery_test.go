@@ -70,7 +70,7 @@ func checkRebuildThroughOutages(c cluster) {
 				server.ServeHTTP(w, r)
 			}
 		})
-		rebuilt, err := repair.RebuildCatalog(c.Context(), bare, true)
+		rebuilt, err := repair.RebuildCatalog(c.Context(), bare, repair.RebuildOptions{DryRun: true})
 		require.Empty(c, rebuilt.Unrecoverable)
 		if err == nil {
 			require.Equal(c, []any{true, int64(20_000)}, []any{allowed > 1, rebuilt.Rows})
@@ -102,7 +102,7 @@ func checkRebuildThroughCatalogOutage(c cluster) {
 		outcome := make(chan error, 1)
 		go func() {
 			var err error
-			stopped, err = repair.RebuildCatalog(c.Context(), bare, false)
+			stopped, err = repair.RebuildCatalog(c.Context(), bare, repair.RebuildOptions{})
 			outcome <- err
 		}()
 		for len(outcome) == 0 {
@@ -116,7 +116,7 @@ func checkRebuildThroughCatalogOutage(c cluster) {
 		require.Zero(c, stopped.RowsFromOldCatalog, "it went on after the outage at %s", table)
 	}
 
-	rebuilt, err := repair.RebuildCatalog(c.Context(), bare, false)
+	rebuilt, err := repair.RebuildCatalog(c.Context(), bare, repair.RebuildOptions{})
 	require.NoError(c, err)
 	require.Empty(c, rebuilt.Unrecoverable)
 	require.Equal(c, map[string]int{"inlined": 3}, counts(c.node().Lake))

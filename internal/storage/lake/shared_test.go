@@ -103,7 +103,7 @@ func checkConcurrentWriters(c cluster) {
 	bare, err := lake.Open(c.Context(), without)
 	require.NoError(c, err)
 	defer bare.Close()
-	_, err = repair.RebuildCatalog(c.Context(), bare, false)
+	_, err = repair.RebuildCatalog(c.Context(), bare, repair.RebuildOptions{})
 	require.ErrorContains(c, err, "stop every node first")
 }
 

@@ -64,7 +64,7 @@ func (o outage) checkWithoutCatalog(t *testing.T) error {
 	require.NoError(t, errors.Join(o.image.WriteTo(root), os.RemoveAll(directory.Catalog()), os.RemoveAll(directory.Catalog()+"-wal")))
 	bare, err := lake.Open(t.Context(), lake.Options{Directory: string(directory), WithoutCatalog: true})
 	require.NoError(t, err)
-	_, err = repair.RebuildCatalog(t.Context(), bare, false)
+	_, err = repair.RebuildCatalog(t.Context(), bare, repair.RebuildOptions{})
 	require.NoError(t, errors.Join(err, bare.Close()))
 	l := laketest.Open(t, laketest.In(string(directory)))
 	return errors.Join(checkLake(l, o.ledger), l.Close())

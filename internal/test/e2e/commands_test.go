@@ -77,6 +77,19 @@ func TestStockDuckDBAttachesAsTheREADMESays(t *testing.T) {
 	send(1001)          // fresh files
 	send(61)            // inlined rows
 	attach := regexp.MustCompile(`ATTACH 'ducklake:sqlite:.*;`).FindString(strings.Join(codeBlocks(t, "README.md", "sql"), ""))
+	writable := strings.Replace(attach, " (READ_ONLY)", "", 1)
+	require.NotEqual(t, attach, writable)
+	for _, change := range []string{
+		"CHECKPOINT tarn", "DELETE FROM tarn.logs", "UPDATE tarn.logs SET body = 'changed'", "INSERT INTO tarn.logs FROM tarn.logs",
+		"DROP TABLE tarn.logs", "ALTER TABLE tarn.logs ADD COLUMN extra INTEGER", "CALL ducklake_flush_inlined_data('tarn')",
+		"CALL ducklake_merge_adjacent_files('tarn')", "CALL ducklake_expire_snapshots('tarn', older_than => now())",
+	} {
+		command := exec.Command(duckDB, "-c", writable+change)
+		command.Dir = filepath.Dir(s.DataDir)
+		output, err := command.CombinedOutput()
+		require.Error(t, err, "%s: %s", change, output)
+	}
+	s.Run("verify")
 	for signal, requests := range sent {
 		table, result := telemetrytest.TableOf(signal), filepath.Join(t.TempDir(), "result.parquet")
 		// DuckDB 1.5's own dictionaries would turn 0 into -0.

@@ -171,8 +171,14 @@ func CountByService(batch *rows.Batch) map[string]int {
 // It is a subtest, so that only it is skipped where the checker is absent.
 func Check(t *testing.T, directory string) {
 	t.Helper()
+	CheckCatalog(t, lake.Directory(directory).Catalog())
+}
+
+// CheckCatalog is Check for a catalog anywhere, and the files that it names.
+func CheckCatalog(t *testing.T, path string) {
+	t.Helper()
 	t.Run("check-lake", func(t *testing.T) {
-		output, err := exec.Command("python3", shareddata.Path(t, "tools/check-lake"), lake.Directory(directory).Catalog()).CombinedOutput()
+		output, err := exec.Command("python3", shareddata.Path(t, "tools/check-lake"), path).CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	})
 }
