@@ -248,14 +248,14 @@ func TestRebuildKeepsTheRowsOfALakeThatDuckDBCheckpointed(t *testing.T) {
 		t.Parallel()
 		s := copyOfLake(t, original)
 		deleteFiles(t, directoryOf(s).Parquet(), isOwn)
-		requireRebuilt(t, s, "1266 rows")
+		requireRebuilt(t, s, "1,266 rows")
 	})
 	t.Run("so is the catalog", func(t *testing.T) {
 		t.Parallel()
 		s := copyOfLake(t, original)
 		deleteFiles(t, directoryOf(s).Parquet(), isOwn)
 		deleteFiles(t, s.DataDir, func(name string) bool { return strings.HasPrefix(name, "ducklake.sqlite") })
-		requireRebuilt(t, s, "1266 rows")
+		requireRebuilt(t, s, "1,266 rows")
 	})
 	t.Run("rows are lost", func(t *testing.T) {
 		t.Parallel()
