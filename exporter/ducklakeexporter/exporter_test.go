@@ -70,8 +70,8 @@ func TestLifecycle(t *testing.T) {
 					host.StartExtension(lakeextension.NewFactory(), componenttest.Settings{"directory": directory})
 				},
 				Create: func(*componenttest.Host) component.Component { return create(t, signal, nil) },
-				Use: func(t *testing.T, host *componenttest.Host, c component.Component, _ int) {
-					require.NoError(t, consume(t.Context(), c, telemetrytest.NewGenerator(1).Request(signal, 5)))
+				Use: func(t *testing.T, host *componenttest.Host, c component.Component, run int) {
+					require.NoError(t, consume(t.Context(), c, telemetrytest.NewGenerator(uint64(run)).Request(signal, 5)))
 					path, err := writepath.Find(host, writepath.DefaultLake)
 					require.NoError(t, err)
 					require.Equal(t, []string{`tarn_ingest_rows_total{table="` + telemetrytest.TableOf(signal).Name + `"} 5`},

@@ -167,8 +167,8 @@ func TestMergeOfAFileThatHasGoneIsRefused(t *testing.T) {
 func TestDamagedFileIsNotMergedAndStopsNoOtherMerge(t *testing.T) {
 	l := withRetention(t, retention.Policy{})
 	at := time.Now()
-	for range 12 {
-		l.Add(telemetrytest.NamedLogs("a", 30, at))
+	for i := range 12 {
+		l.Add(telemetrytest.NamedLogs("a", 30, at.Add(time.Duration(i))))
 	}
 	files, _ := l.Live(schema.Logs.Table)
 	laketest.FlipByte(t, l.Store().Root()+files[3].Key)

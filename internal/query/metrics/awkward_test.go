@@ -83,7 +83,7 @@ func TestDeltasOfSendersWithTheSameLabelsAddUp(t *testing.T) {
 		for at := 10; at <= 30; at += 10 {
 			addPoint(points, at-10+lag, at+lag).SetIntValue(6)
 		}
-		r.Add(e.Request, e.Request)
+		r.Add(e.Request, telemetrytest.Rebatched(e.Request))
 	}
 	r.inEachLayout(func() { r.expect("increase(orders_total[1m])", 33, 54) })
 }
@@ -97,7 +97,7 @@ func TestResetsAndGaps(t *testing.T) {
 	sizes := e.histogram("size", "", cumulative)
 	setBuckets(addPoint(sizes, 0, 10), 5, []float64{1}, 1, 2)
 	addPoint(sizes, 0, 20).SetFlags(noValue)
-	r.Add(e.Request, e.Request)
+	r.Add(e.Request, telemetrytest.Rebatched(e.Request))
 	r.inEachLayout(func() {
 		r.expect("round(increase(restarted_total[20s1ms]), 0.01)", 30, 14)
 		r.expect("resets(restarted_total[1m])", 30, 1)
@@ -122,7 +122,7 @@ func TestDeltaHistograms(t *testing.T) {
 	setPositive(addPoint(exponential, 10, 20), 15, 0, 0, 2, 4)
 	setPositive(addPoint(exponential, 20, 30), 20, 2, 4, 1, 1, 2, 2)
 	r.Add(e.Request)
-	r.Add(e.Request)
+	r.Add(telemetrytest.Rebatched(e.Request))
 	r.inEachLayout(func() {
 		for _, window := range []string{"[1m]", "[30s]"} {
 			r.expect("increase(wait_time_seconds_count"+window+")", 30, 20)
