@@ -34,7 +34,12 @@ var errMissing = errors.New("it is missing")
 // CheckFile reads a whole file, and compares it with its checksum. A fault that may pass,
 // such as a lack of permission, is not an UnreadableFileError.
 func (l *Lake) CheckFile(ctx context.Context, file catalog.File) error {
-	return l.CopyFile(ctx, file, io.Discard)
+	if l.IsRemote() {
+		return l.CopyFile(ctx, file, io.Discard)
+	}
+	path := l.store.Root() + file.Key
+	l.verified.Distrust(path)
+	return l.checkPath(ctx, file, path)
 }
 
 // CopyFile is CheckFile that also writes the file's content.

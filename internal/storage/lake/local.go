@@ -71,8 +71,7 @@ func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...
 // CheckLocal is CheckFile for the bytes that a reader here gets. A damaged copy is replaced.
 func (l *Lake) CheckLocal(ctx context.Context, file catalog.File) error {
 	if !l.IsRemote() {
-		l.verified.Distrust(l.store.Root() + file.Key)
-		return l.checkPath(ctx, file, l.store.Root()+file.Key)
+		return l.CheckFile(ctx, file)
 	}
 	if !l.cache.Has(file.Key) {
 		return nil // its fetch will check it

@@ -27,7 +27,11 @@ type Storage struct {
 func (l *Lake) IsRemote() bool { return l.remote != nil }
 
 func (l *Lake) openStore(options Options) (err error) {
-	l.verified = verified.Open(filepath.Join(l.directory.checksums(), "verified.json"))
+	marks := filepath.Join(l.directory.checksums(), "verified.json")
+	if options.Inspect {
+		marks = ""
+	}
+	l.verified = verified.Open(marks)
 	l.store, err = blob.OpenDirectory(l.fs, l.directory.Parquet(), l.directory.Staging())
 	if err != nil || options.Storage.S3.Bucket == "" {
 		return err

@@ -23,7 +23,7 @@ func load(path string) map[string]mark {
 // since all that a lost mark costs is one more reading of its file.
 func (f *Files) save() {
 	f.mu.Lock()
-	if !f.unsaved {
+	if !f.unsaved || f.savedAt == "" {
 		f.mu.Unlock()
 		return
 	}

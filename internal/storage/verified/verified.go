@@ -37,6 +37,7 @@ var ErrMismatch = errs.Damaged.Errorf("its content does not match its checksum")
 // every write through the file system changes, and it outlives the process. It is safe for concurrent use.
 type Files struct {
 	savedAt  string
+	opened   time.Time
 	rechecks chan string
 	stop     context.CancelFunc
 	stopped  chan struct{}
@@ -59,11 +60,11 @@ type mark struct {
 	isDamaged, awaitsRecheck bool
 }
 
-// Open takes the marks that an earlier process saved at a path, if there are any. The result must be closed.
+// Open takes the marks that an earlier process saved at a path, if there are any. With no path, it saves none. The result must be closed.
 func Open(savedAt string) *Files {
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Files{
-		savedAt: savedAt, rechecks: make(chan string, maxRechecks), stop: stop, stopped: make(chan struct{}),
+		savedAt: savedAt, opened: time.Now(), rechecks: make(chan string, maxRechecks), stop: stop, stopped: make(chan struct{}),
 		marks: load(savedAt), hashing: map[string]chan struct{}{},
 	}
 	go f.run(ctx)
@@ -110,6 +111,7 @@ func (f *Files) Check(ctx context.Context, path string, size int64, checksum uin
 		done, isMine := f.beginHashing(path)
 		if isMine {
 			defer f.endHashing(path)
+			f.revealChange(path, now)
 			return f.hash(ctx, path, checksum)
 		}
 		select {
@@ -141,6 +143,14 @@ func (f *Files) recall(path string, now identity, checksum uint64) (known bool, 
 		}
 	}
 	return true, nil
+}
+
+// revealChange touches a file that was changed in the life of this process, and then given an older time of modification,
+// as by `cp -p` from a backup. DuckDB goes by that time to tell whether a footer that it has cached is still the file's.
+func (f *Files) revealChange(path string, now identity) {
+	if now.Changed > f.opened.UnixNano() && now.Changed-now.Modified > int64(fineTick) {
+		_ = os.Chtimes(path, time.Time{}, time.Now()) // only the file's owner may
+	}
 }
 
 // beginHashing lets one caller at a time hash a file. The others can wait for it to be done.
