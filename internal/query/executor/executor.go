@@ -59,6 +59,9 @@ func Ask[Answer any](ctx context.Context, e *Executor, question Question[Answer]
 		}
 	}
 	answer, err := question.fromSQL(ctx, e.reader)
+	if err == nil {
+		err = e.reader.Session.ConfirmFiles(ctx)
+	}
 	e.report(DuckDB, err)
 	return answer, err
 }

@@ -123,6 +123,10 @@ func (s *Store) commit(ctx context.Context, pinned *session.Session, next state,
 			return s.suspectFile(pinned.Explain(ctx, err))
 		}
 	}
+	if err := pinned.ConfirmFiles(ctx); err != nil { // a wrong count would outlast the damage
+		_ = pinned.Exec(context.WithoutCancel(ctx), "ROLLBACK")
+		return err
+	}
 	if err := pinned.Exec(context.WithoutCancel(ctx), "COMMIT"); err != nil {
 		return s.suspectFile(err)
 	}

@@ -1,6 +1,7 @@
 package session_test
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"testing"
@@ -21,8 +22,8 @@ import (
 type cutOffLake struct {
 	*laketest.Lake
 	cannotFetch, cannotReplace bool
-	// cutAfterFetch has the first file cut short just after it has passed its check.
-	cutAfterFetch bool
+	// spoil, if set, damages the first file just after it has passed its check.
+	spoil func(path string) error
 }
 
 func (l *cutOffLake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (lake.LocalFiles, error) {
@@ -30,8 +31,8 @@ func (l *cutOffLake) Fetch(ctx context.Context, whenFull filecache.WhenFull, fil
 		return nil, blob.ErrUnavailable
 	}
 	local, err := l.Lake.Fetch(ctx, whenFull, files...)
-	if err == nil && l.cutAfterFetch {
-		err = os.Truncate(local.Path(files[0].Key), 100)
+	if err == nil && l.spoil != nil {
+		err = l.spoil(local.Path(files[0].Key))
 	}
 	return local, err
 }
@@ -62,7 +63,12 @@ func TestAFailureOfDuckDBHasTheKindOfItsCause(t *testing.T) {
 	path := l.Store().Root() + files[0].Key
 	intact, err := os.ReadFile(path)
 	require.NoError(t, err)
-	l.cutAfterFetch = true
+	l.spoil = func(path string) error { // in a way that DuckDB does not notice
+		return os.WriteFile(path, bytes.Replace(intact, []byte("min_time"), []byte("min_tame"), 1), 0o600)
+	}
+	f.fails(sql, errs.Damaged, files[0].Key)
+	require.NoError(t, os.WriteFile(path, intact, 0o600))
+	l.spoil = func(path string) error { return os.Truncate(path, 100) }
 	f.fails(sql, errs.Damaged, files[0].Key)
 	require.NoError(t, os.WriteFile(path, intact, 0o600))
 	l.cannotReplace = true

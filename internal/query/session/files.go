@@ -35,7 +35,11 @@ func (b Branch) sql(local lake.LocalFiles) string {
 
 // SelectFiles returns SELECTs whose union is the branches' rows. They can be run until its next call.
 func (s *Session) SelectFiles(ctx context.Context, branches ...Branch) (selects []string, err error) {
+	err = s.ConfirmFiles(ctx)
 	s.releaseFiles()
+	if err != nil {
+		return nil, err
+	}
 	branches = slices.DeleteFunc(slices.Clone(branches), func(b Branch) bool { return len(b.Files) == 0 })
 	var files []catalog.File
 	for _, b := range branches {
@@ -52,6 +56,14 @@ func (s *Session) SelectFiles(ctx context.Context, branches ...Branch) (selects 
 		selects = append(selects, b.sql(s.local))
 	}
 	return selects, nil
+}
+
+// ConfirmFiles fails if a file that DuckDB was given has been damaged since. It comes after the SQL that reads them, and before its answer is used.
+func (s *Session) ConfirmFiles(ctx context.Context) error {
+	if s.local == nil {
+		return nil
+	}
+	return s.engine.lake.Confirm(ctx, s.local, s.fetched...)
 }
 
 // fetch holds these files in place of the last.
@@ -151,6 +163,9 @@ func (s *Session) extractOne(ctx context.Context, b Branch) (size int64, err err
 	// Row groups are small, since the writer holds one for each thread, and rows can be wide.
 	const options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, PRESERVE_ORDER false, USE_TMP_FILE false"
 	if err := s.Exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", b.sql(s.local), duckdb.QuoteText(path), options)); err != nil {
+		return 0, err
+	}
+	if err := s.ConfirmFiles(ctx); err != nil {
 		return 0, err
 	}
 	info, err := os.Stat(path)

@@ -28,5 +28,6 @@ type Lake interface {
 	CacheBytes() int64
 	IsLocal(file catalog.File) bool
 	Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (lake.LocalFiles, error)
+	Confirm(ctx context.Context, local lake.LocalFiles, files ...catalog.File) error
 	CheckLocal(ctx context.Context, file catalog.File) error
 }

@@ -153,6 +153,9 @@ func (s *Session) run(ctx context.Context, w *worker.Worker, q Query) (*Result, 
 	if err != nil {
 		return nil, err
 	}
+	if err := s.ConfirmFiles(ctx); err != nil {
+		return nil, err
+	}
 	s.releaseFiles() // a slow client must not hold the file cache
 	return &Result{Summary: summary, Snapshot: s.Snapshot.ID, Stats: stats, session: s, worker: w}, nil
 }
