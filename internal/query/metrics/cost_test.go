@@ -103,7 +103,7 @@ func TestCostlyQueriesAreRefusedBeforeTheyAllocate(t *testing.T) {
 			instant(`label_join(many, "a", "` + text(100_000) + `", "id", "id")`),
 			instant(`label_replace(many, "a", "` + text(100_000) + `", "", "")`),
 			instant(nest(14, joinTwice, `label_join(many, "a", "", "id")`)),
-			instant(`label_replace(g, "b", "", "a", "` + strings.Repeat("(x?)", 5000) + `")`),
+			instant(`label_replace(g, "b", "", "a", "` + strings.Repeat("(x?)", 2000) + `")`),
 			instant(`split_bucket`),
 		},
 		"label length": {
@@ -116,6 +116,8 @@ func TestCostlyQueriesAreRefusedBeforeTheyAllocate(t *testing.T) {
 			instant(`g{a=~"` + strings.Repeat("x{1000}", 1000) + `"}`),
 			instant(`g{a!~ # a comment` + "\n`" + strings.Repeat(`\pL`, 10_000) + "`}"),
 			instant("g{a=~`(?i)" + strings.Repeat(`[B-\x{1E942}]`, 10_000) + "`}"),
+			instant(`g{a=~"` + strings.Repeat("[^/]", 50_000) + `"}`),
+			instant(`g{a=~"` + strings.Repeat("[ab]", 8) + strings.Repeat("(x)", 20_000) + `"}`),
 			instant(`g{` + strings.Repeat(`a=~"(?:abcdefghij){1000}",`, 100) + `}`),
 			instant(`label_replace(g, "b", "", "a", "` + strings.Repeat("x{1000}", 1000) + `")`),
 		},
@@ -158,6 +160,7 @@ func TestQueriesThatOnlyLookCostlyAreAnswered(t *testing.T) {
 		nest(40, `label_replace(%s, "id", "$1-$2", "id", "(.)(.*)")`, "many"):       2000,
 		nest(10, replaceTwice, "(many or g)"):                                       2001,
 		`label_join(many or long, "b", "", "a", "a")`:                               2001,
+		`many{id=~"(` + strings.Repeat(`10\\.0\\.0\\.1:9100|`, 2000) + `7)"}`:       1,
 		`many{id=~"` + strings.Repeat("no-such-pod-in-this-cluster|", 9000) + `7"}`: 1,
 	} {
 		require.Len(t, r.ask(overSteps(40, time.Second, promQL)).Series(), series, "%.100s", promQL)

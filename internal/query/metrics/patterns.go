@@ -29,11 +29,13 @@ func patternSize(pattern string) int {
 	return size
 }
 
+// tableSize is what a class of a great many characters counts, for the time that it takes to compile.
+const tableSize = 500
+
 // parsePattern gives about the number of instructions that a regular expression compiles to. The tree is nil
 // if the expression is wrong, or too large to be parsed.
 func parsePattern(pattern string) (size int, tree *resyntax.Regexp) {
-	// A Unicode class is a table of hundreds of ranges, and the parser folds the case of a range letter by letter.
-	const tableSize = 500
+	// The parser copies the table of a Unicode class, and folds the case of a range letter by letter.
 	tables := strings.Count(pattern, `\p`) + strings.Count(pattern, `\P`)
 	if foldsCase.MatchString(pattern) {
 		tables += len(wideRange.FindAllStringIndex(pattern, maxPatternSize/tableSize))
@@ -46,7 +48,10 @@ func parsePattern(pattern string) (size int, tree *resyntax.Regexp) {
 	if err != nil {
 		return size, nil
 	}
-	return max(size, treeSize(tree)), tree
+	// Prometheus spells out the strings that a pattern can match, a piece at a time, and begins again at each level.
+	path := longestPath(tree)
+	spelling := path.pieces * path.letters * path.levels / 128
+	return max(size, treeSize(tree), spelling, wideClasses(tree)*tableSize), tree
 }
 
 var (
@@ -69,10 +74,48 @@ func treeSize(tree *resyntax.Regexp) int {
 	return size + 1
 }
 
+// wideClasses counts those such as [^/]. Prometheus prints a pattern again, which visits each of their letters.
+func wideClasses(tree *resyntax.Regexp) (count int) {
+	const wide = 10_000
+	letters := 0
+	for i := 0; tree.Op == resyntax.OpCharClass && i < len(tree.Rune); i += 2 {
+		letters += int(tree.Rune[i+1] - tree.Rune[i])
+	}
+	if letters > wide {
+		return 1
+	}
+	for _, sub := range tree.Sub {
+		count += wideClasses(sub)
+	}
+	return count
+}
+
+// patternPath bounds one way through a pattern's alternatives.
+type patternPath struct{ pieces, letters, levels int }
+
+func longestPath(tree *resyntax.Regexp) (path patternPath) {
+	if tree.Op == resyntax.OpLiteral {
+		return patternPath{1, len(tree.Rune), 1}
+	}
+	if len(tree.Sub) == 0 {
+		return patternPath{1, 1, 1}
+	}
+	for _, sub := range tree.Sub {
+		part := longestPath(sub)
+		if tree.Op == resyntax.OpConcat {
+			part.pieces += path.pieces
+			part.letters += path.letters
+		}
+		path = patternPath{max(path.pieces, part.pieces), max(path.letters, part.letters), max(path.levels, part.levels+1)}
+	}
+	return path
+}
+
 // matcher is a matcher that gives up, with any answer, once its query has ended.
 type matcher struct {
 	labels.Matcher
-	ctx  context.Context
+	ctx context.Context
+	// size is that of its regular expression, or zero if it compiles none.
 	size int
 	// slow is the same regular expression, compiled for the first value that may take it long.
 	slow *regexp.Regexp
@@ -81,18 +124,21 @@ type matcher struct {
 func newMatcher(ctx context.Context, m *labels.Matcher) *matcher {
 	own := &matcher{Matcher: *m, ctx: ctx}
 	isPattern := m.Type == labels.MatchRegexp || m.Type == labels.MatchNotRegexp
-	if isPattern && len(m.SetMatches()) == 0 {
+	if isPattern && !isWordList(m.Value) {
 		own.size = patternSize(m.Value)
 	}
 	return own
 }
 
 func (m *matcher) matches(value string) bool {
-	const longMatch = maxWork / 50
-	if m.size > 0 && m.ctx.Err() != nil {
+	if m.size == 0 {
+		return m.Matches(value)
+	}
+	if m.ctx.Err() != nil {
 		return false
 	}
-	if m.size*len(value) < longMatch {
+	const longValue = 16 << 10 // some of Prometheus's shortcuts take the square of its length
+	if len(value) < longValue && m.size*len(value) < longLoop {
 		return m.Matches(value)
 	}
 	if m.slow == nil {

@@ -114,8 +114,10 @@ func restoreSpellings(set labels.Labels, spellings map[string]string) labels.Lab
 		return set
 	}
 	b := labels.NewBuilder(set)
-	for name, spelling := range spellings {
-		b.Del(name).Set(spelling, set.Get(name))
-	}
+	set.Range(func(l labels.Label) {
+		if spelling, isRespelled := spellings[l.Name]; isRespelled {
+			b.Del(l.Name).Set(spelling, l.Value)
+		}
+	})
 	return b.Labels()
 }
