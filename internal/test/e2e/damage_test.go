@@ -24,9 +24,10 @@ import (
 )
 
 // changesNoFile keeps each file as its flush wrote it, and each request in the log until a flush is asked for.
-var changesNoFile = []string{"--config", `yaml:
-extensions::maintenance: {merge_interval: 1h, retention: {max_age: 0}}
-exporters::ducklake: {flush_interval: 1h, inline_rows: 0}`}
+var changesNoFile = []string{
+	"--set", "extensions.maintenance.merge_interval=1h", "--set", "extensions.maintenance.retention.max_age=0",
+	"--set", "exporters.ducklake.flush_interval=1h", "--set", "exporters.ducklake.inline_rows=0",
+}
 
 // flipSample flips seeded bits of a file while Tarn runs, half of them in or near its footer, and keeps its time of modification.
 func flipSample(t *testing.T, s *tarntest.Server, path string, calls ...string) {
