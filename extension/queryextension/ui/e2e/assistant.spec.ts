@@ -160,3 +160,14 @@ withoutModel('with no provider, the page says how to turn it on', async ({ page,
     await tarn.run('validate', ...settings.flatMap((setting) => ['--set', setting]));
   }
 });
+
+test('past the daily limit, the page says when it resets', async ({ page, tarn, model, allowConsoleError }) => {
+  allowConsoleError(/status of 429/);
+  await page.goto(`${tarn.url}/assistant`);
+  await ask(page, 'Is anything wrong?');
+  (await model.next()).say('No.').spend(5_000_000).finish();
+  await expect(messages(page)).toHaveAttribute('aria-busy', 'false');
+  await ask(page, 'And now?');
+  await expect(page.getByRole('alert')).toContainText(/daily limit .* resets at 00:00 UTC .* in \d+ h \d+ min/);
+  await expect(page.getByLabel('Question')).toHaveValue('And now?');
+});

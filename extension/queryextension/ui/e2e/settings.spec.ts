@@ -46,9 +46,8 @@ test.describe('with login', () => {
       await page.getByLabel('Password').fill(password);
       await submit(page, 'Add the user');
     }
-    await expect(page.getByRole('row', { name: 'bob' })).toContainText('viewer in main');
+    await expect(page.getByRole('row', { name: 'bob' })).toContainText('None');
     await act(page, 'bob', 'Change roles');
-    await page.getByRole('combobox', { name: 'main' }).selectOption('No role');
     await page.getByRole('combobox', { name: 'shop' }).selectOption('Admin');
     await submit(page, 'Save the roles');
     await expect(page.getByRole('row', { name: 'bob' }).getByRole('cell').nth(1)).toHaveText('admin in shop');
@@ -88,6 +87,32 @@ test.describe('with login', () => {
       'Set the role of bob (admin)',
       'Created the tenant shop',
     ]);
+  });
+
+  test('with several tenants, no form presets one', async ({ page, tarn }) => {
+    await setUp(page, tarn);
+    await page.goto(`${tarn.url}/settings?view=users`);
+    await button(page, 'Add a user').click();
+    await expect(page.getByRole('combobox', { name: 'main' })).toHaveValue('viewer');
+
+    await tarn.run('tenant', 'add', 'shop');
+    await page.reload();
+    await button(page, 'Add a user').click();
+    await page.getByLabel('Name').fill('bob');
+    await page.getByLabel('Password').fill(password);
+    await page.getByRole('combobox', { name: 'shop' }).selectOption('Editor');
+    await submit(page, 'Add the user');
+    await expect(page.getByRole('row', { name: 'bob' }).getByRole('cell').nth(1)).toHaveText('editor in shop');
+
+    await tab(page, 'Tokens');
+    await button(page, 'Create a token').click();
+    await page.getByLabel('Name').fill('grafana');
+    await button(page, 'Create the token').click();
+    await expect(page.locator('select[name=tenant]:invalid')).toBeVisible();
+    await page.locator('select[name=tenant]').selectOption('The tenant main');
+    await submit(page, 'Create the token');
+    await submit(page, 'Done');
+    await expect(page.getByRole('row', { name: 'grafana' })).toHaveCount(1);
   });
 
   test('a token is shown once, works, and is revoked', async ({ page, tarn, request }) => {

@@ -37,6 +37,13 @@ export class Step {
     this.response.end('data: [DONE]\n\n');
   }
 
+  /** Reports the tokens that the step has read. */
+  spend(tokens: number) {
+    const usage = { prompt_tokens: tokens, completion_tokens: 0, total_tokens: tokens };
+    this.response.write(`data: ${JSON.stringify({ choices: [], usage })}\n\n`);
+    return this;
+  }
+
   refuse(message: string) {
     this.response.writeHead(400, { 'Content-Type': 'application/json' }).end(JSON.stringify({ error: { message } }));
   }

@@ -1603,6 +1603,8 @@ export interface components {
             file?: string;
             id: string;
             kind: string;
+            /** @description Why its secrets cannot be read, and the remedy. The spec is then without them */
+            problem?: string;
             /** @enum {string} */
             source: "api" | "file" | "built_in";
             spec: components["schemas"]["Channel"];
@@ -1617,6 +1619,8 @@ export interface components {
             file?: string;
             id: string;
             kind: string;
+            /** @description Why its secrets cannot be read, and the remedy. The spec is then without them */
+            problem?: string;
             /** @enum {string} */
             source: "api" | "file" | "built_in";
             spec: components["schemas"]["Dashboard"];
@@ -1631,6 +1635,8 @@ export interface components {
             file?: string;
             id: string;
             kind: string;
+            /** @description Why its secrets cannot be read, and the remedy. The spec is then without them */
+            problem?: string;
             /** @enum {string} */
             source: "api" | "file" | "built_in";
             spec: components["schemas"]["Rule"];
@@ -2589,6 +2595,14 @@ export interface components {
         RepairRequest: {
             dry_run?: boolean;
         };
+        RestoredControl: {
+            /** Format: int64 */
+            logins_ended: number;
+            /** @description The channels whose secrets are encrypted, with a key that no backup holds */
+            need_key: components["schemas"]["Secret"][] | null;
+            /** @description They work again, even if they were revoked after the backup */
+            tokens: components["schemas"]["Token"][] | null;
+        };
         RetentionResponse: {
             /** @description No grace is set, so a table with an age of its own has that as its grace */
             grace_follows_age: boolean;
@@ -2724,6 +2738,12 @@ export interface components {
              * @description Parquet files that were ruled out without reading them
              */
             files_skipped: number;
+        };
+        Secret: {
+            id: string;
+            kind: string;
+            problem?: string;
+            tenant: string;
         };
         Service: {
             /** Format: int64 */
@@ -2885,6 +2905,8 @@ export interface components {
             bytes: number;
             /** Format: int64 */
             bytes_copied: number;
+            /** @description Only a restore has it */
+            control?: components["schemas"]["RestoredControl"];
             directory: string;
             /**
              * Format: int64

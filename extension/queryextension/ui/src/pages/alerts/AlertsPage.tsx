@@ -11,7 +11,7 @@ import { RefreshButton, ZoneChoice } from '../../frames/TimePicker';
 import { plural } from '../../lib/format';
 import { setParams, useChoice, useParam } from '../../lib/url';
 import { AlertDetail } from './AlertDetail';
-import { Channels, NewChannelButton } from './Channels';
+import { ChannelProblems, Channels, NewChannelButton } from './Channels';
 import { Deliveries } from './Deliveries';
 import { History } from './History';
 import { Rules } from './Rules';
@@ -60,6 +60,7 @@ export default function AlertsPage() {
           </Link>
         </Notice>
       )}
+      <ChannelProblems />
       {alertId && alerts && !alert && <Notice>The chosen alert is over. History says when it ended.</Notice>}
       <div className="alerts with-detail fill">
         <Card className="fill">

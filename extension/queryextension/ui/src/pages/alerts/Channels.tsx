@@ -11,7 +11,7 @@ import { Button, IconButton } from '../../components/controls';
 import { FormDialog } from '../../components/forms';
 import { Link } from '../../components/Link';
 import { Empty, Loaded } from '../../components/states';
-import { Badge } from '../../components/surfaces';
+import { Badge, Notice } from '../../components/surfaces';
 import { Table, type Column } from '../../components/Table';
 import { toast } from '../../components/toast';
 import { formatAgo, formatCount, plural } from '../../lib/format';
@@ -29,6 +29,18 @@ export function NewChannelButton() {
       {isOpen && <ChannelDialog onClose={() => setOpen(false)} />}
     </>
   );
+}
+
+/** Channels that lack the same key have the same problem, and share a notice. */
+export function ChannelProblems() {
+  const channels = useChannels().data ?? [];
+  const problems = new Set(channels.flatMap(({ problem }) => problem ?? []));
+  const namesWith = (text: string) => channels.filter(({ problem }) => problem === text).map(({ spec }) => spec.name);
+  return [...problems].map((problem) => (
+    <Notice key={problem} tone="danger">
+      Nothing can be sent to <strong>{namesWith(problem).join(', ')}</strong>. For each, {problem}.
+    </Notice>
+  ));
 }
 
 /** All see names and types. Administrators also see addresses and deliveries, and have the actions. */
@@ -66,7 +78,12 @@ export function Channels({ selected }: { selected: string }) {
     title: 'Last notice',
     width: 170,
     desktopOnly: true,
-    cell: ({ id }) => <LastNotice health={health?.find(({ channel }) => channel === id)} />,
+    cell: ({ id, problem }) =>
+      problem ? (
+        <Badge tone="danger">Cannot send</Badge>
+      ) : (
+        <LastNotice health={health?.find(({ channel }) => channel === id)} />
+      ),
   };
   const actions: Column<ChannelEntry> = {
     title: 'Actions',

@@ -8,6 +8,8 @@ interface Props {
   /** By default the first option. */
   initial?: string;
   hint?: ReactNode;
+  /** Refuses the option whose value is empty. */
+  required?: boolean;
 }
 
 /** A select that a form reads by its name. */

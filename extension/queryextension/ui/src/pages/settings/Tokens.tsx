@@ -28,7 +28,12 @@ const lifetimes = [
   ...[7, 30, 90, 365].map((days) => ({ value: `${days}d`, label: `${days} days` })),
 ];
 
-const create = (tenants: string[], onIssued: (token: Issued) => void): Change => ({
+const unchosen = { value: '', label: 'Choose…' };
+
+const reachOf = (value: string) => ({ value, label: value === allTenants ? 'All tenants' : `The tenant ${value}` });
+
+/** With several tenants none is preset, or a token that is meant for another would open the present one. */
+const create = (tenants: string[], hasSeveral: boolean, onIssued: (token: Issued) => void): Change => ({
   title: 'Create a token',
   action: 'Create the token',
   fields: (
@@ -38,11 +43,9 @@ const create = (tenants: string[], onIssued: (token: Issued) => void): Change =>
       <ChoiceField
         label="For"
         name="tenant"
-        hint={tenants.length > 1 && 'For another tenant, switch to it first.'}
-        options={tenants.map((value) => ({
-          value,
-          label: value === allTenants ? 'All tenants' : `The tenant ${value}`,
-        }))}
+        hint={hasSeveral && 'For another tenant, switch to it first.'}
+        options={[...(hasSeveral ? [unchosen] : []), ...tenants.map(reachOf)]}
+        required
       />
       <ChoiceField label="Lasts" name="lifetime" options={lifetimes} />
     </>
@@ -67,7 +70,7 @@ const revoke = ({ id, name }: Token): Change => ({
 });
 
 export function Tokens() {
-  const { tenant, may } = useAccess();
+  const { me, tenant, may } = useAccess();
   const { ask, dialog } = useChange();
   const [issued, setIssued] = useState<Issued>();
   const tokens = useApi('/api/v1/tokens', {});
@@ -110,7 +113,7 @@ export function Tokens() {
   ];
   const reach = may('administer_all') ? [tenant, allTenants] : [tenant];
   const add = (
-    <Button icon={Plus} variant="primary" onClick={() => ask(create(reach, setIssued))}>
+    <Button icon={Plus} variant="primary" onClick={() => ask(create(reach, (me.tenants?.length ?? 0) > 1, setIssued))}>
       Create a token
     </Button>
   );

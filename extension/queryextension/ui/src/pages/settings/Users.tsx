@@ -46,14 +46,14 @@ function changedRoles(entered: FormValues, tenants: string[], held: User['roles'
 const patch = (name: string, body: Schemas['UserChange']) =>
   call('patch', '/api/v1/users/{name}', { params: { name }, body });
 
-const addUser = (tenants: string[], present: string): Change => ({
+const addUser = (tenants: string[], preset: User['roles']): Change => ({
   title: 'Add a user',
   action: 'Add the user',
   fields: (
     <>
       <TextField label="Name" name="name" required />
       <NewPasswordField />
-      <RoleFields tenants={tenants} held={{ [present]: 'viewer' }} />
+      <RoleFields tenants={tenants} held={preset} />
     </>
   ),
   run: (entered) =>
@@ -105,6 +105,8 @@ export function Users() {
   const { me, tenant } = useAccess();
   const { ask, dialog } = useChange();
   const tenants = [allTenants, ...(me.tenants ?? []).map(({ name }) => name)];
+  // With several tenants, a role that was preset and overlooked would open the wrong one.
+  const preset: User['roles'] = me.tenants?.length === 1 ? { [tenant]: 'viewer' } : {};
   const menuOf = (user: User) => (
     <Menu trigger={<IconButton icon={Ellipsis} label={`Actions for ${user.name}`} />}>
       <MenuItem icon={Shield} disabled={user.sso} onSelect={() => ask(setRoles(user, tenants))}>
@@ -149,7 +151,7 @@ export function Users() {
     { title: 'Actions', hideTitle: true, width: 52, cell: menuOf },
   ];
   const add = (
-    <Button icon={Plus} variant="primary" onClick={() => ask(addUser(tenants, tenant))}>
+    <Button icon={Plus} variant="primary" onClick={() => ask(addUser(tenants, preset))}>
       Add a user
     </Button>
   );
