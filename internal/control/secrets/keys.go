@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,11 +17,11 @@ import (
 // minKeyLength keeps out passwords, which could be guessed from a backup.
 const minKeyLength = 32
 
-// Remedy says how Tarn is given a key.
-const Remedy = "give it as TARN_SECRET_KEY (the control extension's secret_key), or as the file control/" + FileName + " in the data directory, and restart"
+// remedy says how Tarn is given a key.
+const remedy = "give it as TARN_SECRET_KEY (the control extension's secret_key), or as the file control/" + FileName + " in the data directory, and restart"
 
 // ErrNoKey refuses to store a secret in clear.
-var ErrNoKey = errs.Conflict.Errorf("secrets are stored encrypted, and this Tarn has no key; make one with `openssl rand -base64 32`, the same for every node, %s", Remedy)
+var ErrNoKey = errs.Conflict.Errorf("secrets are stored encrypted, and this Tarn has no key; make one with `openssl rand -base64 32`, the same for every node, %s", remedy)
 
 // Key is AES-256-GCM.
 type Key struct {
@@ -66,7 +65,7 @@ func (k Keys) Decrypt(encrypted, place string) (string, error) {
 	id, encoded, _ := strings.Cut(encrypted, ":")
 	at := slices.IndexFunc(k, func(key Key) bool { return key.id == id })
 	if at < 0 {
-		return "", errs.Conflict.Errorf("its secrets are encrypted with the key %s, %s: %s; or save it again with its secrets", id, k.describe(), Remedy)
+		return "", errs.Conflict.Errorf("its secrets are encrypted with the key %s, which this Tarn lacks: %s; or save the channel again with its secrets", id, remedy)
 	}
 	sealed, err := base64.StdEncoding.DecodeString(encoded)
 	var plain []byte
@@ -77,22 +76,6 @@ func (k Keys) Decrypt(encrypted, place string) (string, error) {
 		return "", errs.Damaged.Errorf("its encrypted secrets are damaged; save it again with its secrets")
 	}
 	return string(plain), nil
-}
-
-func (k Keys) describe() string {
-	if len(k) == 0 {
-		return "which this Tarn lacks"
-	}
-	return fmt.Sprintf("and this Tarn has only %s", k)
-}
-
-// String lists the ids, which reveal nothing of the keys.
-func (k Keys) String() string {
-	ids := make([]string, len(k))
-	for i, key := range k {
-		ids[i] = key.id
-	}
-	return strings.Join(ids, ", ")
 }
 
 // IsCurrent reports that Encrypt would use the key that encrypted something.
