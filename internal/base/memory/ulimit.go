@@ -1,16 +1,42 @@
 package memory
 
 /*
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+
+enum { stack_bytes = 2 << 20 };
+
 #ifdef __GLIBC__
 #include <malloc.h>
-// glibc reserves 64 MiB of addresses for each thread that allocates, up to eight a processor.
-// This runs before Go starts the first of them.
-__attribute__((constructor)) static void share_one_arena(void) {
-	struct rlimit addresses;
-	if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur < (rlim_t)64 << 30) {
+
+static rlim_t soft_limit(int resource) {
+	struct rlimit limit;
+	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+// This runs before Go has reserved anything or started a thread.
+__attribute__((constructor)) static void spare_addresses(int argc, char **argv) {
+	rlim_t addresses = soft_limit(RLIMIT_AS);
+	int serves = argc < 2 || argv[1][0] == '-';
+	// With less, Go's runtime may crash before Tarn could say why.
+	if (serves && addresses < (rlim_t)1792 << 20) {
+		fprintf(stderr, "Error: ulimit -v is %lu MiB, which is too little: it also counts addresses that are reserved and never used. "
+			"Raise it to 2 GiB (`ulimit -v 2097152`) or more, and set TARN_MEMORY to bound the memory that Tarn uses\n", (unsigned long)(addresses >> 20));
+		exit(1);
+	}
+	// Each thread that allocates would reserve 64 MiB, up to eight a processor.
+	if (addresses != RLIM_INFINITY) {
 		mallopt(M_ARENA_MAX, 1);
+	}
+	// Each thread would map a stack as large as `ulimit -s`.
+	pthread_attr_t threads;
+	if ((addresses != RLIM_INFINITY || soft_limit(RLIMIT_DATA) != RLIM_INFINITY) && pthread_attr_init(&threads) == 0) {
+		pthread_attr_setstacksize(&threads, stack_bytes);
+		pthread_setattr_default_np(&threads);
+		pthread_attr_destroy(&threads);
 	}
 }
 #endif
@@ -64,14 +90,8 @@ func softLimit(resource int) (size bytesize.Size, isSet bool) {
 	return bytesize.Size(limit.Cur), err == nil && limit.Cur < math.MaxInt64
 }
 
-// futureStacks is for the threads that Go and DuckDB will start. Each maps as much as `ulimit -s` says.
-func futureStacks() bytesize.Size {
-	stack, isSet := softLimit(syscall.RLIMIT_STACK)
-	if !isSet {
-		stack = 2 * bytesize.MiB // glibc's choice
-	}
-	return stack * bytesize.Size(24+3*runtime.NumCPU())
-}
+// futureStacks is for the threads that Go and DuckDB will start.
+func futureStacks() bytesize.Size { return C.stack_bytes * bytesize.Size(24+3*runtime.NumCPU()) }
 
 // addressesPerByte allows for allocators that keep the addresses of what they have given back.
 const addressesPerByte = 2
@@ -85,7 +105,7 @@ func (a addressLimit) check() error {
 		return nil
 	}
 	const step = 256 * bytesize.MiB
-	needed := (a.reserved + addressesPerByte*leastBudget + 2*step - 1) / step * step
+	needed := (a.reserved + addressesPerByte*leastBudget + step + step/4) / step * step
 	return fmt.Errorf("%s is %s, which is too little: it also counts addresses that are reserved and never used. "+
 		"Raise it with `%[1]s %[3]d` or more, and set %s to bound the memory that Tarn uses", a.name, a.size, needed/bytesize.KiB, Variable)
 }
