@@ -19,6 +19,9 @@ import (
 // minMemory is about what DuckDB needs to scan one row group of each table.
 const minMemory = 64 * bytesize.MiB
 
+// threadMemory is what each of DuckDB's threads needs. More threads than memory allows would make queries fail.
+const threadMemory = 32 * bytesize.MiB
+
 // Config is the configuration of the lake extension.
 type Config struct {
 	// Directory is the data directory. It is created if it does not exist.
@@ -35,7 +38,7 @@ type Config struct {
 	MemoryLimit bytesize.Size `mapstructure:"memory_limit"`
 	// SpillLimit caps the disk that queries use when they exceed MemoryLimit.
 	SpillLimit bytesize.Size `mapstructure:"spill_limit"`
-	// Threads is the number of DuckDB's threads. Zero means the processors available.
+	// Threads is the number of DuckDB's threads. Zero means the processors available, as far as memory allows.
 	Threads int `mapstructure:"threads"`
 	// Readers is the number of queries that run at once.
 	Readers int `mapstructure:"readers"`
@@ -78,10 +81,11 @@ func (c *Config) Validate() error {
 }
 
 func (c *Config) engineOptions() session.Options {
+	limit := cmp.Or(c.MemoryLimit, memory.DuckDB.Size())
 	options := session.Options{
-		MemoryBytes: int64(cmp.Or(c.MemoryLimit, memory.DuckDB.Size())),
+		MemoryBytes: int64(limit),
 		SpillBytes:  int64(c.SpillLimit),
-		Threads:     cmp.Or(c.Threads, runtime.GOMAXPROCS(0)),
+		Threads:     cmp.Or(c.Threads, min(runtime.GOMAXPROCS(0), int(limit/threadMemory))),
 		Readers:     c.Readers,
 	}
 	if c.MemoryLimit != 0 {

@@ -34,5 +34,6 @@ func prepareToServe() error {
 	}
 	memory.Start(uint64(min(128*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
+	memory.ReleaseWhenShort()
 	return nil
 }

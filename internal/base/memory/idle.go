@@ -35,11 +35,13 @@ func ReleaseWhenIdle() {
 			metrics.Read(allocated)
 			if w.isDue(allocated[0].Value.Uint64()) {
 				debug.FreeOSMemory()
-				C.trim()
+				trimC()
 			}
 		}
 	}()
 }
+
+func trimC() { C.trim() }
 
 type idleWatch struct {
 	allocated uint64

@@ -23,19 +23,19 @@ const (
 // These divide the budget.
 var (
 	// Heap is the limit of Go's heap.
-	Heap = Share{parts: 13}
+	Heap = Share{parts: 15}
 	// DuckDB is for the queries that Tarn writes itself, which run in the server.
 	DuckDB = Share{parts: 5, least: 64 * bytesize.MiB}
 	// Rollups is for the DuckDB that computes and holds the rollups.
-	Rollups = Share{parts: 4, least: 48 * bytesize.MiB, most: 2 * bytesize.GiB}
+	Rollups = Share{parts: 2, least: 48 * bytesize.MiB, most: 2 * bytesize.GiB}
 	// Workers is the resident memory of all the processes that run users' SQL, their code included.
 	Workers = Share{parts: 10, least: 128 * bytesize.MiB}
 )
 
-// These divide Heap. What they leave is for garbage.
+// These divide Heap. They are seldom full at once, and what they leave is for garbage.
 var (
 	// Intake is for OTLP requests that are being read and decoded.
-	Intake = Share{parts: 3, most: bytesize.GiB}
+	Intake = Share{parts: 6, most: bytesize.GiB}
 	// Buffer is for rows that no snapshot holds yet.
 	Buffer = Share{parts: 2, most: 256 * bytesize.MiB}
 	// Flushes is for the rows that are being encoded.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -23,12 +24,18 @@ import (
 const (
 	// A part is what one goroutine encodes. Its bounds limit that goroutine's memory,
 	// and let a large flush use several cores.
-	partBytes = 48 << 20
-	partRows  = 250_000
+	minPartBytes, maxPartBytes = 8 << 20, 48 << 20
+	partRows                   = 250_000
 	// maxEncoders bounds a flush's memory on a machine with many cores.
 	maxEncoders = 8
 	// inlineBytes keeps a few huge rows out of the catalog.
 	inlineBytes = 512 << 10
+)
+
+// The parts that are encoded at once fit the flushes' share of memory.
+var (
+	encoderCount = max(1, min(runtime.GOMAXPROCS(0), maxEncoders, int(memory.Flushes.Size()/minPartBytes)))
+	partBytes    = min(maxPartBytes, float64(memory.Flushes.Size())/float64(encoderCount))
 )
 
 // flush turns a run of one writer's requests into one snapshot.
@@ -211,7 +218,7 @@ func (f *flush) discard(ctx context.Context, l flushTarget) {
 func (f *flush) encode(ctx context.Context, l flushTarget) error {
 	parts := f.split()
 	var encoders errgroup.Group
-	encoders.SetLimit(min(runtime.GOMAXPROCS(0), maxEncoders))
+	encoders.SetLimit(encoderCount)
 	for _, p := range parts {
 		encoders.Go(func() error { return p.encode(ctx, l, f.inlineRows) })
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 )
 
@@ -64,13 +65,8 @@ type reply struct {
 	Checked Checked
 	Ranges  map[string]TimeRange
 	Summary duckdb.Summary
-	Usage   usage
+	Usage   memory.Usage
 }
-
-// usage is a process's resident memory, and the part of it that is pages of files.
-type usage struct{ Resident, Code int64 }
-
-func (u usage) data() int64 { return u.Resident - u.Code }
 
 // Checked is what a user's SQL reads.
 type Checked struct {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarnhq/tarn/internal/base/memory"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // It runs in the worker, whose Go scheduler has nothing else to do, and so is not delayed by a busy server.
 type memoryWatch struct {
 	limit int64
-	meter *residentMeter
+	meter *memory.Meter
 	// peak is the most data that it has seen since it was resumed.
 	peak    atomic.Int64
 	paused  atomic.Bool
@@ -29,8 +31,12 @@ type memoryWatch struct {
 
 // startMemoryWatch returns a watch that is paused.
 func startMemoryWatch(limit int64) *memoryWatch {
-	w := &memoryWatch{limit: limit - watchMargin, meter: newResidentMeter(), resumed: make(chan struct{}, 1)}
-	w.meter.dropCode() // most of what start-up has touched is never needed again
+	meter, err := memory.NewMeter()
+	if err != nil {
+		panic(err) // no SQL may run without a bound
+	}
+	w := &memoryWatch{limit: limit - watchMargin, meter: meter, resumed: make(chan struct{}, 1)}
+	w.meter.DropCode() // most of what start-up has touched is never needed again
 	go func() {
 		for range w.resumed {
 			for !w.paused.Load() {
@@ -43,12 +49,12 @@ func startMemoryWatch(limit int64) *memoryWatch {
 
 // look returns the time until the next look, which is shorter near the limit.
 func (w *memoryWatch) look() time.Duration {
-	now := w.meter.read()
-	w.peak.Store(max(w.peak.Load(), now.data()))
+	now := w.meter.Read()
+	w.peak.Store(max(w.peak.Load(), now.Data()))
 	room := w.limit - now.Resident
 	if room < 0 {
-		w.meter.dropCode()
-		room = w.limit - w.meter.read().Resident
+		w.meter.DropCode()
+		room = w.limit - w.meter.Read().Resident
 		if room < fastestGrowth {
 			os.Exit(exitOverLimit)
 		}
@@ -58,7 +64,7 @@ func (w *memoryWatch) look() time.Duration {
 
 // hasRoomForCopies reports that all the data that the query has had at once would fit three times.
 func (w *memoryWatch) hasRoomForCopies() bool {
-	return 3*max(w.peak.Load(), w.meter.read().data()) < w.limit
+	return 3*max(w.peak.Load(), w.meter.Read().Data()) < w.limit
 }
 
 func (w *memoryWatch) resume() {
@@ -71,7 +77,7 @@ func (w *memoryWatch) resume() {
 }
 
 // pause lets an idle worker sleep, and returns what it holds.
-func (w *memoryWatch) pause() usage {
+func (w *memoryWatch) pause() memory.Usage {
 	w.paused.Store(true)
-	return w.meter.read()
+	return w.meter.Read()
 }

@@ -93,7 +93,7 @@ func (w *Worker) Release() {
 	ctx, cancel := context.WithTimeout(context.Background(), finishTimeout)
 	defer cancel()
 	got, err := w.process.call(ctx, request{Op: opFinish}, nil)
-	isFit := err == nil && got.Usage.data() <= maxIdleBytes(w.process.memoryBytes)
+	isFit := err == nil && got.Usage.Data() <= maxIdleBytes(w.process.memoryBytes)
 	if !isFit || !w.pool.keep(w, got.Usage.Resident) {
 		w.Retire()
 		<-w.process.exited
