@@ -60,6 +60,8 @@ type point interface {
 	SetStartTimestamp(pcommon.Timestamp)
 	Timestamp() pcommon.Timestamp
 	SetTimestamp(pcommon.Timestamp)
+	Attributes() pcommon.Map
+	SetFlags(pmetric.DataPointFlags)
 }
 
 func allPoints(metrics pmetric.Metrics) iter.Seq[point] {

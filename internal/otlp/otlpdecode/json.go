@@ -1,0 +1,239 @@
+package otlpdecode
+
+import (
+	"fmt"
+	"math"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/record"
+)
+
+// SyntaxError is text that is not JSON.
+type SyntaxError struct{ Problem }
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid JSON at byte %d: %s", e.Offset, e.Cause)
+}
+
+// FromJSON reads OTLP/JSON: one request, several in a row, or an array of them, as files have it.
+// It fails only for text that is not JSON, or for the budget.
+func FromJSON(signal otlpdata.Signal, body []byte, budget Budget) (Request, error) {
+	t := transcoder{meter: meter{Budget: budget}, request: jsonRequests[signal]}
+	t.spend(byteCost * int64(len(body)))
+	if t.failure != nil {
+		return Request{}, t.failure
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil {
+		return Request{}, errs.BadInput.Wrap(err)
+	}
+	t.text = asString(text)
+	t.out = make([]byte, 0, len(text)/2)
+	t.requests()
+	switch {
+	case t.failure != nil:
+		return Request{}, t.failure
+	case t.syntax != nil:
+		return Request{}, errs.BadInput.Wrap(&SyntaxError{*t.syntax})
+	default:
+		return Request{Signal: signal, wire: asString(t.out), remarks: t.remarks, held: t.cost / 2}, nil
+	}
+}
+
+// transcoder rewrites JSON as protobuf.
+type transcoder struct {
+	lexer
+	meter
+	request *jsonMessage
+	out     []byte
+	remarks []remark
+	// depth is how many maps and arrays of values are open.
+	depth int
+}
+
+func (t *transcoder) requests() {
+	for t.peek(); t.at < len(t.text) && t.failure == nil; t.peek() {
+		if !t.take('[') {
+			t.oneRequest()
+			continue
+		}
+		for first := true; t.next(']', first); first = false {
+			t.oneRequest()
+		}
+	}
+}
+
+func (t *transcoder) oneRequest() {
+	if t.peek() == '{' {
+		t.message(t.request)
+	} else {
+		t.fail("an object")
+	}
+}
+
+// next is more, for as long as the budget lasts.
+func (t *transcoder) next(closing byte, first bool) bool {
+	return t.failure == nil && t.more(closing, first)
+}
+
+// begin opens a field that has a length, which end fills in.
+func (t *transcoder) begin(number protowire.Number) (start int) {
+	t.out = append(protowire.AppendTag(t.out, number, protowire.BytesType), 0)
+	return len(t.out)
+}
+
+func (t *transcoder) end(start int) {
+	length := len(t.out) - start
+	if extra := protowire.SizeVarint(uint64(length)) - 1; extra > 0 {
+		t.out = append(t.out, make([]byte, extra)...)
+		copy(t.out[start+extra:], t.out[start:])
+	}
+	protowire.AppendVarint(t.out[:start-1], uint64(length))
+}
+
+// message writes the members of the object that comes next.
+func (t *transcoder) message(m *jsonMessage) {
+	t.at++
+	var nullDouble *jsonField
+	chosen := false
+	for first := true; t.next('}', first); first = false {
+		t.peek()
+		offset := t.at
+		key := t.key()
+		field := m.fields[key]
+		switch {
+		case field == nil:
+			t.unknown(m, key, offset)
+		case t.peek() != 'n':
+			t.field(field)
+			chosen = chosen || field.choice
+		case field.choice && field.kind == protoreflect.DoubleKind:
+			t.bare()
+			nullDouble = field
+		default:
+			t.null(field)
+		}
+	}
+	// JavaScript writes NaN and the infinities as null. Some other writers do so for each member that they did not choose.
+	if nullDouble != nil && !chosen {
+		t.note(record.InvalidValue, nullDouble.name, "null")
+	}
+}
+
+func (t *transcoder) unknown(m *jsonMessage, key string, offset int) {
+	if t.skip() == "null" {
+		return
+	}
+	if m == t.request {
+		if signal, other := SignalOfKey(key); other {
+			t.remark(remark{offset: offset, rejection: fmt.Sprintf("%q holds %s, so send it to /v1/%[2]s", key, signal)})
+			return
+		}
+	}
+	t.remark(remark{offset: offset, unknown: key, in: m.name})
+}
+
+// null is an absent field, except where that would read as a measurement of zero.
+func (t *transcoder) null(field *jsonField) {
+	t.bare()
+	if field.kind == protoreflect.DoubleKind && !field.HasPresence() && !field.list && field.name != "zero_threshold" {
+		t.double(field.number, math.NaN())
+		t.note(record.InvalidValue, field.name, "null")
+	}
+}
+
+func (t *transcoder) field(field *jsonField) {
+	switch {
+	case !field.list:
+		t.element(field)
+	case t.take('['):
+		for first := true; t.next(']', first); first = false {
+			t.element(field)
+		}
+	case field.message == jsonKeyValue && t.peek() == '{' && !t.looksLike(jsonKeyValue, 2):
+		t.note(record.WrongType, field.name, "")
+		t.plainMembers(field.number)
+	default: // some writers drop the brackets of a list of one
+		t.element(field)
+	}
+}
+
+// looksLike reports that the object which comes next begins with so many of a message's fields.
+func (t *transcoder) looksLike(m *jsonMessage, members int) bool {
+	ahead := t.lexer
+	ahead.at++
+	for i := range members {
+		if i > 0 {
+			ahead.skip()
+		}
+		if !ahead.more('}', i == 0) || m.fields[ahead.key()] == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *transcoder) element(field *jsonField) {
+	offset := t.at
+	switch {
+	case field.message == nil:
+		t.scalar(field)
+	case field.message == jsonAnyValue:
+		start := t.begin(field.number)
+		t.anyValue(field)
+		t.end(start)
+	case t.peek() == '{':
+		t.nested(field)
+	case field.holdsRecords:
+		start := t.begin(field.number)
+		t.remark(remark{offset: offset, rejection: fmt.Sprintf("a %s must be an object, and is `%s`", field.message.name, excerpt(t.skip()))})
+		t.end(start)
+	case field.Parent() == anyValueType:
+		t.note(record.WrongType, field.name, "")
+		t.plain()
+	default:
+		t.note(record.InvalidValue, field.name, t.skip())
+	}
+}
+
+func (t *transcoder) nested(field *jsonField) {
+	start := t.begin(field.number)
+	switch {
+	case !field.choice || field.Parent() != anyValueType:
+		t.message(field.message)
+	case t.depth > record.MaxDepth:
+		t.skip()
+	default:
+		t.depth++
+		t.message(field.message)
+		t.depth--
+	}
+	t.end(start)
+}
+
+// anyValue also takes a value that was written as plain JSON, without OTLP's object around it.
+func (t *transcoder) anyValue(field *jsonField) {
+	switch c := t.peek(); {
+	case c == 'n':
+		t.bare()
+	case c == '{' && t.looksLike(jsonAnyValue, 1):
+		t.message(jsonAnyValue)
+	case c == '{' && t.isEmptyObject():
+		t.skip()
+	default:
+		t.note(record.WrongType, field.name, "")
+		t.plain()
+	}
+}
+
+func (t *transcoder) isEmptyObject() bool {
+	ahead := t.lexer
+	ahead.at++
+	return ahead.peek() == '}'
+}

@@ -1,0 +1,46 @@
+package otlpdecode
+
+import (
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// A remark is what was odd in JSON, and has no form in protobuf. Where it arose, the protobuf gets a field
+// with its index, so the decoder meets it inside the right record. That field means nothing in a sender's own protobuf.
+type remark struct {
+	offset int
+	// One of these three is set.
+	unknown   string
+	rejection string
+	repair    string
+
+	in              protoreflect.Name // the message that has the unknown field
+	field, original string            // of the repair
+}
+
+const (
+	remarkNumber = 4000
+	remarkField  = remarkNumber<<3 | varint
+)
+
+func (t *transcoder) remark(r remark) {
+	t.spend(groupCost)
+	t.out = protowire.AppendVarint(t.out, remarkField)
+	t.out = protowire.AppendVarint(t.out, uint64(len(t.remarks)))
+	t.remarks = append(t.remarks, r)
+}
+
+func (t *transcoder) note(repair, field, original string) {
+	t.remark(remark{repair: repair, field: field, original: original})
+}
+
+func (d *decoder) heed(r remark) {
+	switch {
+	case r.repair != "":
+		d.note(r.repair, r.field, r.original)
+	case r.rejection != "":
+		d.reject(r.offset, "%s", r.rejection)
+	default:
+		d.ignore(unknownField{in: r.in, name: r.unknown}, r.offset)
+	}
+}
