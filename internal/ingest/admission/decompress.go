@@ -1,75 +1,152 @@
 package admission
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 
-	_ "go.opentelemetry.io/collector/config/configgrpc" // registers the compressors
-	"google.golang.org/grpc/encoding"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/base/printable"
 )
 
+// An opener fills a claim's body from compressed bytes, for which the claim has paid.
+type opener func(c *Claim, compressed []byte, limit int64) error
+
+// openers has the encodings of the Collector's servers.
+var openers = map[string]opener{
+	"gzip": openGzip, "zlib": openZlib, "deflate": openZlib, "zstd": openZstd,
+	"snappy": openSnappy, "x-snappy-framed": openSnappyFrames, "lz4": openLZ4,
+}
+
+// What a streaming decoder holds besides its output.
 const (
-	// largeMessage is how far a message is decompressed without a slot, so that common ones use every processor.
-	largeMessage = 1 << 20
-	// decompressionSlots is how many larger ones are decompressed at once. Each can reach the receiver's limit before
-	// it can be refused. Their bytes have all arrived, so no sender can hold a slot for long.
-	decompressionSlots = 2
+	flateState  = 64 << 10
+	snappyState = 192 << 10
+	lz4State    = 16 << 20 // two blocks, of the largest size that the format has
 )
 
-var boundOnce sync.Once
+// Encodings lists what Decompress takes.
+func Encodings() []string { return slices.Sorted(maps.Keys(openers)) }
 
-// BoundGRPCDecompression keeps many compression bombs at once from taking the receiver's limit each.
-//
-// It is no server option, because gRPC has none: a server can have its own decompressor for one encoding only, through an
-// obsolete interface that is not told the limit. All others come from one table for the process, which has no lock. So a
-// program calls this as it assembles its components, before any gRPC server or client runs. Later calls do nothing.
-func BoundGRPCDecompression() {
-	boundOnce.Do(func() {
-		slots := make(chan struct{}, decompressionSlots)
-		for _, name := range []string{"gzip", "zstd", "snappy"} {
-			encoding.RegisterCompressor(boundedCompressor{encoding.GetCompressor(name), slots})
-		}
-	})
+// Decompress replaces the body with what it stands for, of up to limit bytes. The body has wholly arrived,
+// so a slow sender never holds a decoder.
+func (c *Claim) Decompress(encoding string, limit int64) error {
+	open := openers[encoding]
+	if open == nil {
+		return errs.BadInput.Errorf("the encoding \"%s\" is not supported", printable.Excerpt(encoding, 32))
+	}
+	compressed := c.body
+	defer recycle(compressed)
+	c.body = nil
+	err := open(c, compressed, limit)
+	if _, refused := errors.AsType[*errs.Error](err); err == nil || refused {
+		return err
+	}
+	return errs.BadInput.Errorf("the body is not valid %s: %w", encoding, err)
 }
 
-type boundedCompressor struct {
-	encoding.Compressor
-	slots chan struct{}
+var (
+	gzipReaders   = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	snappyReaders = sync.Pool{New: func() any { return s2.NewReader(nil, s2.ReaderMaxBlockSize(64<<10)) }}
+	// zstdDecoders decode a whole body at once, which needs no window besides the output.
+	zstdDecoders = sync.Pool{New: func() any {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // the options are valid
+		return decoder
+	}}
+)
+
+func openGzip(c *Claim, compressed []byte, limit int64) error {
+	source := bytes.NewReader(compressed)
+	defer source.Reset(nil) // the pooled reader keeps it
+	reader := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(reader)
+	if err := reader.Reset(source); err != nil {
+		return err
+	}
+	promised := binary.LittleEndian.Uint32(compressed[len(compressed)-4:]) // the header alone is longer
+	return c.read(reader, int64(promised), limit, int64(len(compressed))+flateState)
 }
 
-func (c boundedCompressor) Decompress(compressed io.Reader) (io.Reader, error) {
-	opened, err := c.Compressor.Decompress(compressed)
+func openZlib(c *Claim, compressed []byte, limit int64) error {
+	reader, err := zlib.NewReader(bytes.NewReader(compressed))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &boundedReader{opened: opened, slots: c.slots}, nil
+	return c.read(reader, -1, limit, int64(len(compressed))+flateState)
 }
 
-// boundedReader waits for a slot once its message proves large, and holds it until gRPC closes the reader.
-type boundedReader struct {
-	opened  io.Reader
-	slots   chan struct{}
-	read    int
-	hasSlot bool
+func openLZ4(c *Claim, compressed []byte, limit int64) error {
+	return c.read(lz4.NewReader(bytes.NewReader(compressed)), -1, limit, int64(len(compressed))+lz4State)
 }
 
-func (r *boundedReader) Read(into []byte) (int, error) {
-	if r.read > largeMessage && !r.hasSlot {
-		r.slots <- struct{}{}
-		r.hasSlot = true
-	}
-	n, err := r.opened.Read(into)
-	r.read += n
-	return n, err
+func openSnappyFrames(c *Claim, compressed []byte, limit int64) error {
+	reader := snappyReaders.Get().(*s2.Reader)
+	defer snappyReaders.Put(reader)
+	defer reader.Reset(nil)
+	reader.Reset(bytes.NewReader(compressed))
+	return c.read(reader, -1, limit, int64(len(compressed))+snappyState)
 }
 
-func (r *boundedReader) Close() error {
-	if r.hasSlot {
-		<-r.slots
-		r.hasSlot = false
+// openSnappy takes both of the formats that senders call snappy.
+func openSnappy(c *Claim, compressed []byte, limit int64) error {
+	if bytes.HasPrefix(compressed, []byte("\xff\x06\x00\x00sNaPpY")) {
+		return openSnappyFrames(c, compressed, limit)
 	}
-	if closer, closes := r.opened.(io.Closer); closes {
-		return closer.Close()
+	size, err := s2.DecodedLen(compressed)
+	if err != nil {
+		return err
 	}
-	return nil
+	if int64(size) > limit {
+		return c.pastLimit(limit)
+	}
+	if err := c.Reserve(int64(len(compressed) + 2*size)); err != nil {
+		return err
+	}
+	c.body = withRoom(nil, size)[:size]
+	_, err = s2.Decode(c.body, compressed)
+	return err
+}
+
+// openZstd starts again with twice the room when a body that does not give its size proves larger.
+func openZstd(c *Claim, compressed []byte, limit int64) error {
+	const usualRatio, block = 8, 128 << 10
+	decoder := zstdDecoders.Get().(*zstd.Decoder)
+	defer zstdDecoders.Put(decoder)
+	room := max(usualRatio*int64(len(compressed)), block)
+	var header zstd.Header
+	if header.Decode(compressed) == nil && header.HasFCS {
+		if header.FrameContentSize > uint64(limit) {
+			return c.pastLimit(limit)
+		}
+		room = max(int64(header.FrameContentSize), firstRead)
+	}
+	for ; ; room *= 2 {
+		room = min(room, limit)
+		// The decoder notices that it is out of room only after a block has made it copy the output.
+		if err := c.Reserve(int64(len(compressed)) + 3*room + 2*block); err != nil {
+			return err
+		}
+		recycle(c.body)
+		c.body = withRoom(nil, int(room))
+		opened, err := decoder.DecodeAll(compressed, c.body[:0:room])
+		switch {
+		case err == nil:
+			c.body = append(c.body[:0], opened...) // in place, unless the decoder moved it
+			return nil
+		case !errors.Is(err, zstd.ErrDecoderSizeExceeded):
+			return err
+		case room == limit:
+			return c.pastLimit(limit)
+		}
+	}
 }

@@ -1,22 +1,23 @@
-// Package admission bounds the memory and the time that OTLP requests take before they reach the write path.
+// Package admission bounds the memory and the time that requests take before they reach the write path.
 //
-// The Collector's receiver reads and decodes any number of requests at once, and two bytes of
-// protobuf can decode to hundreds. So each request pays from one budget: for its bytes as they
-// come, and then, before it is decoded, for what a scan of them says that it will take.
+// A receiver reads and decodes any number of requests at once, and a few compressed bytes can become gigabytes.
+// So each request pays from one budget: for its bytes as they come, as they are decompressed, and as they are decoded.
 package admission
 
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
-	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
-	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
+
+// DefaultTimeout is how long a request may take to arrive.
+const DefaultTimeout = 30 * time.Second
 
 const retryAfter = time.Second
 
@@ -25,12 +26,14 @@ var errBusy = &errs.Error{
 	Cause: errors.New("too much is arriving at once; the request was not stored, so send it again"),
 }
 
-// Limiter is the budget of all the receivers that use it. It is safe for concurrent use, and takes no lock.
+// Limiter is the budget of all the receivers that use it. It is safe for concurrent use.
 type Limiter struct {
 	maxBytes int64
 	timeout  time.Duration
 	used     atomic.Int64
 	refusals *meter.Counter
+	// waiter is held by the one claim that may wait for room.
+	waiter sync.Mutex
 }
 
 // New lets requests hold maxBytes together, and gives each the timeout to arrive.
@@ -41,37 +44,55 @@ func New(maxBytes int64, timeout time.Duration, registry *meter.Registry) *Limit
 	return l
 }
 
-// claim is one request's part of the budget.
-type claim struct {
+// Timeout is how long a request may take to arrive.
+func (l *Limiter) Timeout() time.Duration { return l.timeout }
+
+// largestBody is the most that could be decoded inside the budget, since a request takes four times its size.
+func (l *Limiter) largestBody() int64 { return l.maxBytes / 4 }
+
+// Claim is one request's part of the budget, and the buffer with its body. One goroutine uses it, and must release it.
+type Claim struct {
 	limiter *Limiter
 	bytes   int64
+	body    []byte
+	// waitUntil is set for the claim that may wait.
+	waitUntil time.Time
 }
 
-// growTo never waits, since requests that each hold a part could wait for each other for ever.
-// One that is refused gives up all that it has at once, so that another gets through.
-func (c *claim) growTo(bytes int64) error {
+// NewClaim holds nothing yet.
+func (l *Limiter) NewClaim() *Claim { return &Claim{limiter: l} }
+
+// Reserve makes the claim at least this large.
+//
+// It does not wait, since requests that each hold a part could wait for each other for ever.
+// One that is refused gives up its share at once, so that another gets through.
+func (c *Claim) Reserve(bytes int64) error {
 	l := c.limiter
 	if bytes > l.maxBytes {
-		c.release()
-		return l.refuse("too_large", errs.TooLarge.Errorf("the request would take %s of memory, and intake.max_bytes is %s; send smaller batches",
-			bytesize.Size(bytes), bytesize.Size(l.maxBytes)))
+		c.giveUp()
+		return l.tooLarge(errs.TooLarge.Errorf("the request would take more memory than intake.max_bytes, which is %s; send smaller batches", bytesize.Size(l.maxBytes)))
 	}
 	for c.bytes < bytes {
 		more := bytes - c.bytes
 		used := l.used.Load()
-		if used+more > l.maxBytes {
-			c.release()
-			return l.refuse("busy", errBusy)
-		}
-		if l.used.CompareAndSwap(used, used+more) {
-			c.bytes = bytes
+		switch {
+		case used+more <= l.maxBytes:
+			if l.used.CompareAndSwap(used, used+more) {
+				c.bytes = bytes
+			}
+		case time.Now().Before(c.waitUntil):
+			time.Sleep(time.Millisecond)
+		default:
+			c.giveUp()
+			l.refusals.Add(1, "busy")
+			return errBusy
 		}
 	}
 	return nil
 }
 
-// growWithin grows the claim only if all claims together then stay within one share of the budget.
-func (c *claim) growWithin(bytes, shares int64) (grown bool) {
+// reserveWithin grows the claim only if all claims together then stay within one share of the budget.
+func (c *Claim) reserveWithin(bytes, shares int64) (grown bool) {
 	l := c.limiter
 	used := l.used.Load()
 	if bytes <= c.bytes || used+bytes > l.maxBytes/shares {
@@ -84,30 +105,24 @@ func (c *claim) growWithin(bytes, shares int64) (grown bool) {
 	return grown
 }
 
-// payFor spares the scan, which costs a twentieth of storing a request, while there is room for the worst that it could find.
-func (c *claim) payFor(body []byte, signals ...otlpdata.Signal) error {
-	if c.growWithin(worstCost(len(body)), 2) {
-		return nil
-	}
-	var cost int64
-	for _, signal := range signals {
-		cost = max(cost, protoCost(signal, body))
-	}
-	return c.growTo(cost)
-}
-
-func (c *claim) release() {
+func (c *Claim) giveUp() {
 	c.limiter.used.Add(-c.bytes)
 	c.bytes = 0
 }
 
-// refuse counts a refusal, and returns it as the status that the receiver replies with.
-func (l *Limiter) refuse(reason string, err error) error {
-	l.refusals.Add(1, reason)
-	return otlpstatus.Error(err)
+// Release gives back the share and the buffer. Nothing may refer to the body afterwards.
+func (c *Claim) Release() {
+	c.giveUp()
+	recycle(c.body)
+	c.body = nil
+}
+
+func (l *Limiter) tooLarge(err error) error {
+	l.refusals.Add(1, "too_large")
+	return err
 }
 
 func (l *Limiter) tooSlow() error {
-	cause := fmt.Errorf("the request did not arrive within %s", l.timeout)
-	return l.refuse("too_slow", &errs.Error{Kind: errs.TryAgain, RetryAfter: retryAfter, Cause: cause})
+	l.refusals.Add(1, "too_slow")
+	return &errs.Error{Kind: errs.TryAgain, RetryAfter: retryAfter, Cause: fmt.Errorf("the request did not arrive within %s", l.timeout)}
 }

@@ -1,0 +1,157 @@
+package otlpreceiver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/component/componentstatus"
+	"go.opentelemetry.io/collector/config/configmiddleware"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/receiver/receiverhelper"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"github.com/tarnhq/tarn/internal/base/memory"
+	"github.com/tarnhq/tarn/internal/ingest/admission"
+	"github.com/tarnhq/tarn/internal/ingest/receive"
+	"github.com/tarnhq/tarn/internal/ingest/writepath"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+)
+
+// otlpReceiver is started and stopped once for each of its signals, by one goroutine. The first of each does the work.
+type otlpReceiver struct {
+	settings  receiver.Settings
+	config    *Config
+	consumers map[otlpdata.Signal]consumeFunc
+	forget    func()
+
+	started bool
+	grpc    *grpc.Server
+	http    *http.Server
+	serving sync.WaitGroup
+}
+
+func (r *otlpReceiver) Start(ctx context.Context, host component.Host) error {
+	if r.started {
+		return nil
+	}
+	r.started = true
+	path := findLake(host)
+	if err := r.startGRPC(ctx, host, path); err != nil {
+		return err
+	}
+	return r.startHTTP(ctx, host, path)
+}
+
+// findLake takes any lake, since the memory that it shares out is the process's. A collector that only forwards has none.
+func findLake(host component.Host) writepath.Path {
+	byName := func(a, b component.ID) int { return strings.Compare(a.String(), b.String()) }
+	for _, id := range slices.SortedFunc(maps.Keys(host.GetExtensions()), byName) {
+		if path, err := writepath.Find(host, id); err == nil {
+			return path
+		}
+	}
+	return writepath.Path{Intake: admission.New(int64(memory.Intake.Size()), admission.DefaultTimeout, nil)}
+}
+
+// withoutLakes drops a lake from a server's middlewares, where the Collector's receiver needed it for what this one always does.
+func withoutLakes(host component.Host, middlewares []configmiddleware.Config) []configmiddleware.Config {
+	return slices.DeleteFunc(slices.Clone(middlewares), func(m configmiddleware.Config) bool {
+		_, isLake := host.GetExtensions()[m.ID].(writepath.Provider)
+		return isLake
+	})
+}
+
+func (r *otlpReceiver) newServer(path writepath.Path, transport string) (*receive.Server, error) {
+	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, Transport: transport, ReceiverCreateSettings: r.settings})
+	server := &receive.Server{Limiter: path.Intake, Pipelines: map[otlpdata.Signal]receive.Pipeline{}, Report: report}
+	for signal, consume := range r.consumers {
+		server.Pipelines[signal] = receive.Pipeline{Consume: consume, Direct: path.Pipelines.TakePayloads(r.settings.ID, signal.String())}
+	}
+	return server, err
+}
+
+func (r *otlpReceiver) startGRPC(ctx context.Context, host component.Host, path writepath.Path) error {
+	if !r.config.Protocols.GRPC.HasValue() {
+		return nil
+	}
+	config := *r.config.Protocols.GRPC.Get()
+	config.Middlewares = withoutLakes(host, config.Middlewares)
+	server, err := r.newServer(path, "grpc")
+	if err != nil {
+		return err
+	}
+	r.grpc, err = server.GRPC(ctx, config, host.GetExtensions(), r.settings.TelemetrySettings)
+	if err != nil {
+		return err
+	}
+	listener, err := config.NetAddr.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	r.settings.Logger.Info("Receiving over gRPC.", zap.Stringer("endpoint", listener.Addr()))
+	r.serve(host, func() error { return r.grpc.Serve(listener) })
+	return nil
+}
+
+func (r *otlpReceiver) startHTTP(ctx context.Context, host component.Host, path writepath.Path) error {
+	if !r.config.Protocols.HTTP.HasValue() {
+		return nil
+	}
+	config := *r.config.Protocols.HTTP.Get()
+	config.Server.Middlewares = withoutLakes(host, config.Server.Middlewares)
+	paths, err := config.paths()
+	if err != nil {
+		return err
+	}
+	server, err := r.newServer(path, "http")
+	if err != nil {
+		return err
+	}
+	r.http, err = server.HTTP(ctx, config.Server, paths, host.GetExtensions(), r.settings.TelemetrySettings)
+	if err != nil {
+		return err
+	}
+	listener, err := config.Server.ToListener(ctx)
+	if err != nil {
+		return err
+	}
+	r.settings.Logger.Info("Receiving over HTTP.", zap.Stringer("endpoint", listener.Addr()))
+	r.serve(host, func() error { return r.http.Serve(listener) })
+	return nil
+}
+
+func (r *otlpReceiver) serve(host component.Host, run func() error) {
+	r.serving.Go(func() {
+		err := run()
+		if err != nil && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
+			componentstatus.ReportStatus(host, componentstatus.NewFatalErrorEvent(err))
+		}
+	})
+}
+
+// Shutdown lets the requests in flight finish, and then cuts off the rest. Their senders retry.
+func (r *otlpReceiver) Shutdown(ctx context.Context) error {
+	r.forget()
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	if r.grpc != nil {
+		r.serving.Go(r.grpc.GracefulStop)
+		defer context.AfterFunc(ctx, r.grpc.Stop)()
+	}
+	if r.http != nil && r.http.Shutdown(ctx) != nil {
+		_ = r.http.Close() // its listener is closed already
+	}
+	r.serving.Wait()
+	return nil
+}
+
+// drainTime leaves most of the time for a stop to the last flush.
+const drainTime = 3 * time.Second
