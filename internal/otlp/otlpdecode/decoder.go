@@ -63,6 +63,7 @@ func (u unknownField) String() string {
 
 // The fields that all signals have in common.
 const (
+	resourcesField = 1<<3 | sized
 	headingField   = 1<<3 | sized
 	membersField   = 2<<3 | sized
 	schemaURLField = 3<<3 | sized
@@ -75,7 +76,7 @@ func (d *decoder) request(wire string) {
 	var whole group
 	f := fields{rest: wire}
 	for index := 0; d.failure == nil && f.next(); {
-		if f.tag == 1<<3|sized {
+		if f.tag == resourcesField {
 			d.enter(0, index)
 			d.resourceGroup(f.text)
 			d.depth = 0
@@ -118,7 +119,7 @@ func (d *decoder) resourceGroup(wire string) {
 	d.nameNotes(0, "resource")
 	g := d.beginMembers(&resource.Attributes)
 	if g.fault.Cause != "" {
-		d.rejectGroup(g, d.countResource(wire, scopes))
+		d.rejectGroup(g, d.signal.countResource(wire))
 		return
 	}
 
@@ -156,7 +157,7 @@ func (d *decoder) scopeGroup(wire string) {
 	d.nameNotes(0, "scope")
 	g := d.beginMembers(&scope.Attributes)
 	if g.fault.Cause != "" {
-		d.rejectGroup(g, d.countScope(wire))
+		d.rejectGroup(g, d.signal.countScope(wire))
 		return
 	}
 
@@ -324,22 +325,4 @@ func (d *decoder) nameNotes(first int, field string) {
 	for i := first; i < len(d.notes); i++ {
 		d.notes[i].Field = field
 	}
-}
-
-func (d *decoder) countResource(wire string, scopes uint64) (records int) {
-	for f := (fields{rest: wire}); f.next(); {
-		if f.tag == scopes {
-			records += d.countScope(f.text)
-		}
-	}
-	return records
-}
-
-func (d *decoder) countScope(wire string) (records int) {
-	for f := (fields{rest: wire}); f.next(); {
-		if f.tag == membersField {
-			records += d.signal.count(f.text)
-		}
-	}
-	return records
 }

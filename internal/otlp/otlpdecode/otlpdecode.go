@@ -35,6 +35,17 @@ func FromProto(signal otlpdata.Signal, body []byte) Request {
 // WireSize is the request's length as uncompressed protobuf.
 func (r Request) WireSize() int { return len(r.wire) }
 
+// Records counts the spans, log records or points without decoding them.
+func (r Request) Records() (records int) {
+	s := signals[r.Signal]
+	for f := (fields{rest: r.wire}); f.next(); {
+		if f.tag == resourcesField {
+			records += s.countResource(f.text)
+		}
+	}
+	return records
+}
+
 // Decode passes the records to a sink. After an error, what the sink has taken must be dropped.
 //
 // A request from which nothing could be read is an error, unless it was empty.

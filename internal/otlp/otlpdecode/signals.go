@@ -39,6 +39,33 @@ func newSignal(noun string, request proto.Message, member func(*decoder, string)
 	}
 }
 
+func (s *signal) countResource(wire string) int {
+	var records, earlyRecords int
+	hasScopes := false
+	for f := (fields{rest: wire}); f.next(); {
+		switch f.tag {
+		case membersField:
+			hasScopes = true
+			records += s.countScope(f.text)
+		case oldScopesField:
+			earlyRecords += s.countScope(f.text)
+		}
+	}
+	if hasScopes {
+		return records
+	}
+	return earlyRecords
+}
+
+func (s *signal) countScope(wire string) (records int) {
+	for f := (fields{rest: wire}); f.next(); {
+		if f.tag == membersField {
+			records += s.count(f.text)
+		}
+	}
+	return records
+}
+
 func countOne(string) int { return 1 }
 
 // OTLP's own definitions tell a field that is not known from one of the wrong type, and give JSON its names.
