@@ -15,6 +15,7 @@ import (
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
 	"github.com/tarnhq/tarn/internal/otlp/record"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
@@ -57,7 +58,7 @@ func (s *Server) deliver(ctx context.Context, signal otlpdata.Signal, request Re
 
 func deliverPdata(ctx context.Context, pipeline Pipeline, signal otlpdata.Signal, request Request, claim *admission.Claim) (otlpdecode.Outcome, error) {
 	sink := otlpdata.NewSink(signal)
-	outcome, err := request.Decode(sink, otlpdecode.Budget{Reserve: claim.Reserve, KeepsValues: true})
+	outcome, err := request.Decode(sink, otlpdecode.Budget{Reserve: claim.Reserve, ForPdata: true})
 	if err != nil || outcome.Records == 0 {
 		return outcome, err
 	}
@@ -92,7 +93,7 @@ type payload struct {
 
 func (p *payload) Build(builder *rows.Builder, arrival time.Time) (batch *rows.Batch, err error) {
 	p.built = true
-	builder.Begin(rows.TableOf(p.signal), arrival)
+	builder.Begin(pdatarows.TableOf(p.signal), arrival)
 	p.outcome, err = p.Decode(builder, otlpdecode.Budget{Reserve: p.claim.Reserve})
 	return builder.Finish(), err
 }

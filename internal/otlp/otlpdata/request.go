@@ -28,6 +28,18 @@ func FromLogs(logs plog.Logs) Request { return Request{Signal: Logs, Logs: logs}
 // FromMetrics wraps metrics without copying them.
 func FromMetrics(metrics pmetric.Metrics) Request { return Request{Signal: Metrics, Metrics: metrics} }
 
+// Empty is a request with no records.
+func Empty(signal Signal) Request {
+	switch signal {
+	case Traces:
+		return FromTraces(ptrace.NewTraces())
+	case Logs:
+		return FromLogs(plog.NewLogs())
+	default:
+		return FromMetrics(pmetric.NewMetrics())
+	}
+}
+
 // Records counts spans, log records or data points.
 func (r Request) Records() int {
 	switch r.Signal {

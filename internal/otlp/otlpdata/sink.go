@@ -30,16 +30,7 @@ type Sink struct {
 }
 
 // NewSink starts an empty request.
-func NewSink(signal Signal) *Sink {
-	switch signal {
-	case Traces:
-		return &Sink{Request: FromTraces(ptrace.NewTraces())}
-	case Logs:
-		return &Sink{Request: FromLogs(plog.NewLogs())}
-	default:
-		return &Sink{Request: FromMetrics(pmetric.NewMetrics())}
-	}
-}
+func NewSink(signal Signal) *Sink { return &Sink{Request: Empty(signal)} }
 
 // BeginResource implements record.Sink.
 func (s *Sink) BeginResource(from *record.Resource) {

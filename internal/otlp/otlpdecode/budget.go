@@ -4,14 +4,14 @@ package otlpdecode
 type Budget struct {
 	// Reserve is told the most that the request may take so far, in bytes. Its error ends the decoding.
 	Reserve func(total int64) error
-	// KeepsValues is for a sink that has a structure for each value, as pdata does, and not just its text.
-	KeepsValues bool
+	// ForPdata is for a sink that keeps a structure for each record and value, and not just their text.
+	ForPdata bool
 }
 
 // What the parts of a request take, in bytes.
 const (
 	byteCost   = 4   // as it is read, as text, as rows, and as a record of the log
-	recordCost = 640 // a span, a log record or a point
+	recordCost = 320 // a span, a log record or a point, and as much again as pdata
 	groupCost  = 256 // a resource, a scope, a metric, an event, a link or an exemplar
 	valueCost  = 112 // a key with its value
 	numberCost = 24  // in a list

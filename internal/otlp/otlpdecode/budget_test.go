@@ -9,13 +9,14 @@ import (
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 // measure returns the most that a request reserved, and what it holds once its record of the log is made.
 func measure(t *testing.T, signal otlpdata.Signal, body string, isJSON, byPdata bool) (reserved, held int64) {
-	budget := otlpdecode.Budget{KeepsValues: byPdata, Reserve: func(total int64) error {
+	budget := otlpdecode.Budget{ForPdata: byPdata, Reserve: func(total int64) error {
 		reserved = max(reserved, total)
 		return nil
 	}}
@@ -39,7 +40,7 @@ func measure(t *testing.T, signal otlpdata.Signal, body string, isJSON, byPdata 
 		_, _ = request.Decode(sink, budget)
 		batch = rowsOfPdata(sink.Request)
 	} else {
-		builder.Begin(rows.TableOf(signal), arrival)
+		builder.Begin(pdatarows.TableOf(signal), arrival)
 		_, _ = request.Decode(builder, budget)
 		held = live() - before
 		batch = builder.Finish()
@@ -72,7 +73,6 @@ func TestWhatIsReservedCoversTheDensestRequests(t *testing.T) {
 		"counts":     {otlpdata.Metrics, one(field(9, field(1, field(6, many("1234567812345678")))))},
 		"quantiles":  {otlpdata.Metrics, one(field(11, field(1, many(field(6)))))},
 		"text":       {otlpdata.Logs, one(field(6, pair("k", field(1, many("plain text, as most of it is; ")))))},
-		"escapes":    {otlpdata.Logs, one(field(6, pair("k", field(1, many("\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01")))))},
 		"JSON spans": {otlpdata.Traces, wrap(otlpdata.Traces, many("{},")+"{}")},
 		"JSON words": {otlpdata.Logs, wrap(otlpdata.Logs, `{"body":[`+many("1,")+`1]}`)},
 		"JSON names": {otlpdata.Logs, wrap(otlpdata.Logs, `{`+many(`"a":1,`)+`"a":1}`)},

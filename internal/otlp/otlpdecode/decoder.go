@@ -219,7 +219,7 @@ func (d *decoder) endHeading(attributes *record.Values) Problem {
 		d.spend(recordCost * int64(len(d.notes)))
 		d.Mended++
 	}
-	if !d.KeepsValues { // their list is reused
+	if !d.ForPdata { // their list is reused
 		d.cost -= valueCost * d.values
 	}
 	d.notes = d.notes[:0]
@@ -237,6 +237,9 @@ func (d *decoder) takeFault() Problem {
 // accept finishes a span, a log record or a point, and reports whether the sink should have it.
 func (d *decoder) accept(attributes *record.Values) bool {
 	d.spend(recordCost)
+	if d.ForPdata {
+		d.spend(recordCost)
+	}
 	fault := d.endHeading(attributes)
 	if fault.Cause != "" {
 		d.Rejected++

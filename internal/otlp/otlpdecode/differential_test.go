@@ -18,6 +18,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/testkit/shareddata"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -162,7 +163,7 @@ func TestSoundRecordsAllocateNothing(t *testing.T) {
 		allocations := func(count int) float64 {
 			request := wrapProto(signal, strings.Split(strings.Repeat(member+"\x00|", count), "\x00|")[:count]...)
 			return testing.AllocsPerRun(5, func() {
-				builder.Begin(rows.TableOf(signal), arrival)
+				builder.Begin(pdatarows.TableOf(signal), arrival)
 				outcome, err := request.Decode(builder, otlpdecode.Budget{})
 				if err != nil || outcome.Records != count {
 					t.Fatal(outcome, err)
@@ -186,7 +187,7 @@ func BenchmarkCapturedSpans(b *testing.B) {
 					if body[0] == '{' {
 						request, _ = otlpdecode.FromJSON(otlpdata.Traces, body, otlpdecode.Budget{})
 					}
-					builder.Begin(rows.TableOf(otlpdata.Traces), arrival)
+					builder.Begin(pdatarows.TableOf(otlpdata.Traces), arrival)
 					outcome, _ := request.Decode(builder, otlpdecode.Budget{})
 					builder.Finish()
 					spans += outcome.Records

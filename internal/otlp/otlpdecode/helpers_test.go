@@ -26,14 +26,13 @@ func fromJSON(t testing.TB, signal otlpdata.Signal, text string) otlpdecode.Requ
 
 func direct(request otlpdecode.Request) (*rows.Batch, otlpdecode.Outcome, error) {
 	builder := new(rows.Builder)
-	builder.Begin(rows.TableOf(request.Signal), arrival)
+	builder.Begin(pdatarows.TableOf(request.Signal), arrival)
 	outcome, err := request.Decode(builder, otlpdecode.Budget{})
 	return builder.Finish(), outcome, err
 }
 
 func rowsOfPdata(request otlpdata.Request) *rows.Batch {
-	batch, _ := pdatarows.Payload{Request: request}.Build(new(rows.Builder), arrival)
-	return batch
+	return pdatarows.Convert(new(rows.Builder), request, arrival)
 }
 
 // decode also requires the same rows by way of pdata, and by way of the protobuf that a further collector would send.
@@ -41,7 +40,7 @@ func decode(t testing.TB, request otlpdecode.Request) (*rows.Batch, otlpdecode.O
 	t.Helper()
 	batch, outcome, err := direct(request)
 	sink := otlpdata.NewSink(request.Signal)
-	again, errAgain := request.Decode(sink, otlpdecode.Budget{KeepsValues: true})
+	again, errAgain := request.Decode(sink, otlpdecode.Budget{ForPdata: true})
 	require.Equal(t, fmt.Sprint(err), fmt.Sprint(errAgain))
 	if err != nil {
 		return nil, outcome, err

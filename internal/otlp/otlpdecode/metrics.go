@@ -292,7 +292,7 @@ func (d *decoder) summaryPoint(point *record.Point, wire string) {
 }
 
 func (d *decoder) quantile(point *record.Point, wire string) {
-	d.spend(2 * numberCost)
+	d.spend(valueCost)
 	first := len(d.notes)
 	var quantile, value uint64
 	f := fields{rest: wire}

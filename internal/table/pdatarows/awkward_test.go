@@ -16,6 +16,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/record"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -31,7 +33,7 @@ var (
 func middle(t *testing.T, request otlpdata.Request) rows.Row {
 	t.Helper()
 	var builder rows.Builder
-	batch := telemetrytest.Convert(request).Build(&builder, arrival)
+	batch := pdatarows.Convert(&builder, request, arrival)
 	require.Equal(t, 3, batch.Len)
 	requireValidJSON(t, batch)
 	for _, index := range []int32{0, 2} {
@@ -254,11 +256,11 @@ func TestLimits(t *testing.T) {
 		requireRepairs(t, row, repairs(`[{"repair":"too_many_keys","field":"attributes","original":10001}]`))
 
 		row = logRow(t, func(r plog.LogRecord) {
-			for value, depth := r.Body(), 0; depth < rows.MaxDepth+1000*over; depth++ {
+			for value, depth := r.Body(), 0; depth < record.MaxDepth+1000*over; depth++ {
 				value = value.SetEmptySlice().AppendEmpty()
 			}
 		})
-		require.Equal(t, rows.MaxDepth, strings.Count(row.View(logs.Body), "["))
+		require.Equal(t, record.MaxDepth, strings.Count(row.View(logs.Body), "["))
 		requireRepairs(t, row, repairs(`[{"repair":"too_deep","field":"body"}]`))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -35,13 +36,13 @@ func addMetric(b *rows.Builder, from pmetric.Metric) {
 	copyMap(&metric.Metadata, from.Metadata())
 	switch from.Type() {
 	case pmetric.MetricTypeGauge:
-		metric.Type = rows.Gauge
+		metric.Type = record.Gauge
 		b.BeginMetric(metric)
 		for _, point := range from.Gauge().DataPoints().All() {
 			addNumber(b, point)
 		}
 	case pmetric.MetricTypeSum:
-		metric.Type = rows.Sum
+		metric.Type = record.Sum
 		metric.Temporality = int32(from.Sum().AggregationTemporality())
 		metric.Monotonic = from.Sum().IsMonotonic()
 		b.BeginMetric(metric)
@@ -49,21 +50,21 @@ func addMetric(b *rows.Builder, from pmetric.Metric) {
 			addNumber(b, point)
 		}
 	case pmetric.MetricTypeHistogram:
-		metric.Type = rows.Histogram
+		metric.Type = record.Histogram
 		metric.Temporality = int32(from.Histogram().AggregationTemporality())
 		b.BeginMetric(metric)
 		for _, point := range from.Histogram().DataPoints().All() {
 			addHistogram(b, point)
 		}
 	case pmetric.MetricTypeExponentialHistogram:
-		metric.Type = rows.ExponentialHistogram
+		metric.Type = record.ExponentialHistogram
 		metric.Temporality = int32(from.ExponentialHistogram().AggregationTemporality())
 		b.BeginMetric(metric)
 		for _, point := range from.ExponentialHistogram().DataPoints().All() {
 			addExponentialHistogram(b, point)
 		}
 	case pmetric.MetricTypeSummary:
-		metric.Type = rows.Summary
+		metric.Type = record.Summary
 		b.BeginMetric(metric)
 		for _, point := range from.Summary().DataPoints().All() {
 			addSummary(b, point)
@@ -75,7 +76,7 @@ func addMetric(b *rows.Builder, from pmetric.Metric) {
 }
 
 // newPoint takes what the points of all types have.
-func newPoint(b *rows.Builder, at, start pcommon.Timestamp, attributes pcommon.Map, flags pmetric.DataPointFlags) *rows.Point {
+func newPoint(b *rows.Builder, at, start pcommon.Timestamp, attributes pcommon.Map, flags pmetric.DataPointFlags) *record.Point {
 	point := b.NewPoint()
 	point.Time = uint64(at)
 	point.StartTime = uint64(start)
@@ -88,9 +89,9 @@ func addNumber(b *rows.Builder, from pmetric.NumberDataPoint) {
 	point := newPoint(b, from.Timestamp(), from.StartTimestamp(), from.Attributes(), from.Flags())
 	switch from.ValueType() {
 	case pmetric.NumberDataPointValueTypeDouble:
-		point.Value = rows.Double(from.DoubleValue())
+		point.Value = record.Double(from.DoubleValue())
 	case pmetric.NumberDataPointValueTypeInt:
-		point.Value = rows.Int(from.IntValue())
+		point.Value = record.Int(from.IntValue())
 	}
 	copyExemplars(point, from.Exemplars())
 	b.AddPoint(point)
@@ -130,7 +131,7 @@ func addExponentialHistogram(b *rows.Builder, from pmetric.ExponentialHistogramD
 func addSummary(b *rows.Builder, from pmetric.SummaryDataPoint) {
 	point := newPoint(b, from.Timestamp(), from.StartTimestamp(), from.Attributes(), from.Flags())
 	point.Count = from.Count()
-	point.Sum = rows.Double(from.Sum())
+	point.Sum = record.Double(from.Sum())
 	for _, entry := range from.QuantileValues().All() {
 		point.Quantiles = append(point.Quantiles, entry.Quantile())
 		point.QuantileValues = append(point.QuantileValues, entry.Value())
@@ -138,11 +139,11 @@ func addSummary(b *rows.Builder, from pmetric.SummaryDataPoint) {
 	b.AddPoint(point)
 }
 
-func optional(present bool, f float64) rows.Number {
+func optional(present bool, f float64) record.Number {
 	if !present {
-		return rows.Number{}
+		return record.Number{}
 	}
-	return rows.Double(f)
+	return record.Double(f)
 }
 
 func appendCounts(to []uint64, from pcommon.UInt64Slice) []uint64 {
@@ -153,18 +154,18 @@ func appendCounts(to []uint64, from pcommon.UInt64Slice) []uint64 {
 	return to
 }
 
-func copyExemplars(point *rows.Point, exemplars pmetric.ExemplarSlice) {
+func copyExemplars(point *record.Point, exemplars pmetric.ExemplarSlice) {
 	for _, from := range exemplars.All() {
 		exemplar := point.AddExemplar()
 		exemplar.Time = uint64(from.Timestamp())
 		switch from.ValueType() {
 		case pmetric.ExemplarValueTypeDouble:
-			exemplar.Value = rows.Double(from.DoubleValue())
+			exemplar.Value = record.Double(from.DoubleValue())
 		case pmetric.ExemplarValueTypeInt:
-			exemplar.Value = rows.Int(from.IntValue())
+			exemplar.Value = record.Int(from.IntValue())
 		}
-		exemplar.TraceID = rows.TraceID(from.TraceID())
-		exemplar.SpanID = rows.SpanID(from.SpanID())
+		exemplar.TraceID = record.TraceID(from.TraceID())
+		exemplar.SpanID = record.SpanID(from.SpanID())
 		copyMap(&exemplar.Attributes, from.FilteredAttributes())
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -28,9 +29,9 @@ func buildTraces(b *rows.Builder, traces ptrace.Traces, arrival time.Time) *rows
 
 func addSpan(b *rows.Builder, from ptrace.Span) {
 	span := b.NewSpan()
-	span.TraceID = rows.TraceID(from.TraceID())
-	span.SpanID = rows.SpanID(from.SpanID())
-	span.ParentSpanID = rows.SpanID(from.ParentSpanID())
+	span.TraceID = record.TraceID(from.TraceID())
+	span.SpanID = record.SpanID(from.SpanID())
+	span.ParentSpanID = record.SpanID(from.ParentSpanID())
 	span.TraceState = from.TraceState().AsRaw()
 	span.Name = from.Name()
 	span.Start = uint64(from.StartTimestamp())
@@ -52,16 +53,16 @@ func addSpan(b *rows.Builder, from ptrace.Span) {
 	b.AddSpan(span)
 }
 
-func copyEvent(event *rows.Event, from ptrace.SpanEvent) {
+func copyEvent(event *record.Event, from ptrace.SpanEvent) {
 	event.Time = uint64(from.Timestamp())
 	event.Name = from.Name()
 	copyMap(&event.Attributes, from.Attributes())
 	event.DroppedAttributes = from.DroppedAttributesCount()
 }
 
-func copyLink(link *rows.Link, from ptrace.SpanLink) {
-	link.TraceID = rows.TraceID(from.TraceID())
-	link.SpanID = rows.SpanID(from.SpanID())
+func copyLink(link *record.Link, from ptrace.SpanLink) {
+	link.TraceID = record.TraceID(from.TraceID())
+	link.SpanID = record.SpanID(from.SpanID())
 	link.TraceState = from.TraceState().AsRaw()
 	copyMap(&link.Attributes, from.Attributes())
 	link.Flags = from.Flags()
@@ -74,8 +75,8 @@ func buildLogs(b *rows.Builder, logs plog.Logs, arrival time.Time) *rows.Batch {
 		beginResource(b, resource.Resource(), resource.SchemaUrl())
 		for _, scope := range resource.ScopeLogs().All() {
 			beginScope(b, scope.Scope(), scope.SchemaUrl())
-			for _, record := range scope.LogRecords().All() {
-				addLog(b, record)
+			for _, log := range scope.LogRecords().All() {
+				addLog(b, log)
 			}
 			b.EndScope()
 		}
@@ -97,8 +98,8 @@ func addLog(b *rows.Builder, from plog.LogRecord) {
 		copyValue(&log.Body, "", from.Body())
 	}
 	copyMap(&log.Attributes, from.Attributes())
-	log.TraceID = rows.TraceID(from.TraceID())
-	log.SpanID = rows.SpanID(from.SpanID())
+	log.TraceID = record.TraceID(from.TraceID())
+	log.SpanID = record.SpanID(from.SpanID())
 	log.Flags = uint32(from.Flags())
 	log.DroppedAttributes = from.DroppedAttributesCount()
 	b.AddLog(log)

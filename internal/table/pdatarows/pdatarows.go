@@ -8,21 +8,31 @@ import (
 	"go.opentelemetry.io/collector/pdata/xpdata/entity"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Payload is a request in pdata, as the write path takes it.
 type Payload struct{ otlpdata.Request }
 
-// Build converts the request, which arrived at the given time.
-func (p Payload) Build(b *rows.Builder, arrival time.Time) *rows.Batch {
-	switch p.Signal {
+// TableOf is the table that stores a signal.
+func TableOf(signal otlpdata.Signal) *schema.Table { return schema.Tables()[signal-otlpdata.Traces] }
+
+// Build implements writer.Payload, and never fails.
+func (p Payload) Build(b *rows.Builder, arrival time.Time) (*rows.Batch, error) {
+	return Convert(b, p.Request, arrival), nil
+}
+
+// Convert makes rows of a request that arrived at the given time.
+func Convert(b *rows.Builder, request otlpdata.Request, arrival time.Time) *rows.Batch {
+	switch request.Signal {
 	case otlpdata.Traces:
-		return buildTraces(b, p.Traces, arrival)
+		return buildTraces(b, request.Traces, arrival)
 	case otlpdata.Logs:
-		return buildLogs(b, p.Logs, arrival)
+		return buildLogs(b, request.Logs, arrival)
 	default:
-		return buildMetrics(b, p.Metrics, arrival)
+		return buildMetrics(b, request.Metrics, arrival)
 	}
 }
 
@@ -32,7 +42,7 @@ func beginResource(b *rows.Builder, from pcommon.Resource, schemaURL string) {
 	resource.DroppedAttributes = from.DroppedAttributesCount()
 	resource.SchemaURL = schemaURL
 	for _, ref := range entity.ResourceEntityRefs(from).All() {
-		resource.Entities = append(resource.Entities, rows.Entity{
+		resource.Entities = append(resource.Entities, record.Entity{
 			Type:            ref.Type(),
 			SchemaURL:       ref.SchemaUrl(),
 			IDKeys:          ref.IdKeys().AsRaw(),
@@ -52,7 +62,7 @@ func beginScope(b *rows.Builder, from pcommon.InstrumentationScope, schemaURL st
 	b.BeginScope(scope)
 }
 
-func copyMap(to *rows.Values, from pcommon.Map) {
+func copyMap(to *record.Values, from pcommon.Map) {
 	for key, value := range from.All() {
 		// Most values are strings, and Str is empty for any other, which spares asking for the type.
 		if text := value.Str(); text != "" {
@@ -63,7 +73,7 @@ func copyMap(to *rows.Values, from pcommon.Map) {
 	}
 }
 
-func copyValue(to *rows.Values, key string, from pcommon.Value) {
+func copyValue(to *record.Values, key string, from pcommon.Value) {
 	switch from.Type() {
 	case pcommon.ValueTypeStr:
 		to.AddString(key, from.Str())

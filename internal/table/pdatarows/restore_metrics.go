@@ -4,6 +4,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -45,16 +46,16 @@ func (r row) restoreMetric(metric pmetric.Metric) {
 	restoreMap(r.json(t.Metadata), metric.Metadata())
 	temporality := pmetric.AggregationTemporality(r.Temporality())
 	switch r.MetricType() {
-	case rows.Gauge:
+	case record.Gauge:
 		metric.SetEmptyGauge()
-	case rows.Sum:
+	case record.Sum:
 		metric.SetEmptySum().SetAggregationTemporality(temporality)
 		metric.Sum().SetIsMonotonic(r.Word(t.Monotonic) != 0)
-	case rows.Histogram:
+	case record.Histogram:
 		metric.SetEmptyHistogram().SetAggregationTemporality(temporality)
-	case rows.ExponentialHistogram:
+	case record.ExponentialHistogram:
 		metric.SetEmptyExponentialHistogram().SetAggregationTemporality(temporality)
-	case rows.Summary:
+	case record.Summary:
 		metric.SetEmptySummary()
 	}
 }

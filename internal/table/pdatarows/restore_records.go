@@ -7,6 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -90,28 +91,28 @@ func RestoreLogs(s rows.Selection) plog.Logs {
 	return logs
 }
 
-func (r row) restoreLog(record plog.LogRecord) {
+func (r row) restoreLog(log plog.LogRecord) {
 	t := schema.Logs
-	record.SetTimestamp(r.timestamp(t.Time, t.TimeNanos))
-	record.SetObservedTimestamp(r.timestamp(t.ObservedTime, t.ObservedTimeNanos))
-	record.SetSeverityNumber(plog.SeverityNumber(r.Word(t.SeverityNumber)))
-	record.SetSeverityText(r.Text(t.SeverityText))
-	record.SetEventName(r.Text(t.EventName))
-	record.SetTraceID(parseTraceID(r.View(t.TraceID)))
-	record.SetSpanID(parseSpanID(r.View(t.SpanID)))
-	record.SetFlags(plog.LogRecordFlags(r.Word(t.Flags)))
-	record.SetDroppedAttributesCount(uint32(r.Word(t.DroppedAttributes)))
-	restoreMap(r.json(t.Attributes), record.Attributes())
+	log.SetTimestamp(r.timestamp(t.Time, t.TimeNanos))
+	log.SetObservedTimestamp(r.timestamp(t.ObservedTime, t.ObservedTimeNanos))
+	log.SetSeverityNumber(plog.SeverityNumber(r.Word(t.SeverityNumber)))
+	log.SetSeverityText(r.Text(t.SeverityText))
+	log.SetEventName(r.Text(t.EventName))
+	log.SetTraceID(parseTraceID(r.View(t.TraceID)))
+	log.SetSpanID(parseSpanID(r.View(t.SpanID)))
+	log.SetFlags(plog.LogRecordFlags(r.Word(t.Flags)))
+	log.SetDroppedAttributesCount(uint32(r.Word(t.DroppedAttributes)))
+	restoreMap(r.json(t.Attributes), log.Attributes())
 	switch r.BodyKind() {
-	case rows.EmptyValue:
-	case rows.StringValue:
-		record.Body().SetStr(r.Text(t.Body))
-	case rows.DoubleValue:
-		record.Body().SetDouble(storedDouble(r.json(t.Body)))
-	case rows.BytesValue:
+	case record.EmptyValue:
+	case record.StringValue:
+		log.Body().SetStr(r.Text(t.Body))
+	case record.DoubleValue:
+		log.Body().SetDouble(storedDouble(r.json(t.Body)))
+	case record.BytesValue:
 		raw, _ := base64.StdEncoding.DecodeString(r.json(t.Body).Str) // the builder encoded it
-		record.Body().SetEmptyBytes().FromRaw(raw)
+		log.Body().SetEmptyBytes().FromRaw(raw)
 	default:
-		RestoreValue(r.json(t.Body), record.Body())
+		RestoreValue(r.json(t.Body), log.Body())
 	}
 }

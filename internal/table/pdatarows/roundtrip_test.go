@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -24,7 +25,7 @@ func TestGeneratedRequestsComeBack(t *testing.T) {
 		var sent []otlpdata.Request
 		for range 3 {
 			request := g.Request(signal, g.IntN(25))
-			batch := telemetrytest.Convert(request).Build(&builder, time.Now())
+			batch := pdatarows.Convert(&builder, request, time.Now())
 			require.Equal(t, telemetrytest.RecordsOf(t, request), telemetrytest.RecordsIn(t, batch), "seed %d", seed)
 			requireValidJSON(t, batch)
 			require.NoError(t, joined.ReadBinary(batch.AppendBinary(nil)))

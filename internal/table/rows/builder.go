@@ -4,23 +4,12 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Builder turns one request at a time into a batch. It knows no wire format, and makes every repair,
-// so all protocols store the same rows for the same telemetry. A decoder calls it like this:
-//
-//	Begin
-//	    NewResource, BeginResource
-//	        NewScope, BeginScope
-//	            NewSpan, AddSpan | NewLog, AddLog | NewMetric, BeginMetric, (NewPoint, AddPoint)..., EndMetric
-//	        EndScope
-//	    EndResource
-//	Finish
-//
-// Each New method returns the builder's own empty record. The decoder fills that in any order, with what was sent and
-// with no checks, and hands it back. The builder then copies what it stores, so the record's strings need last only
-// until that call returns. A record that is never handed back leaves no trace, and nor does a request that is never finished.
+// Builder turns one request at a time into a batch. It knows no wire format, and makes or notes every repair,
+// so all protocols store the same rows for the same telemetry. It is a record.Sink between Begin and Finish.
 //
 // The builder reuses all its memory, so a record that needs no repair allocates nothing, and a batch is valid only until
 // the next Begin. The zero value is ready. It is not safe for concurrent use.
@@ -28,6 +17,7 @@ type Builder struct {
 	// Repairs counts the rows that were repaired since Begin.
 	Repairs RepairCounts
 
+	record.Scratch
 	valueEncoder
 	batches map[*schema.Table]*Batch
 	batch   *Batch
@@ -39,17 +29,9 @@ type Builder struct {
 
 	// The groups that are open.
 	resourceGroup, scopeGroup, metricGroup group
-	metricType                             MetricType
+	metricType                             record.MetricType
 	// sharedNotes is the end of the open groups' notes, which each of their rows repeats.
 	sharedNotes noteMark
-
-	// The records that the New methods hand out.
-	resource Resource
-	scope    Scope
-	span     Span
-	log      Log
-	metric   Metric
-	point    Point
 }
 
 // Begin starts a request for a table. The time of its arrival stands in for times that are missing or absurd.
@@ -71,17 +53,7 @@ func (b *Builder) Begin(table *schema.Table, arrival time.Time) {
 
 // Finish returns the rows. It drops every reference to the request, which a pooled builder would keep alive.
 func (b *Builder) Finish() *Batch {
-	b.resource.release()
-	b.scope.release()
-	switch b.batch.Table {
-	case schema.Spans.Table:
-		b.span.release()
-	case schema.Logs.Table:
-		b.log.release()
-	case schema.Metrics.Table:
-		b.metric.release()
-		b.point.release()
-	}
+	b.Release()
 	return b.batch
 }
 

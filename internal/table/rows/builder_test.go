@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -34,7 +35,7 @@ func build(b *Builder, table *schema.Table, records func()) *Batch {
 	return b.Finish()
 }
 
-func addEveryKind(to *Values) {
+func addEveryKind(to *record.Values) {
 	to.AddString("s", `a "b"`)
 	outer := to.BeginMap("m")
 	to.AddBool("z", true)
@@ -154,7 +155,7 @@ func TestAWarmBuilderAllocatesNothing(t *testing.T) {
 		},
 		schema.Metrics.Table: func() {
 			metric := b.NewMetric()
-			metric.Type = Histogram
+			metric.Type = record.Histogram
 			b.BeginMetric(metric)
 			point := b.NewPoint()
 			point.Time = sentAt
@@ -179,16 +180,16 @@ func TestAWarmBuilderAllocatesNothing(t *testing.T) {
 
 func TestAServiceThatIsNoStringIsSpeltOut(t *testing.T) {
 	for f, want := range map[float64]string{2: "2", 0.5: "0.5", 1e-7: "1e-7", 1e-10: "1e-10", 1e21: "1e+21"} {
-		var resource Values
+		var resource record.Values
 		resource.AddDouble("service.name", f)
-		require.Equal(t, want, serviceName(&resource.list[0]))
+		require.Equal(t, want, serviceName(&resource.List[0]))
 	}
 }
 
 func TestIDsAreLowercaseHex(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for range 200 {
-		var id TraceID
+		var id record.TraceID
 		_, _ = random.Read(id[:])
 		require.Equal(t, hex.EncodeToString(id[:]), string(appendHex(nil, id[:])))
 	}

@@ -1,8 +1,27 @@
 package rows
 
-import "github.com/tarnhq/tarn/internal/table/schema"
+import (
+	"github.com/tarnhq/tarn/internal/otlp/record"
+	"github.com/tarnhq/tarn/internal/table/schema"
+)
 
 // The setters of the row that is being built, with the repairs that all tables share.
+
+// mendTime gives a record's own time its unit.
+func (b *Builder) mendTime(nanos *uint64, c *schema.Column) {
+	if meant := record.Nanos(*nanos); meant != *nanos {
+		b.notes.addUint(TimeUnit, place{field: c.Name}, *nanos)
+		*nanos = meant
+	}
+}
+
+// mendOtherTime does so for another of a record's times. If its own lies in the 1970s, that clock counts from its start, and so may this.
+func (b *Builder) mendOtherTime(nanos *uint64, own uint64, c *schema.Column) {
+	const year2001 = 1e18
+	if own >= year2001 || own == 0 {
+		b.mendTime(nanos, c)
+	}
+}
 
 // setTime stores the record's time. fallback replaces a time that is missing,
 // and arrival one that is too far ahead.
@@ -62,13 +81,13 @@ func (b *Builder) setText(c *schema.Column, s string) {
 	b.setConstant(c, s)
 }
 
-func (b *Builder) setMap(c *schema.Column, attributes Values) {
-	if len(attributes.list) == 0 {
+func (b *Builder) setMap(c *schema.Column, attributes record.Values) {
+	if len(attributes.List) == 0 {
 		b.setConstant(c, "{}")
 		return
 	}
 	b.at.field = c.Name
-	b.scratch = b.appendMap(b.scratch[:0], attributes.list, 0)
+	b.scratch = b.appendMap(b.scratch[:0], attributes.List, 0)
 	b.setBytes(c, b.scratch)
 }
 
@@ -84,34 +103,28 @@ func (b *Builder) endArray(c *schema.Column, out []byte) {
 	b.scratch = out
 }
 
-// TraceID is all zeros if it is absent.
-type TraceID [16]byte
-
-// SpanID is all zeros if it is absent.
-type SpanID [8]byte
-
-func (b *Builder) setTraceID(c *schema.Column, id *TraceID) {
-	if *id != (TraceID{}) {
+func (b *Builder) setTraceID(c *schema.Column, id *record.TraceID) {
+	if *id != (record.TraceID{}) {
 		b.scratch = appendHex(b.scratch[:0], id[:])
 		b.setBytes(c, b.scratch)
 	}
 }
 
-func (b *Builder) setSpanID(c *schema.Column, id *SpanID) {
-	if *id != (SpanID{}) {
+func (b *Builder) setSpanID(c *schema.Column, id *record.SpanID) {
+	if *id != (record.SpanID{}) {
 		b.scratch = appendHex(b.scratch[:0], id[:])
 		b.setBytes(c, b.scratch)
 	}
 }
 
 // appendIDs appends the members trace_id and span_id, each with a comma after it, unless it is absent.
-func appendIDs(out []byte, trace *TraceID, span *SpanID) []byte {
-	if *trace != (TraceID{}) {
+func appendIDs(out []byte, trace *record.TraceID, span *record.SpanID) []byte {
+	if *trace != (record.TraceID{}) {
 		out = append(out, `"trace_id":"`...)
 		out = appendHex(out, trace[:])
 		out = append(out, `",`...)
 	}
-	if *span != (SpanID{}) {
+	if *span != (record.SpanID{}) {
 		out = append(out, `"span_id":"`...)
 		out = appendHex(out, span[:])
 		out = append(out, `",`...)

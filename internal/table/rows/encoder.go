@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tarnhq/tarn/internal/otlp/record"
 )
 
 // valueEncoder writes Values as JSON. It makes and notes every repair of text, keys and nesting.
@@ -69,33 +71,33 @@ func appendPlainString(out []byte, s string) []byte {
 }
 
 // appendValue appends the value at a position, which lies inside depth maps and arrays.
-func (e *valueEncoder) appendValue(out []byte, list []value, at, depth int) []byte {
+func (e *valueEncoder) appendValue(out []byte, list []record.Value, at, depth int) []byte {
 	v := &list[at]
-	switch v.kind {
-	case StringValue:
-		return e.appendString(out, v.text)
-	case IntValue:
-		return strconv.AppendInt(out, v.word, 10)
-	case DoubleValue:
-		return appendJSONDouble(out, WordFloat(v.word))
-	case BoolValue:
-		return strconv.AppendBool(out, v.word != 0)
-	case BytesValue:
-		raw := asBytes(v.text)
+	switch v.Kind {
+	case record.StringValue:
+		return e.appendString(out, v.Text)
+	case record.IntValue:
+		return strconv.AppendInt(out, v.Word, 10)
+	case record.DoubleValue:
+		return appendJSONDouble(out, WordFloat(v.Word))
+	case record.BoolValue:
+		return strconv.AppendBool(out, v.Word != 0)
+	case record.BytesValue:
+		raw := asBytes(v.Text)
 		if len(raw) > MaxTextBytes {
 			e.notes.addInt(TooLong, e.at, int64(len(raw)))
-			e.notes.originals.addText(v.text)
+			e.notes.originals.addText(v.Text)
 			raw = raw[:MaxTextBytes]
 		}
 		return appendJSONBytes(out, raw)
-	case MapValue, ArrayValue:
-		if depth >= MaxDepth {
+	case record.MapValue, record.ArrayValue:
+		if depth >= record.MaxDepth {
 			e.notes.add(TooDeep, e.at, nil)
 			e.notes.originals.addTree(list, at)
 			break
 		}
-		contents := list[at+1 : next(list, at)]
-		if v.kind == MapValue {
+		contents := list[at+1 : record.Next(list, at)]
+		if v.Kind == record.MapValue {
 			return e.appendMap(out, contents, depth)
 		}
 		return e.appendArray(out, contents, depth)
@@ -103,9 +105,9 @@ func (e *valueEncoder) appendValue(out []byte, list []value, at, depth int) []by
 	return append(out, "null"...)
 }
 
-func (e *valueEncoder) appendArray(out []byte, elements []value, depth int) []byte {
+func (e *valueEncoder) appendArray(out []byte, elements []record.Value, depth int) []byte {
 	out = append(out, '[')
-	for at := 0; at < len(elements); at = next(elements, at) {
+	for at := 0; at < len(elements); at = record.Next(elements, at) {
 		out = appendComma(out, at)
 		out = e.appendValue(out, elements, at, depth+1)
 	}
@@ -113,7 +115,7 @@ func (e *valueEncoder) appendArray(out []byte, elements []value, depth int) []by
 }
 
 // appendMap writes keys in byte order, so that equal maps are equal text.
-func (e *valueEncoder) appendMap(out []byte, entries []value, depth int) []byte {
+func (e *valueEncoder) appendMap(out []byte, entries []record.Value, depth int) []byte {
 	if len(entries) == 0 {
 		return append(out, "{}"...)
 	}
@@ -126,27 +128,27 @@ func (e *valueEncoder) appendMap(out []byte, entries []value, depth int) []byte 
 }
 
 // appendByShape writes a map at the top whose keys need no repair.
-func (e *valueEncoder) appendByShape(out []byte, entries []value, known *shape) []byte {
+func (e *valueEncoder) appendByShape(out []byte, entries []record.Value, known *shape) []byte {
 	for i := range known.members {
 		m := &known.members[i]
 		at := int(e.shapes.positions[m.sent])
 		v := &entries[at]
 		out = append(out, m.prefix...)
-		if v.kind == StringValue && needsNoCare(v.text) {
-			out = appendPlainString(out, v.text)
+		if v.Kind == record.StringValue && needsNoCare(v.Text) {
+			out = appendPlainString(out, v.Text)
 			continue
 		}
-		e.at.key = v.key
+		e.at.key = v.Key
 		out = e.appendValue(out, entries, at, 1)
 		e.at.key = ""
 	}
 	return append(out, '}')
 }
 
-func (e *valueEncoder) appendBySorting(out []byte, entries []value, depth int) []byte {
+func (e *valueEncoder) appendBySorting(out []byte, entries []record.Value, depth int) []byte {
 	base := len(e.members)
-	for at := 0; at < len(entries); at = next(entries, at) {
-		key := entries[at].key
+	for at := 0; at < len(entries); at = record.Next(entries, at) {
+		key := entries[at].Key
 		plain := needsNoCare(key)
 		if !plain {
 			key = e.text(key)
@@ -191,7 +193,7 @@ func (e *valueEncoder) appendBySorting(out []byte, entries []value, depth int) [
 	return append(out, '}')
 }
 
-func (e *valueEncoder) noteOverwritten(list []value, at, depth int) {
+func (e *valueEncoder) noteOverwritten(list []record.Value, at, depth int) {
 	before := e.notes.mark()
 	original := e.appendValue(nil, list, at, depth)
 	e.notes.rewind(before) // what was wrong with a value that is not stored is no repair

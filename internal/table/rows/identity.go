@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -73,12 +74,12 @@ func (o *originals) fold() {
 }
 
 // addTree takes the value at a position, with all that it holds.
-func (o *originals) addTree(list []value, at int) {
-	for _, v := range list[at:next(list, at)] {
-		o.addWord(uint64(v.nested)<<8 | uint64(v.kind))
-		o.addWord(uint64(v.word))
-		o.addText(v.key)
-		o.addText(v.text)
+func (o *originals) addTree(list []record.Value, at int) {
+	for _, v := range list[at:record.Next(list, at)] {
+		o.addWord(uint64(v.Nested)<<8 | uint64(v.Kind))
+		o.addWord(uint64(v.Word))
+		o.addText(v.Key)
+		o.addText(v.Text)
 	}
 }
 
@@ -102,7 +103,7 @@ type logTimes struct {
 	identify       bool
 }
 
-func (l *logTimes) add(log *Log) {
+func (l *logTimes) add(log *record.Log) {
 	if l.identify {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -32,31 +33,31 @@ func TestIdentityIsOfWhatWasSent(t *testing.T) {
 	now := uint64(firstArrival.UnixNano())
 	long := strings.Repeat("x", rows.MaxTextBytes)
 	// Each case is sent with two values of n, which a repair hides or nearly hides.
-	cases := map[string]func(s *rows.Span, n int){
-		"a plain difference": func(s *rows.Span, n int) { s.Flags = uint32(n) },
-		"a nanosecond":       func(s *rows.Span, n int) { s.Start, s.End = now+uint64(n), now+uint64(n) },
-		"no time":            func(s *rows.Span, n int) { s.Start, s.End = 0, uint64(n) },
-		"a time that stops being in the future": func(s *rows.Span, n int) {
+	cases := map[string]func(s *record.Span, n int){
+		"a plain difference": func(s *record.Span, n int) { s.Flags = uint32(n) },
+		"a nanosecond":       func(s *record.Span, n int) { s.Start, s.End = now+uint64(n), now+uint64(n) },
+		"no time":            func(s *record.Span, n int) { s.Start, s.End = 0, uint64(n) },
+		"a time that stops being in the future": func(s *record.Span, n int) {
 			s.Start = now + rows.MaxFuture + uint64(n)
 			s.End = s.Start
 		},
-		"an unknown enum": func(s *rows.Span, n int) { s.Kind = int32(100 + n) },
-		"cut text":        func(s *rows.Span, n int) { s.Name = fmt.Sprint(long, n) },
-		"cut bytes":       func(s *rows.Span, n int) { s.Attributes.AddBytes("k", fmt.Append(nil, long, n)) },
-		"invalid text":    func(s *rows.Span, n int) { s.Name = long[:300] + string([]byte{0xf0 + byte(n)}) },
-		"an overwritten value": func(s *rows.Span, n int) {
+		"an unknown enum": func(s *record.Span, n int) { s.Kind = int32(100 + n) },
+		"cut text":        func(s *record.Span, n int) { s.Name = fmt.Sprint(long, n) },
+		"cut bytes":       func(s *record.Span, n int) { s.Attributes.AddBytes("k", fmt.Append(nil, long, n)) },
+		"invalid text":    func(s *record.Span, n int) { s.Name = long[:300] + string([]byte{0xf0 + byte(n)}) },
+		"an overwritten value": func(s *record.Span, n int) {
 			s.Attributes.AddString("k", fmt.Sprint(long[:300], n))
 			s.Attributes.AddInt("k", 0)
 		},
-		"a key too many": func(s *rows.Span, n int) {
+		"a key too many": func(s *record.Span, n int) {
 			for i := range rows.MaxKeys {
 				s.Attributes.AddInt(fmt.Sprint("k", i), 0)
 			}
 			s.Attributes.AddInt("z", int64(n))
 		},
-		"a value too deep": func(s *rows.Span, n int) {
-			var open []rows.Container
-			for range rows.MaxDepth + 1 {
+		"a value too deep": func(s *record.Span, n int) {
+			var open []record.Container
+			for range record.MaxDepth + 1 {
 				open = append(open, s.Attributes.BeginMap("k"))
 			}
 			s.Attributes.AddInt("k", int64(n))
@@ -64,7 +65,7 @@ func TestIdentityIsOfWhatWasSent(t *testing.T) {
 				s.Attributes.End(open[len(open)-1-i])
 			}
 		},
-		"a repair past the last note": func(s *rows.Span, n int) {
+		"a repair past the last note": func(s *record.Span, n int) {
 			for i := range 40 {
 				s.Attributes.AddString(fmt.Sprint("k", i), "\xff")
 			}
@@ -93,7 +94,7 @@ func TestEveryTimeOfALargeRequestCounts(t *testing.T) {
 	b, seen := new(rows.Builder), map[rows.Identity]bool{}
 	for _, changed := range []int{-1, 0, 10_000, 19_999} {
 		seen[identify(t, b, "main", schema.Metrics.Table, firstArrival, func() {
-			b.BeginMetric(&rows.Metric{Type: rows.Gauge})
+			b.BeginMetric(&record.Metric{Type: record.Gauge})
 			for i := range 20_000 {
 				point := b.NewPoint()
 				point.Time = 1
@@ -127,7 +128,7 @@ func TestLogsHaveAnIdentityOnlyIfTheirTimesGiveOne(t *testing.T) {
 	} {
 		id := identify(t, b, "main", schema.Logs.Table, firstArrival.Add(1234), func() {
 			for _, times := range c.timesAndObserved {
-				b.AddLog(&rows.Log{Time: times[0], ObservedTime: times[1]})
+				b.AddLog(&record.Log{Time: times[0], ObservedTime: times[1]})
 			}
 		})
 		require.Equal(t, c.want, id != rows.Identity{}, name)

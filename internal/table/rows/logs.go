@@ -5,53 +5,33 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 var bodyTypes = []string{
-	StringValue: "string",
-	IntValue:    "int",
-	DoubleValue: "double",
-	BoolValue:   "bool",
-	MapValue:    "map",
-	ArrayValue:  "array",
-	BytesValue:  "bytes",
-}
-
-// Log is a log record as it was sent. Times are Unix nanoseconds.
-type Log struct {
-	Time, ObservedTime uint64
-	SeverityNumber     int32
-	SeverityText       string
-	EventName          string
-	// Body holds one value, or none.
-	Body              Values
-	Attributes        Values
-	TraceID           TraceID
-	SpanID            SpanID
-	Flags             uint32
-	DroppedAttributes uint32
-}
-
-func (l *Log) release() { *l = Log{Body: l.Body.released(), Attributes: l.Attributes.released()} }
-
-// NewLog returns an empty log record to fill, and pass to AddLog.
-func (b *Builder) NewLog() *Log {
-	l := &b.log
-	*l = Log{Body: l.Body.emptied(), Attributes: l.Attributes.emptied()}
-	return l
+	record.StringValue: "string",
+	record.IntValue:    "int",
+	record.DoubleValue: "double",
+	record.BoolValue:   "bool",
+	record.MapValue:    "map",
+	record.ArrayValue:  "array",
+	record.BytesValue:  "bytes",
 }
 
 // AddLog repairs a log record and makes it a row. The order of the steps is that of the row's notes, which are stored.
 // It leaves ingest_id to NumberLogs.
-func (b *Builder) AddLog(log *Log) {
+func (b *Builder) AddLog(log *record.Log) {
 	t := schema.Logs
+	b.takeNotes(&log.Attributes)
+	b.mendTime(&log.Time, t.Time)
+	b.mendOtherTime(&log.ObservedTime, log.Time, t.ObservedTime)
 	b.logTimes.add(log)
 	b.setTime(log.Time, log.ObservedTime)
 	if level := levelOf(log.SeverityNumber, log.SeverityText); level != "" {
 		b.setConstant(t.Level, level)
 	}
-	b.setBody(log.Body.list)
+	b.setBody(log.Body.List)
 	b.setMap(t.Attributes, log.Attributes)
 	b.setTraceID(t.TraceID, &log.TraceID)
 	b.setSpanID(t.SpanID, &log.SpanID)
@@ -64,23 +44,25 @@ func (b *Builder) AddLog(log *Log) {
 	b.endRow()
 }
 
-func (b *Builder) setBody(body []value) {
-	if len(body) == 0 || body[0].kind == EmptyValue {
+func (b *Builder) setBody(body []record.Value) {
+	if len(body) == 0 || body[0].Kind == record.EmptyValue {
 		return
 	}
 	t := schema.Logs
-	if body[0].kind == StringValue {
-		b.setText(t.Body, body[0].text)
+	if body[0].Kind == record.StringValue {
+		b.setText(t.Body, body[0].Text)
 	} else {
 		b.at.field = t.Body.Name
 		b.scratch = b.appendValue(b.scratch[:0], body, 0, 0)
 		b.setBytes(t.Body, b.scratch)
 	}
-	b.setConstant(t.BodyType, bodyTypes[body[0].kind])
+	b.setConstant(t.BodyType, bodyTypes[body[0].Kind])
 }
 
 // BodyKind is the type that a log's body was sent as.
-func (r Row) BodyKind() ValueKind { return ValueKind(r.enum(schema.Logs.BodyType, bodyTypes)) }
+func (r Row) BodyKind() record.ValueKind {
+	return record.ValueKind(r.enum(schema.Logs.BodyType, bodyTypes))
+}
 
 // NumberLogs gives consecutive ingest ids to the rows that have none yet.
 func (b *Batch) NumberLogs(firstID int64) {

@@ -4,37 +4,18 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/tarnhq/tarn/internal/otlp/record"
 )
 
 // UnknownService is the service of a resource that names none.
 const UnknownService = "unknown_service"
 
-// Resource is what sent some records.
-type Resource struct {
-	Attributes        Values
-	DroppedAttributes uint32
-	SchemaURL         string
-	Entities          []Entity
-}
-
-// Entity is a reference from a resource to one of its parts.
-type Entity struct {
-	Type, SchemaURL         string
-	IDKeys, DescriptionKeys []string
-}
-
-func (r *Resource) release() { *r = Resource{Attributes: r.Attributes.released()} }
-
-// NewResource returns an empty resource to fill, and pass to BeginResource.
-func (b *Builder) NewResource() *Resource {
-	b.resource = Resource{Attributes: b.resource.Attributes.emptied()}
-	return &b.resource
-}
-
 // BeginResource sets the resource of the rows until EndResource.
-func (b *Builder) BeginResource(resource *Resource) {
+func (b *Builder) BeginResource(resource *record.Resource) {
 	t := b.batch.Table
 	b.resourceGroup = b.beginGroup()
+	b.takeNotes(&resource.Attributes)
 	b.setMap(t.Resource, resource.Attributes)
 	b.setService(resource.Attributes)
 	b.setText(t.ResourceSchemaURL, resource.SchemaURL)
@@ -49,11 +30,11 @@ func (b *Builder) EndResource() {
 	b.endGroup(b.resourceGroup, t.Resource, t.Service, t.ResourceSchemaURL, t.ResourceDropped, t.ResourceEntities)
 }
 
-func (b *Builder) setService(resource Values) {
+func (b *Builder) setService(resource record.Values) {
 	name := ""
-	for at := 0; at < len(resource.list); at = next(resource.list, at) {
-		if resource.list[at].key == "service.name" {
-			name = serviceName(&resource.list[at]) // of a repeated key, the last counts
+	for at := 0; at < len(resource.List); at = record.Next(resource.List, at) {
+		if resource.List[at].Key == "service.name" {
+			name = serviceName(&resource.List[at]) // of a repeated key, the last counts
 		}
 	}
 	service := b.batch.Table.Service
@@ -65,16 +46,16 @@ func (b *Builder) setService(resource Values) {
 }
 
 // serviceName spells a scalar as the Collector's other components do, and is empty for anything else.
-func serviceName(v *value) string {
-	switch v.kind {
-	case StringValue:
-		return v.text
-	case IntValue:
-		return strconv.FormatInt(v.word, 10)
-	case BoolValue:
-		return strconv.FormatBool(v.word != 0)
-	case DoubleValue:
-		return formatLikeJavaScript(WordFloat(v.word))
+func serviceName(v *record.Value) string {
+	switch v.Kind {
+	case record.StringValue:
+		return v.Text
+	case record.IntValue:
+		return strconv.FormatInt(v.Word, 10)
+	case record.BoolValue:
+		return strconv.FormatBool(v.Word != 0)
+	case record.DoubleValue:
+		return formatLikeJavaScript(WordFloat(v.Word))
 	default:
 		return ""
 	}
@@ -90,7 +71,7 @@ func formatLikeJavaScript(f float64) string {
 	return strings.Replace(text, "e-0", "e-", 1)
 }
 
-func (b *Builder) setEntities(entities []Entity) {
+func (b *Builder) setEntities(entities []record.Entity) {
 	if len(entities) == 0 {
 		return
 	}
@@ -116,26 +97,11 @@ func (b *Builder) appendStrings(out []byte, list []string) []byte {
 	return append(out, ']')
 }
 
-// Scope is the instrumentation that made some records. A protocol that has none passes an empty one.
-type Scope struct {
-	Name, Version     string
-	Attributes        Values
-	DroppedAttributes uint32
-	SchemaURL         string
-}
-
-func (s *Scope) release() { *s = Scope{Attributes: s.Attributes.released()} }
-
-// NewScope returns an empty scope to fill, and pass to BeginScope.
-func (b *Builder) NewScope() *Scope {
-	b.scope = Scope{Attributes: b.scope.Attributes.emptied()}
-	return &b.scope
-}
-
 // BeginScope sets the scope of the rows until EndScope.
-func (b *Builder) BeginScope(scope *Scope) {
+func (b *Builder) BeginScope(scope *record.Scope) {
 	t := b.batch.Table
 	b.scopeGroup = b.beginGroup()
+	b.takeNotes(&scope.Attributes)
 	b.setText(t.ScopeName, scope.Name)
 	b.setText(t.ScopeVersion, scope.Version)
 	b.setMap(t.ScopeAttributes, scope.Attributes)

@@ -1,7 +1,10 @@
 package rows
 
 import (
+	"slices"
 	"strconv"
+
+	"github.com/tarnhq/tarn/internal/otlp/record"
 )
 
 // Repair is a way in which awkward input is mended.
@@ -21,6 +24,12 @@ const (
 	TooLong
 	TooManyKeys
 	TooDeep
+	TimeUnit
+	// A decoder makes these, and the builder notes them.
+	IDSpelling
+	InvalidID
+	WrongType
+	InvalidValue
 	repairKinds
 )
 
@@ -36,6 +45,11 @@ var repairNames = [repairKinds]string{
 	TooLong:         "too_long",
 	TooManyKeys:     "too_many_keys",
 	TooDeep:         "too_deep",
+	TimeUnit:        "time_unit",
+	IDSpelling:      record.IDSpelling,
+	InvalidID:       record.InvalidID,
+	WrongType:       record.WrongType,
+	InvalidValue:    record.InvalidValue,
 }
 
 func (r Repair) String() string { return repairNames[r] }
@@ -47,7 +61,6 @@ type RepairCounts [repairKinds]int
 const (
 	MaxTextBytes = 4 << 20            // of one string, key or byte value
 	MaxKeys      = 10_000             // of one map
-	MaxDepth     = 64                 // of maps and arrays inside each other
 	MaxFuture    = 24 * 60 * 60 * 1e9 // nanoseconds past arrival
 )
 
@@ -126,4 +139,15 @@ func (n *notes) addUint(repair Repair, at place, original uint64) {
 func (n *notes) addInt(repair Repair, at place, original int64) {
 	var digits [20]byte
 	n.add(repair, at, strconv.AppendInt(digits[:0], original, 10))
+}
+
+// takeNotes moves what a decoder has mended from a record's attributes to its notes.
+func (b *Builder) takeNotes(attributes *record.Values) {
+	for _, note := range attributes.TakeNotes() {
+		var original []byte
+		if note.Original != "" {
+			original = AppendJSONString(nil, note.Original)
+		}
+		b.notes.add(Repair(slices.Index(repairNames[:], note.Repair)), place{note.Field, note.Key}, original)
+	}
 }

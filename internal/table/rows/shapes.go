@@ -3,6 +3,8 @@ package rows
 import (
 	"slices"
 	"strings"
+
+	"github.com/tarnhq/tarn/internal/otlp/record"
 )
 
 // A shape is the keys of a map as they were sent, with the way to write them. Senders use few
@@ -36,7 +38,7 @@ type shapeTable struct {
 }
 
 // find returns nil for a map whose keys are too many, repeat, or need a repair or escaping.
-func (t *shapeTable) find(entries []value) *shape {
+func (t *shapeTable) find(entries []record.Value) *shape {
 	// Neighbouring records mostly have the same keys.
 	if t.last != nil && t.last.matchesFlat(entries) {
 		return t.last
@@ -49,16 +51,16 @@ func (t *shapeTable) find(entries []value) *shape {
 	return found
 }
 
-func (t *shapeTable) lookUp(entries []value) *shape {
+func (t *shapeTable) lookUp(entries []record.Value) *shape {
 	var digest uint32
 	count := 0
-	for at := 0; at < len(entries); at = next(entries, at) {
+	for at := 0; at < len(entries); at = record.Next(entries, at) {
 		if count == maxShapeKeys {
 			return nil
 		}
 		t.positions[count] = int32(at)
 		count++
-		if key := entries[at].key; key != "" {
+		if key := entries[at].Key; key != "" {
 			digest = (digest + uint32(len(key))<<8 + uint32(key[len(key)-1])) * 0x9e3779b1
 		}
 	}
@@ -74,12 +76,12 @@ func (t *shapeTable) lookUp(entries []value) *shape {
 	return made
 }
 
-func (s *shape) matches(entries []value, positions []int32) bool {
+func (s *shape) matches(entries []record.Value, positions []int32) bool {
 	if len(s.keys) != len(positions) {
 		return false
 	}
 	for i, at := range positions {
-		if entries[at].key != s.keys[i] {
+		if entries[at].Key != s.keys[i] {
 			return false
 		}
 	}
@@ -87,21 +89,21 @@ func (s *shape) matches(entries []value, positions []int32) bool {
 }
 
 // matchesFlat is matches for a map with nothing nested in it, and false for any other.
-func (s *shape) matchesFlat(entries []value) bool {
+func (s *shape) matchesFlat(entries []record.Value) bool {
 	if len(s.keys) != len(entries) {
 		return false
 	}
 	for i, key := range s.keys {
-		if entries[i].key != key || entries[i].nested != 0 {
+		if entries[i].Key != key || entries[i].Nested != 0 {
 			return false
 		}
 	}
 	return true
 }
 
-func newShape(entries []value, positions []int32) *shape {
+func newShape(entries []record.Value, positions []int32) *shape {
 	for _, at := range positions {
-		key := entries[at].key
+		key := entries[at].Key
 		if len(key) > maxShapeKeyBytes || !isPlain(key) {
 			return nil
 		}
@@ -110,7 +112,7 @@ func newShape(entries []value, positions []int32) *shape {
 	for i := range members {
 		members[i].sent = i
 	}
-	keyOf := func(m shapeMember) string { return entries[positions[m.sent]].key }
+	keyOf := func(m shapeMember) string { return entries[positions[m.sent]].Key }
 	slices.SortFunc(members, func(a, b shapeMember) int { return strings.Compare(keyOf(a), keyOf(b)) })
 
 	keys := make([]string, len(positions))

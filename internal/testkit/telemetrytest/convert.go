@@ -15,14 +15,14 @@ import (
 )
 
 // TableOf is the table that stores a signal.
-func TableOf(signal otlpdata.Signal) *schema.Table { return schema.Tables()[signal-otlpdata.Traces] }
+func TableOf(signal otlpdata.Signal) *schema.Table { return pdatarows.TableOf(signal) }
 
 // Convert is the request as the write path takes it.
 func Convert(request otlpdata.Request) pdatarows.Payload { return pdatarows.Payload{Request: request} }
 
 // BatchOf converts a request that arrives now. Logs get ingest ids from 1.
 func BatchOf(request otlpdata.Request) *rows.Batch {
-	batch := Convert(request).Build(new(rows.Builder), time.Now())
+	batch := pdatarows.Convert(new(rows.Builder), request, time.Now())
 	if request.Signal == otlpdata.Logs {
 		batch.NumberLogs(1)
 	}
