@@ -18,12 +18,10 @@ receivers:
       grpc:
         endpoint: ${env:TARN_OTLP_GRPC:-127.0.0.1:4317}
         max_recv_msg_size_mib: 64
-        middlewares: [{id: lake}] # bounds the memory and the time that requests take
         keepalive: {server_parameters: {time: 1m}} # drops a sender that has stopped reading
       http:
         endpoint: ${env:TARN_OTLP_HTTP:-127.0.0.1:4318}
         max_request_body_size: 67108864 # 64 MiB, before and after decompression
-        middlewares: [{id: lake}]
         read_timeout: 1m
         write_timeout: 2m
 

@@ -10,13 +10,11 @@ receivers:
       grpc:
         endpoint: ${env:TARN_LISTEN_OTLP_GRPC:-0.0.0.0:4317}
         max_recv_msg_size_mib: 64
-        middlewares: [{id: lake}]
         keepalive: {server_parameters: {time: 1m}}
         auth: {authenticator: control}
       http:
         endpoint: ${env:TARN_LISTEN_OTLP_HTTP:-0.0.0.0:4318}
         max_request_body_size: 67108864
-        middlewares: [{id: lake}]
         read_timeout: 1m
         write_timeout: 2m
         auth: {authenticator: control}

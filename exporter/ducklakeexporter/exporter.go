@@ -3,11 +3,11 @@ package ducklakeexporter
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/pmetric"
-	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/collector/exporter/exporterhelper/xexporterhelper"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/control/access"
@@ -15,7 +15,6 @@ import (
 	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
-	"github.com/tarnhq/tarn/internal/table/pdatarows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
@@ -45,24 +44,28 @@ func (e *lakeExporter) start(_ context.Context, host component.Host) error {
 	return e.writer.Configure(e.config.settings())
 }
 
-func (e *lakeExporter) pushTraces(ctx context.Context, traces ptrace.Traces) error {
-	return e.push(ctx, otlpdata.FromTraces(traces))
+// request lets the Collector's helper count the records of a payload that is not pdata.
+type request struct{ writepath.Payload }
+
+func (r request) ItemsCount() int { return r.Records() }
+func (r request) BytesSize() int  { return r.WireSize() }
+
+func (request) MergeSplit(context.Context, int, exporterhelper.RequestSizerType, xexporterhelper.Request) ([]xexporterhelper.Request, error) {
+	return nil, errors.ErrUnsupported // only a queue would call it
 }
 
-func (e *lakeExporter) pushLogs(ctx context.Context, logs plog.Logs) error {
-	return e.push(ctx, otlpdata.FromLogs(logs))
+func requestOf[Data any](wrap func(Data) otlpdata.Request) xexporterhelper.RequestConverterFunc[Data] {
+	return func(ctx context.Context, data Data) (xexporterhelper.Request, error) {
+		return request{writepath.PayloadOf(ctx, wrap(data))}, nil
+	}
 }
 
-func (e *lakeExporter) pushMetrics(ctx context.Context, metrics pmetric.Metrics) error {
-	return e.push(ctx, otlpdata.FromMetrics(metrics))
-}
-
-func (e *lakeExporter) push(ctx context.Context, request otlpdata.Request) error {
+func (e *lakeExporter) push(ctx context.Context, r xexporterhelper.Request) error {
 	tenant := cmp.Or(access.TenantOf(ctx), e.defaultTenant)
 	if tenant == "" {
 		return otlpstatus.ConsumerError(errNoTenant)
 	}
-	err := e.writer.Write(ctx, tenant, pdatarows.Payload{Request: request})
+	err := e.writer.Write(ctx, tenant, r.(request).Payload)
 	if e.login {
 		err = writer.Redact(err)
 	}

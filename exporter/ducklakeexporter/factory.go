@@ -9,10 +9,12 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exporterhelper"
+	"go.opentelemetry.io/collector/exporter/exporterhelper/xexporterhelper"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
 // NewFactory returns the factory of the ducklake exporter.
@@ -34,17 +36,17 @@ func defaultConfig() component.Config {
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return exporterhelper.NewTraces(ctx, settings, config, e.pushTraces, e.helperOptions()...)
+	return xexporterhelper.NewTracesRequest(ctx, settings, requestOf(otlpdata.FromTraces), e.push, e.helperOptions()...)
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return exporterhelper.NewLogs(ctx, settings, config, e.pushLogs, e.helperOptions()...)
+	return xexporterhelper.NewLogsRequest(ctx, settings, requestOf(otlpdata.FromLogs), e.push, e.helperOptions()...)
 }
 
 func createMetrics(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return exporterhelper.NewMetrics(ctx, settings, config, e.pushMetrics, e.helperOptions()...)
+	return xexporterhelper.NewMetricsRequest(ctx, settings, requestOf(otlpdata.FromMetrics), e.push, e.helperOptions()...)
 }
 
 // helperOptions use the helper only for the Collector's metrics. Its queue would

@@ -4,7 +4,6 @@ package lakeextension
 
 import (
 	"context"
-	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/extension"
@@ -17,12 +16,11 @@ import (
 
 // NewFactory returns the factory of the lake extension.
 func NewFactory() extension.Factory {
-	admission.BoundGRPCDecompression() // a Collector makes its factories before it starts anything
 	return extension.NewFactory(writepath.DefaultLake.Type(), defaultConfig, create, component.StabilityLevelBeta)
 }
 
 func defaultConfig() component.Config {
-	return &Config{Directory: "./data", SpillLimit: 10 * bytesize.GiB, Readers: 4, Lease: lake.DefaultLease, Intake: IntakeConfig{Timeout: 30 * time.Second}}
+	return &Config{Directory: "./data", SpillLimit: 10 * bytesize.GiB, Readers: 4, Lease: lake.DefaultLease, Intake: IntakeConfig{Timeout: admission.DefaultTimeout}}
 }
 
 func create(_ context.Context, settings extension.Settings, config component.Config) (extension.Extension, error) {

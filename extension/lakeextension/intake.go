@@ -2,12 +2,7 @@ package lakeextension
 
 import (
 	"cmp"
-	"context"
-	"net/http"
 	"time"
-
-	"go.opentelemetry.io/collector/extension/extensionmiddleware"
-	"google.golang.org/grpc"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 	"github.com/tarnhq/tarn/internal/base/memory"
@@ -27,19 +22,4 @@ type IntakeConfig struct {
 
 func (c IntakeConfig) limiter(metrics *meter.Registry) *admission.Limiter {
 	return admission.New(int64(cmp.Or(c.MaxBytes, memory.Intake.Size())), c.Timeout, metrics)
-}
-
-var (
-	_ extensionmiddleware.HTTPServer = (*lakeExtension)(nil)
-	_ extensionmiddleware.GRPCServer = (*lakeExtension)(nil)
-)
-
-func (e *lakeExtension) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHandlerFunc, error) {
-	return func(_ context.Context, receiver http.Handler) (http.Handler, error) {
-		return e.intake.Handler(receiver), nil
-	}, nil
-}
-
-func (e *lakeExtension) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error) {
-	return e.intake.ServerOptions(), nil
 }

@@ -26,6 +26,7 @@ func (e *lakeExtension) WritePath() (writepath.Path, bool) {
 	}
 	return writepath.Path{
 		Writer:      open.Writer,
+		Intake:      e.intake,
 		Quotas:      &open.Quotas,
 		Metrics:     open.Metrics,
 		TenantSizes: open.Lake.TenantSizes,

@@ -63,7 +63,8 @@ func (p *quotaProcessor) consume(ctx context.Context, request otlpdata.Request, 
 		return next(ctx)
 	}
 	if p.prepay {
-		ctx, settle, err := p.limiter.Prepay(ctx, time.Now(), tenant, quota.Usage{Rows: request.Records(), Bytes: request.WireSize})
+		payload := writepath.PayloadOf(ctx, request)
+		ctx, settle, err := p.limiter.Prepay(ctx, time.Now(), tenant, quota.Usage{Rows: payload.Records(), Bytes: payload.WireSize})
 		if err != nil {
 			return otlpstatus.ConsumerError(err)
 		}

@@ -1,82 +1,28 @@
 package admission
 
 import (
-	"bytes"
 	"context"
 	"io"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
-	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
-	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-// blockingReceiver is a receiver that keeps each request until it is told to go on.
-type blockingReceiver struct {
-	plogotlp.UnimplementedGRPCServer
-	entered, leave chan struct{}
-}
-
-func (h *blockingReceiver) Export(context.Context, plogotlp.ExportRequest) (plogotlp.ExportResponse, error) {
-	h.entered <- struct{}{}
-	<-h.leave
-	return plogotlp.NewExportResponse(), nil
-}
-
-func TestBothProtocolsShareOneBudget(t *testing.T) {
-	l, h := New(1<<20, time.Hour, nil), &blockingReceiver{entered: make(chan struct{}, 9), leave: make(chan struct{})}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	server := grpc.NewServer(l.ServerOptions()...)
-	plogotlp.RegisterGRPCServer(server, h)
-	go func() { _ = server.Serve(listener) }()
-	defer server.Stop()
-	connection, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	require.NoError(t, err)
-	defer connection.Close()
-
-	overGRPC := func(request otlpdata.Request) error {
-		_, err := plogotlp.NewGRPCClient(connection).Export(t.Context(), plogotlp.NewExportRequestFromLogs(request.Logs))
-		return err
-	}
-	overHTTP := func(request otlpdata.Request) (err error) {
-		sent, _ := request.MarshalProto()
-		l.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			var received []byte
-			if received, err = io.ReadAll(r.Body); err == nil {
-				require.Equal(t, sent, received)
-			}
-		})).ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/logs", bytes.NewReader(sent)))
-		return err
-	}
-	logs := func(count int) otlpdata.Request { return telemetrytest.NamedLogs("a", count, telemetrytest.Epoch) }
-	most, held := logs(1000), make(chan error)
-	go func() { held <- overGRPC(most) }()
-	<-h.entered
-	for _, send := range []func(otlpdata.Request) error{overGRPC, overHTTP} {
-		busy := status.Convert(send(most))
-		require.Equal(t, codes.ResourceExhausted, busy.Code())
-		require.NotEmpty(t, busy.Details(), "without a delay, senders do not retry")
-		require.Equal(t, codes.InvalidArgument, status.Code(send(logs(2000))))
-	}
-	require.NoError(t, overHTTP(logs(10)))
-	close(h.leave)
-	require.NoError(t, <-held)
-	require.Eventually(t, func() bool { return l.used.Load() == 0 }, time.Minute, time.Millisecond)
-	require.NoError(t, overHTTP(most))
-	require.NoError(t, overGRPC(most))
+func TestClaimsShareOneBudget(t *testing.T) {
+	l := New(1000, time.Hour, nil)
+	first, second := l.NewClaim(), l.NewClaim()
+	require.NoError(t, first.Reserve(600))
+	require.NoError(t, second.Reserve(400))
+	require.Equal(t, errs.Throttled, errs.KindOf(second.Reserve(401)))
+	require.Equal(t, int64(600), l.used.Load(), "one that is refused gives up its share")
+	require.Equal(t, errs.TooLarge, errs.KindOf(second.Reserve(1001)))
+	first.Release()
+	require.NoError(t, second.Reserve(1000))
 }
 
 func TestTooManyArrivingBytesShedAllButTheOldestCall(t *testing.T) {
@@ -105,9 +51,7 @@ func TestSendersThatStallAfterAPromiseLeaveMostOfTheBudget(t *testing.T) {
 	for range senders {
 		body, sender := io.Pipe()
 		defer sender.Close()
-		request := httptest.NewRequest(http.MethodPost, "/v1/logs", body)
-		request.ContentLength = budget / 20
-		finished.Go(func() { l.Handler(http.NotFoundHandler()).ServeHTTP(httptest.NewRecorder(), request) })
+		finished.Go(func() { _ = l.NewClaim().ReadBody(body, budget/20, budget) })
 		_, err := sender.Write([]byte{0})
 		require.NoError(t, err)
 	}

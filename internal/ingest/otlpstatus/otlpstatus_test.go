@@ -44,8 +44,22 @@ func TestReplies(t *testing.T) {
 	check(errs.Throttled.Wrap(cause), codes.ResourceExhausted, time.Second)
 	check(&errs.Error{Kind: errs.Throttled, Cause: cause, RetryAfter: 1001 * time.Millisecond}, codes.ResourceExhausted, 2*time.Second)
 	check(&errs.Error{Kind: errs.TryAgain, Cause: cause, RetryAfter: 5 * time.Second}, codes.Unavailable, 5*time.Second)
-	check(cause, codes.Unavailable)
-	check(context.Canceled, codes.Unavailable)
+	check(cause, codes.Unavailable, time.Second)
+	check(context.Canceled, codes.Unavailable, time.Second)
 	require.NoError(t, Error(nil))
 	require.NoError(t, ConsumerError(nil))
+}
+
+func TestStatusesOverHTTP(t *testing.T) {
+	cause := errors.New("why")
+	for want, err := range map[int]error{
+		413: ConsumerError(errs.TooLarge.Wrap(cause)),
+		429: status.Error(codes.ResourceExhausted, "of another exporter"),
+		503: cause,
+		500: consumererror.NewPermanent(cause),
+		400: consumererror.NewPermanent(status.Error(codes.InvalidArgument, "of another exporter")),
+	} {
+		require.Equal(t, want, HTTP(err), err)
+		require.Equal(t, want, HTTP(errors.Join(Error(err))), "through a pipeline that fans out")
+	}
 }

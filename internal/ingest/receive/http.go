@@ -72,7 +72,7 @@ func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths
 		}
 	}
 	if auth := config.Auth.Get(); auth != nil {
-		extensions = watchAuthenticator(extensions, auth.AuthenticatorID)
+		extensions = watchAuthenticator(extensions, auth.Config.AuthenticatorID)
 	}
 	server, err := config.ToServer(ctx, extensions, telemetry, routes, options...)
 	if err != nil {

@@ -11,8 +11,10 @@ import (
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
+	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 )
 
 const (
@@ -57,9 +59,13 @@ func (o otlpHTTP) serve(w http.ResponseWriter, r *http.Request, claim *admission
 			return err
 		}
 	}
-	outcome, err := o.server.deliver(r.Context(), o.signal, request, claim)
+	ctx, receipt := writer.WithReceipt(r.Context())
+	outcome, err := o.server.deliver(ctx, o.signal, request, claim)
 	if err != nil {
 		return err
+	}
+	if receipt.IsRepeat() && r.Header.Get(otlpsend.RepeatHeader) != "" { // `tarn import` asks. OTLP's own reply is the same either way.
+		w.Header().Set(otlpsend.RepeatHeader, "true")
 	}
 	reply(w, r, http.StatusOK, exportResponse(o.signal, outcome))
 	return nil

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/pipeline"
 
 	"github.com/tarnhq/tarn/internal/base/meter"
+	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 )
@@ -21,6 +22,7 @@ var DefaultLake = component.MustNewID("lake")
 // Path is what the components of a pipeline need of an open lake.
 type Path struct {
 	Writer  *writer.Writer
+	Intake  *admission.Limiter
 	Quotas  *quota.Registry
 	Metrics *meter.Registry
 	// TenantSizes measures what each tenant stores.

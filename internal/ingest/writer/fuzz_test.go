@@ -13,7 +13,7 @@ import (
 // FuzzRecord requires that a record which replay accepts can be divided for a flush, since one that cannot would stop every start.
 func FuzzRecord(f *testing.F) {
 	for _, signal := range telemetrytest.Signals {
-		r, _ := buildRequest("main", telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)))
+		r, _, _ := buildRequest("main", telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)))
 		f.Add(r.record)
 	}
 	f.Fuzz(func(t *testing.T, record []byte) {

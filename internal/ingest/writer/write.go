@@ -14,8 +14,8 @@ import (
 
 // Payload is a request in the form in which a protocol holds it.
 type Payload interface {
-	// Build passes the request's records to the builder, from its Begin to its Finish.
-	Build(builder *rows.Builder, arrival time.Time) *rows.Batch
+	// Build passes the request's records to the builder, from its Begin to its Finish. After an error nothing is stored.
+	Build(builder *rows.Builder, arrival time.Time) (*rows.Batch, error)
 	// WireSize is the request's uncompressed size. It is asked for only if a quota counts bytes.
 	WireSize() int
 }
@@ -29,9 +29,9 @@ func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) erro
 	if err := schema.CheckTenant(tenant); err != nil {
 		return err
 	}
-	r, repairs := buildRequest(tenant, payload)
-	if r.rows == 0 {
-		return nil
+	r, repairs, err := buildRequest(tenant, payload)
+	if err != nil || r.rows == 0 {
+		return err
 	}
 	repeat, err := w.store(ctx, r, payload, repairs)
 	if err != nil {
@@ -89,13 +89,15 @@ func (w *Writer) charge(ctx context.Context, r *request, payload Payload) (repea
 	return false, err
 }
 
-func buildRequest(tenant string, payload Payload) (*request, rows.RepairCounts) {
+func buildRequest(tenant string, payload Payload) (*request, rows.RepairCounts, error) {
 	arrival := time.Now()
 	builder := builders.Get().(*rows.Builder)
-	r := newRequest(tenant, builder, payload.Build(builder, arrival), arrival)
-	repairs := builder.Repairs
-	builders.Put(builder)
-	return r, repairs
+	defer builders.Put(builder)
+	batch, err := payload.Build(builder, arrival)
+	if err != nil {
+		return nil, rows.RepairCounts{}, err
+	}
+	return newRequest(tenant, builder, batch, arrival), builder.Repairs, nil
 }
 
 // Guard says why no request can be stored now, as when the disk is at its floor.
