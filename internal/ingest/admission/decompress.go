@@ -131,18 +131,18 @@ func openZstd(c *Claim, compressed []byte, limit int64) error {
 	}
 	for ; ; room *= 2 {
 		room = min(room, limit)
-		// The decoder notices that it is out of room only after a block has made it copy the output.
-		if err := c.Reserve(int64(len(compressed)) + 3*room + 2*block); err != nil {
+		// With a block to spare, running out shows in the output's length. The decoder has no one error for it.
+		// It may also have copied the output by then.
+		size := int(room) + block + 64
+		if err := c.Reserve(int64(len(compressed) + 3*size)); err != nil {
 			return err
 		}
 		recycle(c.body)
-		c.body = withRoom(nil, int(room))
-		opened, err := decoder.DecodeAll(compressed, c.body[:0:room])
+		c.body = withRoom(nil, size)
+		opened, err := decoder.DecodeAll(compressed, c.body[:0:size])
 		switch {
-		case err == nil:
-			c.body = append(c.body[:0], opened...) // in place, unless the decoder moved it
-			return nil
-		case !errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		case int64(len(opened)) <= room && !errors.Is(err, zstd.ErrDecoderSizeExceeded):
+			c.body = append(c.body, opened...) // in place, unless the decoder moved it
 			return err
 		case room == limit:
 			return c.pastLimit(limit)
