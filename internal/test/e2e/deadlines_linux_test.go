@@ -247,6 +247,24 @@ func TestSilentStorageHoldsUpNoStopOnServices(t *testing.T) {
 			awaitLog(s, "Everything is ready", 2)
 			requireLogs(t, s, 1)
 		},
+		"a reload goes on after a last flush that fails": func(t *testing.T) {
+			proxy := servicetest.NewProxy(t, s3.Fresh())
+			s := tarntest.Start(t, append(inBucket(proxy.Settings), "--set", "exporters.ducklake.inline_rows=0")...)
+			proxy.Set(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				if strings.HasSuffix(r.URL.Path, ".parquet") {
+					w.WriteHeader(http.StatusForbidden)
+					return
+				}
+				server.ServeHTTP(w, r)
+			})
+			sendLogs(s, "before")
+			reload(s)
+			awaitLog(s, "Everything is ready", 2)
+			require.Contains(t, s.Log(), "did not stop cleanly")
+			sendLogs(s, "after")
+			proxy.Set(nil)
+			requireLogs(t, s, 2)
+		},
 		"a stop, and PostgreSQL": func(t *testing.T) {
 			cutter := servicetest.NewCutter(t, postgres.Fresh())
 			c := &cluster{t: t, database: cutter.URL, bucket: s3.Fresh()}
