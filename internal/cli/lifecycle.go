@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"sync"
 	"syscall"
 	"time"
 
+	"go.opentelemetry.io/collector/otelcol"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 )
@@ -30,15 +30,21 @@ type lifecycle struct {
 	// serving is set from the end of a start to the beginning of a reload.
 	serving  bool
 	stopping bool
-	// stopCollector ends the Collector's context. A start gets the same one, so this is called only while serving.
-	stopCollector context.CancelFunc
+	// collector is the newest. It is shut down only while serving, since one that fails to start is replaced.
+	collector *otelcol.Collector
 	// reloadClock runs during a reload.
 	reloadClock *time.Timer
 	// log is the newest Collector's, and nil until there is one.
 	log zapcore.Core
 }
 
-// stop has the Collector stop, now or once it has started.
+func (l *lifecycle) follow(collector *otelcol.Collector) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.collector = collector
+}
+
+// stop has the Collector stop, now or once it has started. The deadline runs from now, since a start may hang too.
 func (l *lifecycle) stop() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -47,7 +53,7 @@ func (l *lifecycle) stop() {
 		l.exit(fmt.Sprintf("Tarn did not stop within %s, so it exits now. The next start replays the write-ahead log.", stopDeadline))
 	})
 	if l.serving {
-		l.stopCollector()
+		go l.collector.Shutdown() // it waits for the end
 	}
 }
 
@@ -73,7 +79,7 @@ func (l *lifecycle) ready() {
 		l.reloadClock = nil
 	}
 	if l.stopping {
-		l.stopCollector()
+		go l.collector.Shutdown()
 	}
 }
 

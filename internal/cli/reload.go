@@ -35,10 +35,6 @@ const (
 // survive runs one Collector after another, until one is told to stop, or fails with nothing to go back to.
 func (r *reloader) survive(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		ctx, cancel := context.WithCancel(command.Context())
-		defer cancel()
-		command.SetContext(ctx)
-		r.lifecycle.stopCollector = cancel
 		r.lifecycle.handleSignals()
 		for {
 			err := run(command, args)

@@ -23,7 +23,7 @@ func NewRootCommand(version string, components func() (otelcol.Factories, error)
 	_ = featuregate.GlobalRegistry().Set("service.AllowNoPipelines", true)
 	reloads := &reloader{components: components}
 	validate := &validation{components: components}
-	root := otelcol.NewCommand(otelcol.CollectorSettings{
+	settings := otelcol.CollectorSettings{
 		BuildInfo:               component.BuildInfo{Command: commandName, Description: "Tarn", Version: buildVersion(version)},
 		Factories:               reloads.beginLoad,
 		DisableGracefulShutdown: true, // lifecycle handles those signals
@@ -32,7 +32,8 @@ func NewRootCommand(version string, components func() (otelcol.Factories, error)
 			ProviderFactories:  providers(reloads.files()),
 			ConverterFactories: validate.converters(),
 		}},
-	})
+	}
+	root := otelcol.NewCommand(settings)
 	validate.attach(root)
 	root.Short = "An OpenTelemetry Collector that is also the backend"
 	root.Long = `With no command, tarn takes OTLP and serves queries until it is stopped.
@@ -44,7 +45,7 @@ With no --config it runs its built-in configuration, which --set changes, and wh
   TARN_OTLP_HTTP   OTLP over HTTP (127.0.0.1:4318)`
 	root.PersistentPreRunE = defaultToBuiltInConfig
 	root.PreRunE = func(*cobra.Command, []string) error { return prepareToServe() }
-	root.RunE = reloads.survive(root.RunE)
+	root.RunE = reloads.survive(runCollector(root, settings, &reloads.lifecycle))
 	root.AddCommand(newSQLCommand(), newLogsCommand(), newTraceCommand(), newImportCommand(), newDemoCommand(),
 		newMaintainCommand(), newVerifyCommand(), newRepairCommand(), newBackupCommand(), newRestoreCommand(),
 		newUserCommand(), newTokenCommand(), newTenantCommand(), newMigrateCommand(), newFilesCommand(), newMCPCommand())

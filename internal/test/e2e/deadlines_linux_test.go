@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
 	"github.com/tarnhq/tarn/internal/ai/assistant"
@@ -84,7 +86,62 @@ func TestStopsAndReloadsHaveADeadline(t *testing.T) {
 		"a stop leaves a hung query behind":     checkStopWithHungQuery,
 		"a reload leaves a hung query behind":   checkReloadWithHungQuery,
 		"a second signal does not wait for one": checkSecondSignal,
+		"a stop leaves a hung start behind":     checkStopWithHungStart,
+		"tail_sampling passes on its traces":    checkHeldTraces,
 	})
+}
+
+func checkHeldTraces(t *testing.T) {
+	s := tarntest.Start(t, "--set", "processors.tail_sampling={decision_wait: 30s, policies: [{name: all, type: always_sample}]}",
+		"--set", "service.pipelines.traces.processors=[tail_sampling]")
+	sent := 0
+	send := func() {
+		spans := ptrace.NewTraces()
+		for range 5 {
+			sent++
+			span := spans.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+			span.SetTraceID(pcommon.TraceID{byte(sent)})
+			span.SetSpanID(pcommon.SpanID{1})
+			span.SetStartTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+		}
+		body, err := new(ptrace.ProtoMarshaler).MarshalTraces(spans)
+		require.NoError(t, err)
+		reply, err := tarntest.Do(http.MethodPost, "http://"+s.OTLPHTTP+"/v1/traces", body, "Content-Type", "application/x-protobuf")
+		require.NoError(t, err)
+		require.Equal(t, http.StatusOK, reply.Status)
+	}
+	requireAll := func() {
+		s.Maintain("flush")
+		require.Equal(t, fmt.Sprintf("[[%d]]", sent), s.SQL("SELECT count(*) FROM spans"))
+	}
+
+	send()
+	reload(s)
+	awaitLog(s, "Everything is ready", 2)
+	requireAll()
+
+	send()
+	s.Stop()
+	s.Start()
+	requireAll()
+}
+
+// checkStopWithHungStart has Tarn read its configuration from a pipe that stays silent.
+func checkStopWithHungStart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "config.yaml")
+	require.NoError(t, unix.Mkfifo(path, 0o600))
+	s := tarntest.New(t, "--config", path)
+	s.Launch()
+	s.Await("the read", func() bool {
+		pipe, err := os.OpenFile(path, os.O_WRONLY|unix.O_NONBLOCK, 0)
+		if err == nil {
+			t.Cleanup(func() { _ = pipe.Close() })
+		}
+		return err == nil
+	})
+	s.Signal(syscall.SIGTERM)
+	require.Equal(t, 1, s.AwaitExit().ExitCode())
+	require.Contains(t, s.Log(), "did not stop within 15s")
 }
 
 func checkStalledPeers(t *testing.T) {
