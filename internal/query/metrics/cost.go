@@ -151,6 +151,7 @@ func (c *costing) total(cost formula, operands []operand) (estimate, error) {
 		held += o.held
 		e.loaded += o.loaded
 		e.notes += o.notes
+		e.relabelWork = max(e.relabelWork, o.relabelWork)
 	}
 	e.peak = max(peak, held+e.peak)
 	room := int(c.limits.Memory)

@@ -11,14 +11,22 @@ import (
 	"github.com/tarnhq/tarn/internal/base/bytesize"
 )
 
-// checkLookUps bounds the search for so many names among the labels of every series.
-func checkLookUps(names int, labelBytes float64) error {
+// lookUpWork is that of the search for so many names among the labels of every series.
+func lookUpWork(names int, labelBytes float64) float64 {
 	const bytesPerLabel = 16
-	return checkWork(float64(names)*labelBytes/bytesPerLabel, "finding the labels that it names", "Name fewer, or add label matchers")
+	return float64(names) * labelBytes / bytesPerLabel
+}
+
+func checkLookUps(names int, labelBytes float64) error {
+	return checkWork(lookUpWork(names, labelBytes), "finding the labels that it names", "Name fewer, or add label matchers")
 }
 
 // relabel is the result of a function that sets one label, in place.
-func relabel(call *parser.Call, in estimate, total, longest float64) (estimate, error) {
+func relabel(call *parser.Call, in estimate, work, total, longest float64) (estimate, error) {
+	work += in.relabelWork
+	if err := checkWork(work, call.Func.Name, "Simplify it, nest it less deeply, or add label matchers"); err != nil {
+		return estimate{}, err
+	}
 	if longest > maxLabelBytes {
 		return estimate{}, pastLimit("label length", "%s could build a value of more than %s. Give it fewer or shorter parts",
 			call.Func.Name, bytesize.Size(maxLabelBytes))
@@ -26,17 +34,15 @@ func relabel(call *parser.Call, in estimate, total, longest float64) (estimate, 
 	out := in.withLabel(stringOf(call.Args[1]), total, longest)
 	// A value is copied twice on its way into the labels, and the points of series that become equal are copied together.
 	return estimate{
-		extent: out,
-		held:   in.held + out.labelBytes,
-		peak:   out.labelBytes + 2*longest + in.series*stepSeriesBytes,
+		extent:      out,
+		held:        in.held + out.labelBytes,
+		peak:        out.labelBytes + 2*longest + in.series*stepSeriesBytes,
+		relabelWork: work,
 	}, nil
 }
 
 func labelJoin(call *parser.Call, in estimate) (estimate, error) {
 	sources := call.Args[3:]
-	if err := checkLookUps(len(sources), in.labelBytes); err != nil {
-		return estimate{}, err
-	}
 	longest := float64(len(stringOf(call.Args[2])) * max(len(sources)-1, 0))
 	total := in.series * longest
 	for _, source := range sources {
@@ -44,13 +50,15 @@ func labelJoin(call *parser.Call, in estimate) (estimate, error) {
 		total += ofAll
 		longest += ofOne
 	}
-	return relabel(call, in, total, longest)
+	return relabel(call, in, lookUpWork(len(sources), in.labelBytes), total, longest)
 }
 
 // replacement is what the text of a call of label_replace says of its cost.
 type replacement struct {
-	call                *parser.Call
-	patternSize, groups int
+	call *parser.Call
+	// patternSize is what it costs to compile the regular expression, and instructions what it costs to match a byte.
+	patternSize, instructions int
+	groups                    int
 	// copies is how many times the new value can hold each byte of the source.
 	copies int
 }
@@ -61,9 +69,11 @@ var groupReference = regexp.MustCompile(`\$\{?([\pL\p{Nd}_]+)`)
 func newReplacement(call *parser.Call) replacement {
 	size, tree := parsePattern("(?s:" + stringOf(call.Args[4]) + ")") // as the engine has it, where ")(" is a pattern too
 	r := replacement{call: call, patternSize: size}
-	if tree == nil { // it is refused, here or by the engine
+	if tree == nil || size > maxPatternSize { // it is refused, here or by the engine
 		return r
 	}
+	program, _ := resyntax.Compile(tree.Simplify()) // it never fails
+	r.instructions = len(program.Inst)
 	r.groups = tree.MaxCap()
 	// Groups that are apart from each other, and are each used once, only rearrange the source.
 	apart := !hasNestedGroups(tree, false)
@@ -97,14 +107,10 @@ func (r replacement) apply(in estimate) (estimate, error) {
 	total, longest := in.sizeOfLabel(stringOf(r.call.Args[3]))
 	template := float64(len(stringOf(r.call.Args[2])))
 	// Each instruction may have a thread at each byte, and each thread has its own copy of the groups' positions.
-	size := float64(r.patternSize)
 	positions := float64(r.groups+1) * 16
-	work := size*(1+positions/256)*(total+in.series) + in.series*template
-	if err := checkWork(work, "label_replace", "Simplify its regular expression, or add label matchers"); err != nil {
-		return estimate{}, err
-	}
+	work := float64(r.instructions)*(1+positions/256)*(total+in.series) + in.series*template
 	copies := float64(r.copies)
-	e, err := relabel(r.call, in, in.series*template+copies*total, template+copies*longest)
-	e.peak += size * (patternUnitBytes + 2*positions)
+	e, err := relabel(r.call, in, work, in.series*template+copies*total, template+copies*longest)
+	e.peak += float64(r.patternSize) * (patternUnitBytes + 2*positions)
 	return e, err
 }

@@ -72,6 +72,7 @@ const (
 func TestCostlyQueriesAreRefusedBeforeTheyAllocate(t *testing.T) {
 	r := costlyRig(t)
 	text := func(n int) string { return strings.Repeat("x", n) }
+	built := `label_replace(vector(1), "a", "` + text(100_000) + `", "", "")`
 	for limit, queries := range map[string][]metrics.Query{
 		"subquery steps": {
 			instant(`max_over_time(g[1y:1ms])`),
@@ -123,6 +124,9 @@ func TestCostlyQueriesAreRefusedBeforeTheyAllocate(t *testing.T) {
 		},
 		"uninterrupted work": {
 			instant(`label_replace(long, "b", "", "a", "` + strings.Repeat("(?:x*){1000}", 10) + `")`),
+			instant(nest(60, `label_replace(%s, "b", "", "a", "(?:x*){1000}")`, built)),
+			instant(nest(30, `label_replace(-(%s), "b", "", "a", "(?:x*){1000}")`, built)),
+			instant(nest(2, `label_join(%s, "b", ""`+strings.Repeat(`, "z"`, 1000)+`)`, `label_join(`+built+`, "a", ""`+strings.Repeat(`, "a"`, 50)+`)`)),
 			instant(strings.Repeat("-", 4000) + `g{a="` + text(900_000) + `"}`),
 			overSteps(10_000, time.Second, `quantile_over_time(time() / 1e10, vector(1)[1m:1ms] @ 100)`),
 		},
@@ -167,6 +171,22 @@ func TestQueriesThatOnlyLookCostlyAreAnswered(t *testing.T) {
 	}
 	r.expect(`max_over_time(count_over_time(g[5m])[30d:5m])`, 400, 1)
 	r.expect(`max_over_time(g[1y:])`, 400, 1)
+}
+
+// Each call is within the limit on work and the two together are not, so the inner one is evaluated first.
+func TestOrdinaryLabelReplaceIsAnsweredOverManySeries(t *testing.T) {
+	t.Parallel()
+	const series = 100_000
+	r := newRig(t)
+	e := shopExport()
+	containers := e.gauge("containers", "")
+	for id := range series {
+		addPoint(containers, 1, 1, "id", fmt.Sprintf("/kubepods/burstable/pod%036d/%070d", id, id)).SetIntValue(1)
+	}
+	r.Add(e.Request)
+	r.Store = metrics.New(r.Lake.Lake, r.Engine(), metrics.Limits{Series: 200_000, Memory: bytesize.GiB})
+	withUID := nest(2, `label_replace(%s, "uid", "$1", "id", "/kubepods/[^/]+/pod([^/]+)/[^/]+")`, "containers")
+	r.expect("count(count by (uid) ("+withUID+"))", 100, series)
 }
 
 // Each would run for minutes or hours within one series, where the engine does not look at its deadline by itself.

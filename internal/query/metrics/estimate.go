@@ -44,6 +44,9 @@ type estimate struct {
 	held, peak float64
 	// notes is the memory of its warnings, which stay until the query ends.
 	notes float64
+	// relabelWork is that of the costliest chain of label_replace and label_join in it. The engine looks at its deadline
+	// on its way into a chain, and not on its way out. An operand that has been evaluated has none left.
+	relabelWork float64
 	// loaded is what its selectors hold. The reading has counted that already.
 	loaded int
 }
