@@ -55,38 +55,33 @@ func withKind(err error) error {
 func (r *Result) Close() { r.session.Close() }
 
 // Run checks and runs a query in a worker process, which is killed if ctx ends first.
-// A query that does not fit in its part of the workers' memory is run once more, with all that is free.
+// A query that does not fit in its part of the workers' memory is run once more, with all of it. One that is displaced starts again.
 func (e *Engine) Run(ctx context.Context, q Query) (*Result, error) {
 	if err := sqlguard.CheckSize(q.SQL); err != nil {
 		return nil, err
 	}
+	claim := worker.Claim{Tenant: q.Tenant, Urgent: q.Urgent}
+	acquire := e.workers.Acquire
+	// tooLarge is how the query failed in one part.
+	var tooLarge error
 	for {
-		result, err := e.runWithGrowth(ctx, q)
-		if !errors.Is(err, worker.ErrDisplaced) {
+		w, err := acquire(ctx, claim)
+		switch {
+		case errors.Is(err, worker.ErrDisplaced):
+			continue
+		case errors.Is(err, worker.ErrNoMoreMemory):
+			return nil, tooLarge
+		case err != nil:
+			return nil, withKind(err)
+		}
+		result, outOfMemory, err := e.runIn(ctx, w, q)
+		if outOfMemory && tooLarge == nil {
+			tooLarge = err
+			acquire = e.workers.AcquireLarger
+		} else if !errors.Is(err, worker.ErrDisplaced) {
 			return result, err
 		}
 	}
-}
-
-func (e *Engine) runWithGrowth(ctx context.Context, q Query) (*Result, error) {
-	claim := worker.Claim{Tenant: q.Tenant, Urgent: q.Urgent}
-	w, err := e.workers.Acquire(ctx, claim)
-	if err != nil {
-		return nil, withKind(err)
-	}
-	result, outOfMemory, failure := e.runIn(ctx, w, q)
-	if !outOfMemory {
-		return result, failure
-	}
-	w, err = e.workers.AcquireLarger(ctx, claim)
-	if errors.Is(err, worker.ErrNoMoreMemory) {
-		return nil, failure
-	}
-	if err != nil {
-		return nil, withKind(err)
-	}
-	result, _, failure = e.runIn(ctx, w, q)
-	return result, failure
 }
 
 // workerState is what the server knows of a worker's DuckDB.
@@ -154,6 +149,9 @@ func (s *Session) run(ctx context.Context, w *worker.Worker, q Query) (*Result, 
 		return nil, err
 	}
 	if err := s.ConfirmFiles(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.BeginStreaming(); err != nil {
 		return nil, err
 	}
 	s.releaseFiles() // a slow client must not hold the file cache

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
+	"github.com/tarnhq/tarn/internal/query/worker"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -23,6 +24,25 @@ func TestAQueryThatOutgrowsItsPartGetsTheWhole(t *testing.T) {
 	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, WorkerBytes: 8 * 144 << 20, SpillBytes: 1 << 30, Threads: 1, Readers: 8})
 	f.answers("SELECT strlen(repeat(repeat('x', 1000), n)) FROM (SELECT 150000 + range AS n FROM range(1))", "[[150000000]]")
 }
+
+func TestARuleThatNeedsTheWholeTakesItFromAClientThatDoesNotRead(t *testing.T) {
+	t.Parallel()
+	f := open(t, t.TempDir(), session.Options{MemoryBytes: 64 << 20, WorkerBytes: 2 * 144 << 20, SpillBytes: 1 << 30, Threads: 1, Readers: 2})
+	unread, err := f.engine.Run(t.Context(), session.Query{Tenant: schema.DefaultTenant, SQL: "SELECT 1", Snapshot: lake.Newest, MaxRows: 1})
+	require.NoError(t, err)
+	defer unread.Close()
+	out, _, err := f.run(soonDue{t.Context()}, session.Query{
+		SQL: "SELECT strlen(repeat(repeat('x', 1000), n)) FROM (SELECT 120000 + range AS n FROM range(1))", Urgent: true,
+	})
+	require.NoError(t, err)
+	require.Equal(t, "[[120000000]]", out)
+	require.ErrorIs(t, unread.WriteRows(t.Context(), io.Discard), worker.ErrDisplaced)
+}
+
+// soonDue names a near deadline and does not enforce it, so that a slow machine cannot fail the test.
+type soonDue struct{ context.Context }
+
+func (soonDue) Deadline() (time.Time, bool) { return time.Now().Add(time.Second), true }
 
 func TestAStoppableMatchAgreesWithDuckDBsAndStops(t *testing.T) {
 	t.Parallel()

@@ -8,7 +8,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -23,15 +22,15 @@ import (
 const (
 	// maxIdle bounds the idle workers, of which each tenant needs its own.
 	maxIdle = 16
-	// growthWait is how long a query that needs more memory waits for the others to end.
-	growthWait = 2 * time.Second
+	// lendAfter is how long free parts stay unused for a query that waits for the whole pool.
+	lendAfter = 2 * time.Second
 )
 
 var (
-	// ErrDisplaced ends a query whose worker an urgent one has taken. It can be run again.
-	ErrDisplaced = errs.TryAgain.Errorf("the query was stopped so that an alert rule could run")
+	// ErrDisplaced ends a query whose worker another has taken. It can be run again.
+	ErrDisplaced = errs.TryAgain.Errorf("the query was stopped so that another could run")
 	// ErrNoMoreMemory says that AcquireLarger has no more to give than Acquire did.
-	ErrNoMoreMemory = errors.New("no more memory is free")
+	ErrNoMoreMemory = errors.New("the query has had all the memory")
 
 	errClosed  = errs.TryAgain.Errorf("the query was stopped because Tarn is stopping or reloading")
 	errRetired = errors.New("the worker was retired")
@@ -57,23 +56,23 @@ type Options struct {
 // Claim says who a worker is for.
 type Claim struct {
 	Tenant string
-	// Urgent goes ahead of the queue. After a third of the time to its deadline, it takes the worker of a query that is not urgent,
-	// and after two thirds that of any query.
+	// Urgent goes ahead of the queue, and displaces other queries before its deadline.
 	Urgent bool
 }
 
 // Pool starts workers when they are needed, and ends them when they are idle. It is safe for concurrent use.
 //
 // Its memory and its spill space are cut into equal parts, one for each query that may run. A busy worker has one part,
-// or several if its query did not fit in one. Idle workers live in the memory of the parts that are free.
+// or all if its query did not fit in one. Idle workers live in the memory of the parts that are free.
 type Pool struct {
-	options Options
-	parts   int
+	options   Options
+	parts     int
+	lendAfter time.Duration
 
 	mu sync.Mutex
 	// busy and idle are in the order in which workers became so.
 	busy, idle []*Worker
-	queue      []*Claim
+	queue      []*waiter
 	closed     bool
 	// changed is closed and replaced when a waiting query should look again.
 	changed chan struct{}
@@ -82,100 +81,29 @@ type Pool struct {
 // NewPool starts no process.
 func NewPool(options Options) *Pool {
 	parts := max(1, min(options.Queries, int(options.MemoryBytes/minPartBytes)))
-	return &Pool{options: options, parts: parts, changed: make(chan struct{})}
+	return &Pool{options: options, parts: parts, lendAfter: lendAfter, changed: make(chan struct{})}
 }
 
 // Acquire waits its turn for a worker with one part of the pool.
 func (p *Pool) Acquire(ctx context.Context, claim Claim) (*Worker, error) {
-	p.mu.Lock()
-	err := p.awaitTurnLocked(ctx, &claim)
-	if err != nil {
-		p.mu.Unlock()
-		return nil, err
-	}
-	return p.takeAndUnlock(ctx, claim, 1)
+	return p.acquire(ctx, &waiter{Claim: claim, parts: 1})
 }
 
-// AcquireLarger is for a query that ran out of memory, and whose worker has been released.
-// It gives the others a moment to end, and returns a worker with every part that is then free.
+// AcquireLarger waits its turn for a worker with the whole pool.
+// It is for a query that ran out of memory, and whose worker has been released.
 func (p *Pool) AcquireLarger(ctx context.Context, claim Claim) (*Worker, error) {
 	if p.parts == 1 {
 		return nil, ErrNoMoreMemory
 	}
-	waiting, cancel := context.WithTimeout(ctx, growthWait)
-	defer cancel()
-	p.mu.Lock()
-	for len(p.busy) > 0 && waiting.Err() == nil {
-		p.awaitChangeLocked(waiting, nil)
-	}
-	free := p.freeLocked()
-	if free < 2 {
-		p.mu.Unlock()
-		return nil, ErrNoMoreMemory
-	}
-	return p.takeAndUnlock(ctx, claim, free)
-}
-
-// awaitTurnLocked returns when a part is free and no claim is ahead of this one.
-func (p *Pool) awaitTurnLocked(ctx context.Context, claim *Claim) error {
-	place := len(p.queue)
-	var overdue <-chan time.Time
-	if claim.Urgent {
-		for place > 0 && !p.queue[place-1].Urgent {
-			place--
-		}
-		if deadline, found := ctx.Deadline(); found {
-			overdue = time.Tick(time.Until(deadline) / 3)
-		}
-	}
-	p.queue = slices.Insert(p.queue, place, claim)
-	defer func() {
-		p.queue = slices.DeleteFunc(p.queue, func(other *Claim) bool { return other == claim })
+	larger := &waiter{Claim: claim, parts: p.parts}
+	lending := time.AfterFunc(p.lendAfter, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		larger.lends = true
 		p.signalLocked()
-	}()
-	alarms := 0
-	for !p.closed && (p.queue[0] != claim || p.freeLocked() == 0) {
-		if err := ctx.Err(); err != nil {
-			return fmt.Errorf("waiting behind %d other queries: %w", len(p.busy), err)
-		}
-		if p.awaitChangeLocked(ctx, overdue) {
-			alarms++
-			p.displaceLocked(alarms > 1)
-		}
-	}
-	return nil
-}
-
-// awaitChangeLocked gives up the lock while it waits.
-func (p *Pool) awaitChangeLocked(ctx context.Context, alarm <-chan time.Time) (alarmed bool) {
-	changed := p.changed
-	p.mu.Unlock()
-	defer p.mu.Lock()
-	select {
-	case <-alarm:
-		return true
-	case <-changed:
-	case <-ctx.Done():
-	}
-	return false
-}
-
-func (p *Pool) signalLocked() {
-	close(p.changed)
-	p.changed = make(chan struct{})
-}
-
-// displaceLocked stops the query that has least to lose. Among urgent ones it stops the oldest, which may be stuck.
-func (p *Pool) displaceLocked(evenIfUrgent bool) {
-	for _, w := range slices.Backward(p.busy) {
-		if !w.urgent && w.process.isAlive() {
-			w.process.kill(ErrDisplaced)
-			return
-		}
-	}
-	if evenIfUrgent && len(p.busy) > 0 {
-		p.busy[0].process.kill(ErrDisplaced)
-	}
+	})
+	defer lending.Stop()
+	return p.acquire(ctx, larger)
 }
 
 func (p *Pool) freeLocked() int {
@@ -189,9 +117,14 @@ func (p *Pool) freeLocked() int {
 // share is so many parts of a total.
 func (p *Pool) share(total int64, parts int) int64 { return total / int64(p.parts) * int64(parts) }
 
-// takeAndUnlock makes a worker busy. A new one opens its DuckDB outside the lock.
-func (p *Pool) takeAndUnlock(ctx context.Context, claim Claim, parts int) (*Worker, error) {
-	w, opening, err := p.takeLocked(claim, parts)
+// acquire makes a worker busy. A new one opens its DuckDB outside the lock.
+func (p *Pool) acquire(ctx context.Context, claim *waiter) (*Worker, error) {
+	p.mu.Lock()
+	if err := p.awaitTurnLocked(ctx, claim); err != nil {
+		p.mu.Unlock()
+		return nil, err
+	}
+	w, opening, err := p.takeLocked(claim)
 	p.mu.Unlock()
 	if opening == nil {
 		return w, err
@@ -204,19 +137,21 @@ func (p *Pool) takeAndUnlock(ctx context.Context, claim Claim, parts int) (*Work
 }
 
 // takeLocked returns the tenant's idle worker, or else a new one with the request that opens it.
-func (p *Pool) takeLocked(claim Claim, parts int) (w *Worker, opening *request, err error) {
+func (p *Pool) takeLocked(claim *waiter) (w *Worker, opening *request, err error) {
 	if p.closed {
 		return nil, nil, errClosed
 	}
-	w = p.takeIdleLocked(claim.Tenant, parts)
-	p.makeRoomLocked(p.freeLocked() - parts)
+	w = p.takeIdleLocked(claim.Tenant, claim.parts)
+	p.makeRoomLocked(p.freeLocked() - claim.parts)
 	if w == nil {
-		w, opening, err = p.start(claim.Tenant, parts)
+		w, opening, err = p.start(claim.Tenant, claim.parts)
 		if err != nil {
 			return nil, nil, errs.TryAgain.Errorf("starting a process for the query: %w", err)
 		}
 	}
 	w.urgent = claim.Urgent
+	w.lender = claim.lender
+	w.streaming = false
 	p.busy = append(p.busy, w)
 	return w, opening, nil
 }

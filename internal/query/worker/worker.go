@@ -21,9 +21,10 @@ type Worker struct {
 	parts int
 
 	// The pool's lock guards these.
-	urgent        bool
-	residentBytes int64
-	idleTimer     *time.Timer
+	urgent, streaming bool
+	lender            *waiter
+	residentBytes     int64
+	idleTimer         *time.Timer
 }
 
 // Check begins a query. It refuses SQL that a user may not run, and says what the rest reads.
@@ -71,6 +72,18 @@ func (db DB) Append(ctx context.Context, table string, slices []duckdb.Slice) er
 func (w *Worker) Run(ctx context.Context, query duckdb.Select) (duckdb.Summary, error) {
 	got, err := w.process.call(ctx, request{Op: opRun, Select: query}, nil)
 	return got.Summary, err
+}
+
+// BeginStreaming says that the query can no longer be run again, so that it is the last to be displaced.
+// It fails if that has happened already.
+func (w *Worker) BeginStreaming() error {
+	w.pool.mu.Lock()
+	w.streaming = true
+	w.pool.mu.Unlock()
+	if !w.process.isAlive() {
+		return w.process.lost()
+	}
+	return nil
 }
 
 // WriteRows streams the rows of Run.
