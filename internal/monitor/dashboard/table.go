@@ -202,13 +202,20 @@ func topSeries(all promql.Matrix, limit int) promql.Matrix {
 
 // distinguishingLabels are those that tell the series apart; for one series, all but its name.
 func distinguishingLabels(all promql.Matrix) []string {
+	// A label distinguishes unless every series has it, with the first one's value.
 	distinguishing := map[string]bool{}
+	agreeing := map[string]int{}
 	for _, series := range all {
 		for name, value := range series.Metric.Map() {
-			differs := func(other promql.Series) bool { return other.Metric.Get(name) != value }
-			if len(all) == 1 && name != "__name__" || slices.ContainsFunc(all, differs) {
-				distinguishing[name] = true
+			if value == all[0].Metric.Get(name) {
+				agreeing[name]++
 			}
+			distinguishing[name] = true
+		}
+	}
+	for name, count := range agreeing {
+		if count == len(all) && (len(all) > 1 || name == "__name__") {
+			delete(distinguishing, name)
 		}
 	}
 	return slices.Sorted(maps.Keys(distinguishing))
