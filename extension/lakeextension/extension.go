@@ -39,6 +39,7 @@ func (e *lakeExtension) Start(ctx context.Context, _ component.Host) error {
 	options := backend.Options{
 		Directory: e.config.Directory, Storage: e.config.Storage(), CatalogURL: string(e.config.Catalog), Lease: e.config.Lease,
 		SalvageWAL: e.config.SalvageWAL, Engine: e.config.engineOptions(), Logger: e.logger, MeterProvider: e.meters,
+		Senders: sendersOf(e.config.Directory),
 	}
 	if e.Open, err = backend.Open(ctx, options); err != nil {
 		return err

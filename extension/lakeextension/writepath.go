@@ -16,6 +16,7 @@ var (
 // NotifyConfigSnapshot is called after the extensions have started, and before the pipelines do.
 func (e *lakeExtension) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) (err error) {
 	e.pipelines, err = writepath.ReadPipelines(snapshot.Effective())
+	sendersOf(e.config.Directory).SetOtherReceivers(e.pipelines.OtherReceivers())
 	return err
 }
 
@@ -28,6 +29,7 @@ func (e *lakeExtension) WritePath() (writepath.Path, bool) {
 		Writer:      open.Writer,
 		Intake:      e.intake,
 		Quotas:      &open.Quotas,
+		Senders:     open.Writer.Senders(),
 		Metrics:     open.Metrics,
 		TenantSizes: open.Lake.TenantSizes,
 		Login:       open.Site().Login,

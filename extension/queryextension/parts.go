@@ -21,6 +21,7 @@ func apiParts(b *backend.Backend) httpapi.Parts {
 		Tasks:      b.Tasks,
 		Operator:   operator(b),
 		Accepting:  b.Writer.Accepting,
+		Senders:    b.Writer.Senders(),
 		QuotaOf:    b.Quotas.Of,
 		OwnMetrics: b.Metrics.Handler(),
 		Alerts:     b.Alerts.Get,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/monitor/alert"
@@ -61,6 +62,8 @@ type Options struct {
 	SalvageWAL bool
 	Engine     session.Options
 	Logger     *zap.Logger
+	// Senders is optional, and lets their counts outlive the Backend.
+	Senders *senders.Registry
 	// MeterProvider gets Tarn's own metrics, as /metrics does.
 	MeterProvider metric.MeterProvider
 }
@@ -97,7 +100,7 @@ func (b *Backend) openParts(ctx context.Context, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	b.Writer, err = writer.Open(ctx, b.Lake, writer.Options{Logger: options.Logger, Metrics: b.Metrics, SalvageWAL: options.SalvageWAL})
+	b.Writer, err = writer.Open(ctx, b.Lake, writer.Options{Logger: options.Logger, Metrics: b.Metrics, Senders: options.Senders, SalvageWAL: options.SalvageWAL})
 	if err != nil {
 		return err
 	}

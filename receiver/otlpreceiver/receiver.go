@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,8 +22,10 @@ import (
 	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/receive"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // otlpReceiver is started and stopped once for each of its signals, by one goroutine. The first of each does the work.
@@ -36,6 +39,8 @@ type otlpReceiver struct {
 	grpc    *grpc.Server
 	http    *http.Server
 	serving sync.WaitGroup
+	// unlist takes each listener off the list of senders.
+	unlist []func()
 }
 
 func (r *otlpReceiver) Start(ctx context.Context, host component.Host) error {
@@ -44,6 +49,9 @@ func (r *otlpReceiver) Start(ctx context.Context, host component.Host) error {
 	}
 	r.started = true
 	path := findLake(host)
+	if path.Senders == nil {
+		path.Senders = senders.New()
+	}
 	if err := r.startGRPC(ctx, host, path); err != nil {
 		return err
 	}
@@ -71,9 +79,16 @@ func withoutLakes(host component.Host, middlewares []configmiddleware.Config) []
 
 func (r *otlpReceiver) newServer(path writepath.Path, transport string) (*receive.Server, error) {
 	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, Transport: transport, ReceiverCreateSettings: r.settings})
-	server := &receive.Server{Limiter: path.Intake, Pipelines: map[otlpdata.Signal]receive.Pipeline{}, Report: report}
+	server := &receive.Server{Limiter: path.Intake, Pipelines: map[otlpdata.Signal]receive.Pipeline{}, Report: report, Senders: path.Senders}
+	if !path.Login {
+		server.DefaultTenant = schema.DefaultTenant
+	}
 	for signal, consume := range r.consumers {
-		server.Pipelines[signal] = receive.Pipeline{Consume: consume, Direct: path.Pipelines.TakePayloads(r.settings.ID, signal.String())}
+		server.Pipelines[signal] = receive.Pipeline{
+			Consume:      consume,
+			Direct:       path.Pipelines.TakePayloads(r.settings.ID, signal.String()),
+			StoresAtOnce: path.Pipelines.StoreAtOnce(r.settings.ID, signal.String()),
+		}
 	}
 	return server, err
 }
@@ -97,6 +112,7 @@ func (r *otlpReceiver) startGRPC(ctx context.Context, host component.Host, path 
 		return err
 	}
 	r.settings.Logger.Info("Receiving over gRPC.", zap.Stringer("endpoint", listener.Addr()))
+	r.list(path, listener.Addr(), senders.Listener{Transport: "grpc", TLS: config.TLS.HasValue(), NeedsToken: config.Auth.HasValue()})
 	r.serve(host, func() error { return r.grpc.Serve(listener) })
 	return nil
 }
@@ -124,8 +140,31 @@ func (r *otlpReceiver) startHTTP(ctx context.Context, host component.Host, path 
 		return err
 	}
 	r.settings.Logger.Info("Receiving over HTTP.", zap.Stringer("endpoint", listener.Addr()))
-	r.serve(host, func() error { return r.http.Serve(listener) })
+	listed := senders.Listener{Transport: "http", TLS: config.Server.TLS.HasValue(), NeedsToken: config.Server.Auth.HasValue(), Paths: map[string]string{}}
+	for signal := range r.consumers {
+		listed.Paths[signal.String()] = paths[signal]
+	}
+	r.list(path, listener.Addr(), listed)
+	r.serve(host, func() error { return r.http.Serve(server.WatchHTTP(listener)) })
 	return nil
+}
+
+// list takes the address from the socket, since the configuration may have a name, or port 0.
+func (r *otlpReceiver) list(path writepath.Path, address net.Addr, listener senders.Listener) {
+	tcp, isTCP := address.(*net.TCPAddr)
+	switch {
+	case !isTCP:
+		listener.Host = address.String()
+	case tcp.IP.IsUnspecified():
+		listener.Port = tcp.Port
+	default:
+		listener.Host, listener.Port = tcp.IP.String(), tcp.Port
+	}
+	for signal := range r.consumers {
+		listener.Signals = append(listener.Signals, signal.String())
+	}
+	slices.Sort(listener.Signals)
+	r.unlist = append(r.unlist, path.Senders.AddListener(listener))
 }
 
 func (r *otlpReceiver) serve(host component.Host, run func() error) {
@@ -140,6 +179,9 @@ func (r *otlpReceiver) serve(host component.Host, run func() error) {
 // Shutdown lets the requests in flight finish, and then cuts off the rest. Their senders retry.
 func (r *otlpReceiver) Shutdown(ctx context.Context) error {
 	r.forget()
+	for _, unlist := range r.unlist {
+		unlist()
+	}
 	ctx, cancel := context.WithTimeout(ctx, drainTime)
 	defer cancel()
 	if r.grpc != nil {

@@ -85,6 +85,7 @@ func newServer(options Options) *server {
 	s.registerMaintenance()
 	s.registerLake()
 	s.registerRetention()
+	s.registerSenders()
 	s.registerMetrics()
 	s.registerJaeger()
 	s.registerAlerts()

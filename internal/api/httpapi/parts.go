@@ -9,6 +9,7 @@ import (
 	"github.com/tarnhq/tarn/internal/control/sso"
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
 	"github.com/tarnhq/tarn/internal/monitor/alert"
 	"github.com/tarnhq/tarn/internal/monitor/dashboard"
@@ -32,6 +33,7 @@ type Parts struct {
 	Panels   dashboard.Runner
 	Tasks    schedule.OnDemand
 	Operator Operator
+	Senders  *senders.Registry
 	// Accepting says why telemetry is being refused, or returns nil.
 	Accepting func() error
 	// QuotaOf gives a tenant's limits.

@@ -6,6 +6,7 @@ package quota
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -129,7 +130,15 @@ func (l *Limiter) checkSize(ctx context.Context, now time.Time, tenant string) e
 
 func (l *Limiter) refuse(tenant, limit string, wait time.Duration, cause error) error {
 	l.Refusals.Add(1, tenant, limit)
-	return &errs.Error{Kind: errs.Throttled, Cause: cause, RetryAfter: wait}
+	return &errs.Error{Kind: errs.Throttled, Cause: exceeded{cause}, RetryAfter: wait}
+}
+
+type exceeded struct{ error }
+
+// IsExceeded tells a quota's refusal from others of its kind, such as that of a full buffer.
+func IsExceeded(err error) bool {
+	_, found := errors.AsType[exceeded](err)
+	return found
 }
 
 // sizeOf has one request measure, while the others go on with the last figures. If measuring fails, those stand.

@@ -2,6 +2,7 @@ package receive
 
 import (
 	"context"
+	"errors"
 	"maps"
 
 	"go.opentelemetry.io/collector/component"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 )
 
 // attempt keeps an authenticator's error, of which the Collector's HTTP server passes on only the text.
@@ -35,13 +37,14 @@ func watchAuthenticator(extensions map[component.ID]component.Component, id comp
 		return extensions
 	}
 	wrapped := maps.Clone(extensions)
-	wrapped[id] = watchedAuthenticator{extensions[id], server}
+	wrapped[id] = watchedAuthenticator{extensions[id], server, id}
 	return wrapped
 }
 
 type watchedAuthenticator struct {
 	component.Component
 	server extensionauth.Server
+	id     component.ID
 }
 
 // Authenticate tells an outage from a wrong token, since a sender drops its data on the second.
@@ -50,10 +53,19 @@ func (a watchedAuthenticator) Authenticate(ctx context.Context, headers map[stri
 	if err == nil {
 		return authenticated, nil
 	}
+	senders.Refuse(ctx, senders.Subject{}, a.withoutSecrets(err))
 	_, hasStatus := status.FromError(err)
 	if !hasStatus && !errs.KindOf(err).MayPass() {
 		err = errs.Unauthenticated.Wrap(err)
 	}
 	attemptOf(ctx).refusal = err
 	return ctx, otlpstatus.Error(err)
+}
+
+// withoutSecrets keeps only Tarn's own messages, since another authenticator's may quote the token.
+func (a watchedAuthenticator) withoutSecrets(err error) error {
+	if _, isOwn := errors.AsType[*errs.Error](err); isOwn {
+		return err
+	}
+	return errs.Unauthenticated.Errorf("the authenticator %s refused the request", a.id)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
 
@@ -25,6 +27,8 @@ const defaultMaxBody = 20 << 20
 
 // An httpProtocol serves the POSTs to one path.
 type httpProtocol interface {
+	// name is the protocol in the list of senders.
+	name() string
 	// serve replies to a request whose body is in the claim, unless it returns an error.
 	serve(w http.ResponseWriter, r *http.Request, claim *admission.Claim) error
 	// check refuses a request by its headers, before its body is read.
@@ -39,8 +43,16 @@ type statusError struct {
 	status int
 }
 
-func refusal(status int, format string, args ...any) error {
-	return statusError{errs.BadInput.Errorf(format, args...), status}
+func refusal(kind senders.Kind, status int, format string, args ...any) error {
+	return statusError{kind.Wrap(errs.BadInput.Errorf(format, args...)), status}
+}
+
+var errGRPCOnHTTP = refusal(senders.GRPCOnHTTP, http.StatusNotFound,
+	"this is gRPC, on the port for HTTP; send it to the port for gRPC, or set the protocol to http/protobuf")
+
+// isGRPC also knows the preface of HTTP/2 without TLS, which is all that such a sender gets to say.
+func isGRPC(r *http.Request) bool {
+	return r.Method == "PRI" || strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc")
 }
 
 func (e statusError) Unwrap() error { return e.error }
@@ -74,15 +86,40 @@ func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths
 	if auth := config.Auth.Get(); auth != nil {
 		extensions = watchAuthenticator(extensions, auth.Config.AuthenticatorID)
 	}
+	completeCORS(config.CORS.Get())
 	server, err := config.ToServer(ctx, extensions, telemetry, routes, options...)
 	if err != nil {
 		return nil, err
 	}
 	collectors := server.Handler
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		collectors.ServeHTTP(w, r.WithContext(withAttempt(r.Context())))
+		request := routes.begin(s.Senders, r)
+		collectors.ServeHTTP(w, r.WithContext(withAttempt(request)))
+		if isPreflight(r) && w.Header().Get("Access-Control-Allow-Origin") == "" { // CORS refuses by leaving that out
+			senders.Refuse(request, senders.Subject{}, request.Mistake)
+		}
 	})
+	server.ConnState = s.watchHandshake
 	return server, nil
+}
+
+// begin comes before the authenticator, so that what it refuses has a sender too.
+func (ro *router) begin(registry *senders.Registry, r *http.Request) *senders.Request {
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr) // a Unix socket has none
+	origin := senders.Origin{Protocol: anyHTTP, Address: remote.Addr().Unmap(), UserAgent: r.UserAgent()}
+	if protocol := ro.protocols[r.URL.Path]; protocol != nil {
+		origin.Protocol = protocol.name()
+	}
+	var mistake error
+	switch {
+	case isGRPC(r):
+		origin.Protocol, mistake = anyGRPC, errGRPCOnHTTP
+	case isPreflight(r):
+		mistake = errOrigin(r)
+	}
+	request := registry.Begin(r.Context(), origin)
+	request.Mistake = mistake
+	return request
 }
 
 func (ro *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -95,13 +132,13 @@ func (ro *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (ro *router) serve(w http.ResponseWriter, r *http.Request) error {
 	protocol := ro.protocols[r.URL.Path]
 	switch {
-	case r.Method == "PRI": // the preface of HTTP/2 without TLS
-		return refusal(http.StatusBadRequest, "this is gRPC, on the port for HTTP; send it to the port for gRPC, or set the protocol to http/protobuf")
+	case isGRPC(r):
+		return errGRPCOnHTTP
 	case protocol == nil:
 		return ro.wrongPath(r)
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
-		return refusal(http.StatusMethodNotAllowed, "telemetry is sent with POST")
+		return refusal(senders.WrongPath, http.StatusMethodNotAllowed, "telemetry is sent with POST")
 	}
 	if err := protocol.check(r); err != nil {
 		return err
@@ -122,28 +159,28 @@ func (ro *router) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (ro *router) wrongPath(r *http.Request) error {
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
-		return refusal(http.StatusNotFound, "this is gRPC, on the port for HTTP; send it to the port for gRPC, or set the protocol to http/protobuf")
-	}
 	paths := strings.Join(slices.Sorted(maps.Keys(ro.protocols)), ", ")
-	return refusal(http.StatusNotFound, "nothing is received at \"%s\"; the paths are %s", printable.Excerpt(r.URL.Path, 80), paths)
+	return refusal(senders.WrongPath, http.StatusNotFound, "nothing is received at \"%s\"; the paths are %s", printable.Excerpt(r.URL.Path, 80), paths)
 }
 
 // refuseForCollector takes what the Collector's server refuses before the router sees it.
 func (ro *router) refuseForCollector(w http.ResponseWriter, r *http.Request, message string, status int) {
 	err := attemptOf(r.Context()).refusal
 	switch {
+	case isGRPC(r):
+		err = errGRPCOnHTTP
 	case err != nil:
 	case status == http.StatusBadRequest:
-		err = refusal(http.StatusUnsupportedMediaType, "%s", printable.Excerpt(message, 80))
+		err = refusal(senders.WrongFormat, http.StatusUnsupportedMediaType, "%s", printable.Excerpt(message, 80))
 	default:
-		err = refusal(status, "%s", message)
+		err = refusal(senders.Unreadable, status, "%s", message)
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(ro.limiter.Timeout()))
 	ro.refuse(w, r, err)
 }
 
 func (ro *router) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	senders.Refuse(r.Context(), senders.Subject{}, err)
 	status := otlpstatus.HTTP(err)
 	if own, isOwn := err.(statusError); isOwn { //nolint:errorlint // one from a pipeline is not about this request
 		status = own.status

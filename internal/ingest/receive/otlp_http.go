@@ -11,6 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
@@ -27,6 +28,8 @@ type otlpHTTP struct {
 	server *Server
 	signal otlpdata.Signal
 }
+
+func (otlpHTTP) name() string { return "otlp/http" }
 
 func mediaType(r *http.Request) string {
 	sent := r.Header.Get("Content-Type")
@@ -45,7 +48,7 @@ func (o otlpHTTP) check(r *http.Request) error {
 		return statusError{errNoPipeline(o.signal), http.StatusNotFound}
 	}
 	if media := mediaType(r); media != protobufType && media != jsonType {
-		return refusal(http.StatusUnsupportedMediaType, "Content-Type is \"%s\", and must be %s or %s",
+		return refusal(senders.WrongFormat, http.StatusUnsupportedMediaType, "Content-Type is \"%s\", and must be %s or %s",
 			printable.Excerpt(r.Header.Get("Content-Type"), 80), protobufType, jsonType)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writepath"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
@@ -33,6 +34,8 @@ type Pipeline struct {
 	Consume func(context.Context, otlpdata.Request) error
 	// Direct says that all its components take a request from the context, so that no pdata is needed.
 	Direct bool
+	// StoresAtOnce says that a request which has not reached a writer when Consume returns was dropped.
+	StoresAtOnce bool
 }
 
 // Server has what all protocols on one port share.
@@ -41,6 +44,9 @@ type Server struct {
 	Pipelines map[otlpdata.Signal]Pipeline
 	// Report keeps the Collector's own metrics of a receiver.
 	Report *receiverhelper.ObsReport
+	// Senders is told of every request. DefaultTenant is that of a service with no token, and is empty with login on.
+	Senders       *senders.Registry
+	DefaultTenant string
 }
 
 // deliver is the one way from a protocol to the pipelines. It returns once they have acknowledged the request.
@@ -53,6 +59,7 @@ func (s *Server) deliver(ctx context.Context, signal otlpdata.Signal, request Re
 		outcome, err = deliverPdata(ctx, pipeline, signal, request, claim)
 	}
 	report(outcome.Records, err)
+	s.tellSenders(ctx, pipeline, request, outcome, err)
 	return outcome, err
 }
 
@@ -112,5 +119,5 @@ func (s *Server) beginReport(ctx context.Context, signal otlpdata.Signal) (conte
 }
 
 func errNoPipeline(signal otlpdata.Signal) error {
-	return errs.NotFound.Errorf("this receiver is in no pipeline of %s; add one under service::pipelines", signal)
+	return senders.NoPipeline.Wrap(errs.NotFound.Errorf("this receiver is in no pipeline of %s; add one under service::pipelines", signal))
 }

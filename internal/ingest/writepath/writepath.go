@@ -13,6 +13,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 )
 
@@ -24,6 +25,7 @@ type Path struct {
 	Writer  *writer.Writer
 	Intake  *admission.Limiter
 	Quotas  *quota.Registry
+	Senders *senders.Registry
 	Metrics *meter.Registry
 	// TenantSizes measures what each tenant stores.
 	TenantSizes func(context.Context) (map[string]int64, error)

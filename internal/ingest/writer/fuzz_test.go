@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -13,7 +14,7 @@ import (
 // FuzzRecord requires that a record which replay accepts can be divided for a flush, since one that cannot would stop every start.
 func FuzzRecord(f *testing.F) {
 	for _, signal := range telemetrytest.Signals {
-		r, _, _ := buildRequest("main", telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)))
+		r, _, _ := buildRequest(f.Context(), "main", telemetrytest.Convert(telemetrytest.NewGenerator(1).Request(signal, 2)), senders.New().Tally(f.Context(), "main"))
 		f.Add(r.record)
 	}
 	f.Fuzz(func(t *testing.T, record []byte) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -29,11 +30,14 @@ func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) erro
 	if err := schema.CheckTenant(tenant); err != nil {
 		return err
 	}
-	r, repairs, err := buildRequest(tenant, payload)
+	tally := w.senders.Tally(ctx, tenant)
+	r, repairs, err := buildRequest(ctx, tenant, payload, tally)
 	if err != nil || r.rows == 0 {
+		tally.Settle(false, err)
 		return err
 	}
 	repeat, err := w.store(ctx, r, payload, repairs)
+	tally.Settle(repeat, Redact(err))
 	if err != nil {
 		return err
 	}
@@ -89,7 +93,7 @@ func (w *Writer) charge(ctx context.Context, r *request, payload Payload) (repea
 	return false, err
 }
 
-func buildRequest(tenant string, payload Payload) (*request, rows.RepairCounts, error) {
+func buildRequest(ctx context.Context, tenant string, payload Payload, tally *senders.Tally) (*request, rows.RepairCounts, error) {
 	arrival := time.Now()
 	builder := builders.Get().(*rows.Builder)
 	defer builders.Put(builder)
@@ -97,6 +101,7 @@ func buildRequest(tenant string, payload Payload) (*request, rows.RepairCounts, 
 	if err != nil {
 		return nil, rows.RepairCounts{}, err
 	}
+	tally.Count(ctx, batch, &builder.Repairs, arrival)
 	return newRequest(tenant, builder, batch, arrival), builder.Repairs, nil
 }
 

@@ -3,6 +3,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
+	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/storage/wal"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -38,6 +40,7 @@ type Writer struct {
 	logger  *zap.Logger
 	metrics *metrics
 	history *history
+	senders *senders.Registry
 
 	mu           sync.Mutex
 	settings     Settings
@@ -68,6 +71,7 @@ type Writer struct {
 type Options struct {
 	Logger  *zap.Logger
 	Metrics *meter.Registry
+	Senders *senders.Registry
 	// SalvageWAL replays what is intact in a damaged log, where Open would fail.
 	SalvageWAL bool
 }
@@ -84,6 +88,7 @@ func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 	if w.logger == nil {
 		w.logger = zap.NewNop()
 	}
+	w.senders = cmp.Or(options.Senders, senders.New())
 	w.log = wal.New(l.FS(), l.Directory().WAL(), w.id)
 	w.metrics = newMetrics(options.Metrics, w)
 	if err := w.loadLeftovers(ctx, options.SalvageWAL); err != nil {
@@ -100,6 +105,9 @@ func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 	go w.runFlusher()
 	return w, nil
 }
+
+// Senders is where every write is counted.
+func (w *Writer) Senders() *senders.Registry { return w.senders }
 
 // Configure sets the settings, before the first Write. Exporters that share a lake must agree on them.
 func (w *Writer) Configure(settings Settings) error {
