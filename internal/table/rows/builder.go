@@ -25,6 +25,9 @@ type Builder struct {
 	scratch []byte
 	series  seriesHasher
 
+	// A request has an identity only if one of these tells it from the next that is like it.
+	// distinct says that a point has a time, or that a span has a time or an id.
+	distinct bool
 	logTimes logTimes
 
 	// The groups that are open.
@@ -48,6 +51,7 @@ func (b *Builder) Begin(table *schema.Table, arrival time.Time) {
 	b.Repairs = RepairCounts{}
 	b.notes.rewind(noteMark{})
 	b.notes.originals.reset()
+	b.distinct = false
 	b.logTimes = logTimes{}
 }
 

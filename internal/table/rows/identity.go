@@ -6,7 +6,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/tarnhq/tarn/internal/otlp/record"
-	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
 // Identity is a hash of a request's tenant, table and content as it was sent, by which a retry is known.
@@ -19,7 +18,7 @@ type Identity [16]byte
 // out the columns that can depend on the time of arrival, and takes in what the builder has gathered of the originals.
 func (b *Builder) AppendIdentified(out []byte, tenant string) ([]byte, Identity) {
 	t := b.batch.Table
-	if t == schema.Logs.Table && !b.logTimes.identify {
+	if !b.distinct && !b.logTimes.identify {
 		return b.batch.AppendBinary(out), Identity{}
 	}
 	sent := &b.notes.originals
@@ -37,6 +36,11 @@ func (b *Builder) AppendIdentified(out []byte, tenant string) ([]byte, Identity)
 	sent.addText(t.Name)
 	sent.addText(tenant)
 	return out, sent.sum()
+}
+
+// isDistinct reports a span that has something to tell it from the next one of the same work.
+func isDistinct(span *record.Span) bool {
+	return span.Start != 0 || span.End != 0 || span.SpanID != record.SpanID{} || span.TraceID != record.TraceID{}
 }
 
 // originals gathers, in order, what was sent and the rows may not show: each row's time, and all that a repair replaced or cut off.

@@ -134,3 +134,29 @@ func TestLogsHaveAnIdentityOnlyIfTheirTimesGiveOne(t *testing.T) {
 		require.Equal(t, c.want, id != rows.Identity{}, name)
 	}
 }
+
+func TestPointsAndSpansHaveAnIdentityOnlyIfOneHasATimeOrAnID(t *testing.T) {
+	b := new(rows.Builder)
+	ofPoints := func(points ...record.Point) rows.Identity {
+		return identify(t, b, "main", schema.Metrics.Table, firstArrival, func() {
+			b.BeginMetric(&record.Metric{Type: record.Gauge})
+			for i := range points {
+				b.AddPoint(&points[i])
+			}
+			b.EndMetric()
+		})
+	}
+	require.NotZero(t, ofPoints(record.Point{Time: 1}, record.Point{}))
+	require.Zero(t, ofPoints(record.Point{}, record.Point{StartTime: 1}))
+
+	ofSpan := func(span record.Span) rows.Identity {
+		return identify(t, b, "main", schema.Spans.Table, firstArrival, func() {
+			b.AddSpan(&span)
+			b.AddSpan(&record.Span{})
+		})
+	}
+	for _, span := range []record.Span{{Start: 1}, {End: 1}, {SpanID: record.SpanID{1}}, {TraceID: record.TraceID{1}}} {
+		require.NotZero(t, ofSpan(span))
+	}
+	require.Zero(t, ofSpan(record.Span{Name: "backup"}))
+}

@@ -22,6 +22,7 @@ func (b *Builder) AddPoint(point *record.Point) {
 	for i := range point.Exemplars {
 		b.mendOtherTime(&point.Exemplars[i].Time, point.Time, t.Exemplars)
 	}
+	b.distinct = b.distinct || point.Time != 0
 	b.setTime(point.Time, 0)
 	b.setTimestamp(t.StartTime, t.StartTimeNanos, point.StartTime)
 	b.setMap(t.Attributes, point.Attributes)

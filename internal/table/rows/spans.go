@@ -23,6 +23,7 @@ func (b *Builder) AddSpan(span *record.Span) {
 	for i := range span.Events {
 		b.mendOtherTime(&span.Events[i].Time, span.Start, t.Events)
 	}
+	b.distinct = b.distinct || isDistinct(span)
 	b.setTime(span.Start, 0)
 	b.setDuration(span.Start, span.End)
 	b.setText(t.Name, span.Name)
