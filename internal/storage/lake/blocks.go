@@ -33,6 +33,8 @@ type blockChecker struct {
 	lake *Lake
 	file catalog.File
 	from io.ReaderAt
+	// inBucket says that from is not on this machine.
+	inBucket bool
 
 	isChecking bool
 	// checksums is nil until the first checked read, which a cache may spare.
@@ -109,11 +111,31 @@ func (c *blockChecker) loadChecksums() (err error) {
 	if c.checksums != nil {
 		return nil
 	}
-	c.checksums, err = c.hashWhole()
-	if err == nil {
-		c.lake.saveBlockChecksums(c.file, c.checksums)
-	}
+	c.checksums, err = c.lake.shareHashing(c.ctx, "blocks "+c.file.Key, func() ([]byte, error) {
+		return c.lake.makeBlockChecksums(c.ctx, c.file, c.inBucket)
+	})
 	return err
+}
+
+// makeBlockChecksums opens the file for itself, since it can outlast the reader that asked.
+func (l *Lake) makeBlockChecksums(ctx context.Context, file catalog.File, inBucket bool) ([]byte, error) {
+	if saved := l.savedBlockChecksums(file); saved != nil { // by a hashing that has just ended
+		return saved, nil
+	}
+	if l.isKnownDamaged(file, inBucket) {
+		return nil, verified.ErrMismatch
+	}
+	object, err := l.openFile(ctx, file, inBucket)
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	whole := blockChecker{ctx: ctx, file: file, from: object}
+	checksums, err := whole.hashWhole()
+	if err == nil {
+		l.saveBlockChecksums(file, checksums)
+	}
+	return checksums, err
 }
 
 // hashWhole returns the checksums of the blocks, if the file matches its own.

@@ -116,8 +116,13 @@ func (v *victim) duckDB() func() (string, error) {
 	v.t.Cleanup(func() { require.NoError(v.t, engine.Close()) })
 	s, err := engine.Begin(ctx, lake.Newest)
 	require.NoError(v.t, err)
-	v.t.Cleanup(s.Close)
+	v.t.Cleanup(func() { s.Close() })
 	return func() (answer string, err error) {
+		if v.lake.IsRemote() { // within one query, damage to a copy that it has read is an error
+			s.Close()
+			s, err = engine.Begin(ctx, lake.Newest)
+			require.NoError(v.t, err)
+		}
 		selects, err := s.SelectFiles(ctx, session.Branch{Columns: "*", Where: "true", Files: []catalog.File{v.file}})
 		if err != nil {
 			return "", err

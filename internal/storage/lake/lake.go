@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/singleflight"
 
+	"github.com/tarnhq/tarn/internal/base/cache"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/meter"
 	"github.com/tarnhq/tarn/internal/base/vfs"
@@ -64,6 +66,9 @@ type Lake struct {
 	// verified knows which files on this machine are intact. unsavedChecksums are those of blocks, by key, that the disk had no room for.
 	verified         *verified.Files
 	unsavedChecksums sync.Map
+	// hashings are the readings of whole files that callers share. mismatches has when a file in the bucket was found damaged, by key.
+	hashings   singleflight.Group
+	mismatches *cache.Cache[string, time.Time]
 	// node is nil unless the catalog is shared.
 	node       *node
 	catalogURL string

@@ -11,6 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
+	"github.com/tarnhq/tarn/internal/storage/pages"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
 )
 
@@ -43,6 +44,37 @@ func (l *Lake) IsLocal(file catalog.File) bool { return !l.IsRemote() || l.cache
 // Fetch brings files to this machine, and checks each that has changed since it last matched its checksum.
 // It is the only way to their paths, so a reader that checks nothing is never given a damaged file.
 func (l *Lake) Fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (LocalFiles, error) {
+	local, err := l.fetch(ctx, whenFull, files...)
+	if err != nil {
+		return nil, err
+	}
+	// Rot leaves a file's mark holding. Its footer is cheap to check, and if that is wrong, the whole file's hash decides.
+	isSuspect := false
+	for _, file := range files {
+		path := local.Path(file.Key)
+		if checkFooter(path, file.Size) != nil {
+			l.verified.Distrust(path)
+			isSuspect = true
+		}
+	}
+	if !isSuspect {
+		return local, nil
+	}
+	local.Release()
+	return l.fetch(ctx, whenFull, files...)
+}
+
+func checkFooter(path string, size int64) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return pages.CheckFooter(file, size)
+}
+
+// fetch is Fetch for a reader that checks footers itself.
+func (l *Lake) fetch(ctx context.Context, whenFull filecache.WhenFull, files ...catalog.File) (LocalFiles, error) {
 	if !l.IsRemote() {
 		for _, file := range files {
 			if err := l.checkPath(ctx, file, l.store.Root()+file.Key); err != nil {
@@ -77,7 +109,7 @@ func (l *Lake) CheckLocal(ctx context.Context, file catalog.File) error {
 		return nil // its fetch will check it
 	}
 	l.cache.Distrust(file.Key)
-	local, err := l.Fetch(ctx, filecache.Overflow, file)
+	local, err := l.fetch(ctx, filecache.Overflow, file)
 	if err == nil {
 		local.Release()
 	}
@@ -107,11 +139,12 @@ func (o localObject) Close() error {
 	return o.File.Close()
 }
 
-func (l *Lake) openWhole(ctx context.Context, file catalog.File) (blob.Object, error) {
-	if !l.IsRemote() {
+// openFile fetches a remote file whole, unless it is to be read in the bucket.
+func (l *Lake) openFile(ctx context.Context, file catalog.File, inBucket bool) (blob.Object, error) {
+	if inBucket || !l.IsRemote() {
 		return l.store.Open(ctx, file.Key)
 	}
-	local, err := l.Fetch(ctx, filecache.Overflow, file)
+	local, err := l.fetch(ctx, filecache.Overflow, file)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (l *Lake) ReadFile(ctx context.Context, file catalog.File, with ReadOptions
 	}
 	check := l.CheckLocal
 	if inBucket {
-		check = l.CheckFile
+		check = l.checkInBucket
 	}
 	damage := check(ctx, file)
 	if _, isUnreadable := errors.AsType[*UnreadableFileError](damage); isUnreadable {
@@ -51,18 +51,13 @@ func (l *Lake) ReadFile(ctx context.Context, file catalog.File, with ReadOptions
 	return err
 }
 
-func (l *Lake) readFile(ctx context.Context, file catalog.File, inBucket bool, with ReadOptions, read func(*pages.File) error) (err error) {
-	var object blob.Object
-	if inBucket {
-		object, err = l.store.Open(ctx, file.Key)
-	} else {
-		object, err = l.openWhole(ctx, file)
-	}
+func (l *Lake) readFile(ctx context.Context, file catalog.File, inBucket bool, with ReadOptions, read func(*pages.File) error) error {
+	object, err := l.openFile(ctx, file, inBucket)
 	if err != nil {
 		return err
 	}
 	defer object.Close()
-	source := &blockChecker{ctx: ctx, lake: l, file: file, from: object}
+	source := &blockChecker{ctx: ctx, lake: l, file: file, inBucket: inBucket, from: object}
 	var opened *pages.File
 	if with.Cache == nil {
 		opened, err = pages.Open(source, file.Size)

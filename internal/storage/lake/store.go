@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/cache"
 	"github.com/tarnhq/tarn/internal/base/vfs"
 	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/filecache"
@@ -42,6 +43,7 @@ func (l *Lake) openStore(options Options) (err error) {
 	}
 	l.store = bucket
 	l.remote = bucket
+	l.mismatches = cache.New[string, time.Time](cache.Options{Share: mismatchesShare})
 	limit := options.Storage.CacheBytes
 	if limit == 0 {
 		free, _, err := l.directory.Space()

@@ -19,10 +19,12 @@ import (
 
 const (
 	// recheckAge is the age of a mark at which a use of its file has that hashed again, in the background.
-	// It bounds how long rot goes unseen, at the price of reading each file that is in use this often.
+	// So a file that is in use is read this often, and nobody waits for that.
 	recheckAge = 24 * time.Hour
-	// damageAge is how long a file that has not changed is taken to be damaged still. The fault may have been in the reading.
-	damageAge = time.Minute
+	// maxAge is the age at which a mark no longer holds. It bounds how long rot goes unseen.
+	maxAge = 2 * recheckAge
+	// DamageAge is how long a file that has not changed is taken to be damaged still. The fault may have been in the reading.
+	DamageAge = time.Minute
 	// saveInterval bounds the marks that a crash loses, whose files are then hashed again.
 	saveInterval = 5 * time.Minute
 	// maxRechecks may wait at once. Another is asked for again at its next use.
@@ -122,6 +124,15 @@ func (f *Files) Check(ctx context.Context, path string, size int64, checksum uin
 	}
 }
 
+// IsDamaged reports that Check has lately found a file, as it is now, not to match its checksum. It reads nothing.
+func (f *Files) IsDamaged(path string) bool {
+	now, err := identify(path)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m := f.marks[path]
+	return err == nil && m.isDamaged && m.Identity == now && time.Since(m.At).Abs() < DamageAge
+}
+
 // recall gives Check's answer, if a mark holds.
 func (f *Files) recall(path string, now identity, checksum uint64) (known bool, err error) {
 	f.mu.Lock()
@@ -132,7 +143,10 @@ func (f *Files) recall(path string, now identity, checksum uint64) (known bool, 
 	}
 	age := time.Since(m.At).Abs() // the clock may have been set back
 	if m.isDamaged {
-		return age < damageAge, ErrMismatch
+		return age < DamageAge, ErrMismatch
+	}
+	if age > maxAge {
+		return false, nil
 	}
 	if age > recheckAge && !m.awaitsRecheck {
 		select {

@@ -129,3 +129,9 @@ func TestTheMarkOfADeletedFileIsDropped(t *testing.T) {
 	r.restart()
 	require.Empty(t, r.marks)
 }
+
+func TestAFileWhoseMarkIsVeryOldIsHashedBeforeItsUse(t *testing.T) {
+	r := newRig(t)
+	r.rot(maxAge + time.Minute)
+	require.ErrorIs(t, r.check(), ErrMismatch)
+}
