@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -65,6 +67,8 @@ type part struct {
 	files     []catalog.NewFile
 	fileTimes []intervals.Set
 	slices    []catalog.NewSlice
+	// identities are by where their rows went, so that a quarantine forgets no more than it must.
+	identities map[catalog.Place][]rows.Identity
 }
 
 func newFlush(requests []*request, inlineRows int) *flush {
@@ -92,11 +96,11 @@ func (f *flush) attempt(ctx context.Context, l flushTarget, h *history) error {
 }
 
 func (f *flush) attemptOnce(ctx context.Context, l flushTarget, h *history) error {
-	knownUpTo, err := h.catchUp(ctx)
-	if err != nil {
-		return err
+	find := h.find
+	if f.isLate() {
+		find = h.findAtAnyAge
 	}
-	known, err := f.findKnown(h)
+	known, knownUpTo, err := find(ctx, f.fresh...)
 	if err != nil {
 		return err
 	}
@@ -119,7 +123,7 @@ func (f *flush) attemptOnce(ctx context.Context, l flushTarget, h *history) erro
 		if f.trim {
 			change.TrimIdentities()
 		}
-		change.AddIdentities(f.covers.Writer, identities)
+		change.AddIdentities(f.covers.Writer, f.identitiesByPlace())
 		return nil
 	})
 	switch {
@@ -137,17 +141,9 @@ func (f *flush) attemptOnce(ctx context.Context, l flushTarget, h *history) erro
 	return err
 }
 
-func (f *flush) findKnown(h *history) (known []*request, err error) {
-	for _, r := range f.fresh {
-		found, err := h.has(r)
-		if err != nil {
-			return nil, err
-		}
-		if found {
-			known = append(known, r)
-		}
-	}
-	return known, nil
+// isLate reports that its requests may have been committed elsewhere before the window that the history covers.
+func (f *flush) isLate() bool {
+	return f.replay || time.Since(time.UnixMicro(f.requests[0].arrival())) > catalog.RetryWindow/2
 }
 
 // drop leaves repeats out of the snapshot, which still covers their sequences.
@@ -169,6 +165,14 @@ func (f *flush) identities() []rows.Identity {
 		}
 	}
 	return identities
+}
+
+func (f *flush) identitiesByPlace() map[catalog.Place][]rows.Identity {
+	all := map[catalog.Place][]rows.Identity{}
+	for _, p := range f.encoded {
+		maps.Copy(all, p.identities)
+	}
+	return all
 }
 
 // anyCommittedAfter reads what other writers have committed since the history caught up, which is about one flush ago.
@@ -271,9 +275,15 @@ func (p *part) encode(ctx context.Context, l flushTarget, inlineRows int) error 
 	batch := borrowBatch(table.Schema)
 	defer returnBatch(batch)
 	extent := datafile.Extent{FirstArrival: math.MaxInt64, Ranges: []datafile.Range{p.covers}}
+	p.identities = map[catalog.Place][]rows.Identity{}
 	for _, r := range p.requests {
 		if err := r.addTo(batch); err != nil {
 			return err
+		}
+		if r.identified() {
+			place := catalog.Place{Table: table.ID, First: p.covers.First, Last: p.covers.Last}
+			place.FirstDay, place.LastDay = daysOfLast(batch, r.rows)
+			p.identities[place] = append(p.identities[place], r.identity)
 		}
 		extent.FirstArrival = min(extent.FirstArrival, r.arrival())
 		extent.LastArrival = max(extent.LastArrival, r.arrival())
@@ -293,6 +303,18 @@ func (p *part) encode(ctx context.Context, l flushTarget, inlineRows int) error 
 		p.fileTimes = append(p.fileTimes, times)
 	}
 	return nil
+}
+
+// daysOfLast bounds the days of a batch's last rows.
+func daysOfLast(batch *rows.Batch, count int) (first, last rows.Day) {
+	times := batch.Vector(batch.Table.Time)
+	earliest, latest := int64(math.MaxInt64), int64(math.MinInt64)
+	for row := int32(batch.Len - count); row < int32(batch.Len); row++ {
+		at := times.Word(times.Ref(row))
+		earliest = min(earliest, at)
+		latest = max(latest, at)
+	}
+	return rows.DayOf(earliest), rows.DayOf(latest)
 }
 
 func isSmall(day rows.Selection, inlineRows int) bool {

@@ -32,6 +32,8 @@ type flusher struct {
 	doubt     *doubt
 	// cuts counts the flushes that were begun.
 	cuts int
+	// logRenewed is when the catalog last heard that this writer has a log.
+	logRenewed time.Time
 
 	// Guarded by the Writer's mu.
 	lastStart time.Time
@@ -87,6 +89,7 @@ func (w *Writer) Flush(ctx context.Context) error {
 	defer w.flusher.running.Unlock()
 	// Once begun, a flush is everyone's, so one caller's leaving must not end it.
 	ctx = context.WithoutCancel(ctx)
+	w.renewLog(ctx)
 	if w.flusher.failed != nil {
 		if err := w.run(ctx, w.flusher.failed); err != nil {
 			return err

@@ -14,7 +14,8 @@ import (
 )
 
 // history is this process's copy of the identities in the catalog: the requests that any writer has committed lately.
-// It may be behind the catalog, so only a commit can be sure that a request is new. It is safe for concurrent use.
+// It may be behind the catalog, so only a commit can be sure that a request is new, and only find that one is stored.
+// It is safe for concurrent use.
 type history struct {
 	lake   Lake
 	logger *zap.Logger
@@ -26,7 +27,7 @@ type history struct {
 	// own is the last pack that this process committed, which the set has already.
 	own atomic.Pointer[packName]
 
-	// turn is a lock that a caller can give up waiting for. It is held for a whole catchUp, and guards the rest.
+	// turn is a lock that a caller can give up waiting for. It is held for a whole find, and guards the rest.
 	turn chan struct{}
 	// last is the last pack that was read.
 	last packName
@@ -48,40 +49,91 @@ func newHistory(l Lake, logger *zap.Logger) *history {
 	return h
 }
 
-// catchUp learns all that was committed before the call, and returns the snapshot of the last pack. Callers that wait together share one reading.
-func (h *history) catchUp(ctx context.Context) (snapshot int64, err error) {
+// find learns all that was committed before the call, and returns those of the requests that are among it, and the snapshot
+// of the last pack. Callers that wait together share one reading.
+func (h *history) find(ctx context.Context, requests ...*request) (known []*request, snapshot int64, err error) {
 	called := time.Now()
 	select {
 	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
+		defer func() { <-h.turn }() // until then nobody can clear the set
 	case <-ctx.Done():
-		return 0, ctx.Err()
+		return nil, 0, ctx.Err()
 	}
-	if h.caughtUp.After(called) {
-		return h.last.snapshot, nil
+	if !h.caughtUp.After(called) {
+		if err := h.catchUp(ctx); err != nil {
+			return nil, 0, fmt.Errorf("reading the identities of recent requests: %w", err)
+		}
 	}
+	for _, r := range requests {
+		found, err := h.has(r)
+		if err != nil {
+			return nil, 0, err
+		}
+		if found {
+			known = append(known, r)
+		}
+	}
+	return known, h.last.snapshot, nil
+}
+
+// findAtAnyAge is find for requests that have waited so long that the set may have forgotten their repeats.
+// It reads all the packs, among them those that the catalog has kept for an open log.
+func (h *history) findAtAnyAge(ctx context.Context, requests ...*request) (known []*request, snapshot int64, err error) {
+	if _, _, err := h.find(ctx); err != nil { // the commit that follows would hide the loss of this writer's last
+		return nil, 0, err
+	}
+	stored := make(map[rows.Identity]bool, len(requests))
+	for _, r := range requests {
+		stored[r.identity] = false
+	}
+	err = h.lake.EachIdentityPack(ctx, 0, func(pack catalog.IdentityPack) {
+		snapshot = pack.Snapshot
+		for _, id := range pack.Identities {
+			if _, isWanted := stored[id]; isWanted {
+				stored[id] = true
+			}
+		}
+	})
+	if err != nil {
+		return nil, 0, fmt.Errorf("reading the identities of earlier requests: %w", err)
+	}
+	for _, r := range requests {
+		if stored[r.identity] {
+			known = append(known, r)
+		}
+	}
+	return known, snapshot, nil
+}
+
+func (h *history) catchUp(ctx context.Context) error {
 	began := time.Now()
 	continuous, err := h.readOn(ctx)
 	if err == nil && !continuous {
-		// Either the last pack was trimmed, and all before it are past the window too, or the catalog has gone back,
-		// as after a failover. Requests that it has lost must be stored when they come again.
-		h.set.clear()
-		h.last = packName{}
-		h.own.Store(&packName{})
+		// Either the last pack was trimmed, and all before it are past the window too, or the catalog has lost
+		// requests, in a failover or a quarantine. Those must be stored when they come again.
+		h.startOver()
 		_, err = h.readOn(ctx)
 	}
-	if err != nil {
-		return 0, fmt.Errorf("reading the identities of recent requests: %w", err)
+	if err == nil {
+		h.caughtUp = began
 	}
-	h.caughtUp = began
-	return h.last.snapshot, nil
+	return err
 }
 
-// readOn learns the packs after the last one. It reports whether the catalog still has that, and this process's own.
+func (h *history) startOver() {
+	h.set.clear()
+	h.last = packName{}
+	h.own.Store(&packName{})
+	h.caughtUp = time.Time{}
+}
+
+// readOn learns the packs after the last one. It reports whether the catalog still has that, and this process's own,
+// and has revoked nothing.
 func (h *history) readOn(ctx context.Context) (continuous bool, err error) {
 	own := *h.own.Load()
 	foundOwn := own.snapshot <= h.last.snapshot
 	foundLast := h.last == packName{}
+	revoked := false
 	err = h.lake.EachIdentityPack(ctx, h.last.snapshot, func(pack catalog.IdentityPack) {
 		name := packName{pack.Snapshot, pack.Writer}
 		switch {
@@ -90,13 +142,18 @@ func (h *history) readOn(ctx context.Context) (continuous bool, err error) {
 			return
 		case name == own:
 			foundOwn = true
-		default:
+		case pack.Revokes():
+			revoked = true
+		case pack.Age <= catalog.RetryWindow:
 			h.add(pack.Identities, time.Now().Add(-pack.Age))
 			h.version.Add(1)
 		}
 		h.last = name
 	})
-	return foundLast && foundOwn, err
+	if err != nil && revoked { // the next reading would begin past the news
+		h.startOver()
+	}
+	return foundLast && foundOwn && !revoked, err
 }
 
 // addOwn takes what this process has just committed. The name comes first, so that a catchUp that clears the set clears that too.

@@ -28,6 +28,8 @@ type Lake interface {
 
 	// This writer among those of other nodes.
 	FirstIngestID() int64
+	RenewLog(ctx context.Context, writer string, backlog time.Duration) error
+	CloseLog(ctx context.Context, writer string) error
 	ReportFlushes(ask func() (upTo time.Time, interval time.Duration))
 }
 

@@ -104,5 +104,8 @@ func (w *Writer) retire(ctx context.Context, leftover *wal.Leftover) error {
 	if err != nil {
 		return err
 	}
+	if err := w.lake.CloseLog(ctx, leftover.Writer); err != nil {
+		return err
+	}
 	return leftover.Remove(w.lake.FS())
 }

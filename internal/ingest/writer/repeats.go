@@ -9,14 +9,14 @@ import (
 //
 //  1. Among this writer's open requests, from their Write to their commit. A repeat waits until the first is durable.
 //     If the first fails, the repeat takes its place.
-//  2. In the history, which has a request before it stops being open.
+//  2. In the history, which has a request before it stops being open. What is found there counts once the catalog has confirmed it.
 //  3. By its flush: in the history again, and then, inside the transaction, in what other writers have committed since.
 //
 // The first two spare the work and the quota. The third decides, and it alone finds a request that another writer
 // took at about the same time, or that lies in an earlier writer's log. Such a repeat is made durable like any request, and then dropped.
 
-// refusalCatchUp bounds how long a refusal waits to hear whether another writer has the request.
-const refusalCatchUp = time.Second
+// catchUpTimeout bounds how long a sender waits to hear from the catalog whether its request is stored.
+const catchUpTimeout = time.Second
 
 // awaitFirst reports a repeat of one of this writer's open requests, once that is durable. Otherwise it makes the request
 // an open one, and the caller must see that it is closed.
@@ -58,17 +58,25 @@ func (w *Writer) openOrFollow(r *request) <-chan error {
 	return outcome
 }
 
+// isStored does not take the history's word for a repeat, since a failover or a quarantine may have lost the first.
+// If the catalog cannot be asked, the request goes on as a new one, and its flush decides.
+func (w *Writer) isStored(ctx context.Context, r *request) (bool, error) {
+	found, err := w.history.has(r)
+	return found && w.isInCatalog(ctx, r), err
+}
+
 // storedElsewhere asks the catalog about a request that is about to be refused.
 // If it cannot, the refusal stands, which does no harm: the sender tries again.
 func (w *Writer) storedElsewhere(ctx context.Context, r *request) bool {
-	if !r.identified() || !w.lake.IsShared() {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, refusalCatchUp)
+	return r.identified() && w.lake.IsShared() && w.isInCatalog(ctx, r)
+}
+
+// isInCatalog is false if it cannot tell.
+func (w *Writer) isInCatalog(ctx context.Context, r *request) bool {
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	_, _ = w.history.catchUp(ctx)
-	found, _ := w.history.has(r)
-	return found
+	known, _, _ := w.history.find(ctx, r)
+	return len(known) > 0
 }
 
 func (w *Writer) close(r *request, failure error) {

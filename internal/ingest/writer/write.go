@@ -78,7 +78,7 @@ func (w *Writer) store(ctx context.Context, r *request, payload Payload, repairs
 
 // charge charges a request, unless the lake has it. No quota refuses a repeat.
 func (w *Writer) charge(ctx context.Context, r *request, payload Payload) (repeat bool, err error) {
-	repeat, err = w.history.has(r)
+	repeat, err = w.isStored(ctx, r)
 	if err != nil {
 		w.metrics.refusals.Add(1, refusalReason(err))
 		return false, refuseForStorage(err)

@@ -95,7 +95,7 @@ func Open(ctx context.Context, l Lake, options Options) (*Writer, error) {
 		return nil, err
 	}
 	w.history = newHistory(l, w.logger)
-	_, _ = w.history.catchUp(ctx) // every flush does so too, and reports a failure
+	_, _, _ = w.history.find(ctx) // every flush does so too, and reports a failure
 	if l.IsShared() {
 		w.lastIngestID = 0 // the ids so far are of other slots
 	}
@@ -111,6 +111,16 @@ func (w *Writer) Senders() *senders.Registry { return w.senders }
 
 // Configure sets the settings, before the first Write. Exporters that share a lake must agree on them.
 func (w *Writer) Configure(settings Settings) error {
+	if err := w.adopt(settings); err != nil {
+		return err
+	}
+	w.flusher.running.Lock()
+	defer w.flusher.running.Unlock()
+	w.renewLog(context.Background())
+	return nil
+}
+
+func (w *Writer) adopt(settings Settings) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.configured && settings != w.settings {
@@ -202,6 +212,8 @@ func (w *Writer) Close(ctx context.Context) error {
 	err := w.Flush(ctx)
 	if err != nil {
 		err = fmt.Errorf("the last flush failed, so acknowledged rows stay in the write-ahead log until the next start: %w", err)
+	} else {
+		w.closeLog(ctx)
 	}
 	for _, r := range w.pending {
 		w.close(r, refuse(errs.TryAgain, retryAfter, errStopping))

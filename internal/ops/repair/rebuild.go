@@ -14,6 +14,7 @@ import (
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/layout"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 // Rebuilding is what a rebuild recovered, or would in a dry run.
@@ -66,6 +67,8 @@ type rebuilder struct {
 	listed map[string]catalog.File
 	// packs are the old catalog's identities.
 	packs []catalog.IdentityPack
+	// identities are those that the new catalog gets.
+	identities map[rows.Identity]bool
 	// census is what the old catalog held, and kept is how many of those rows the new one gets.
 	census catalog.Census
 	kept   map[partition]int64
@@ -91,6 +94,7 @@ func RebuildCatalog(ctx context.Context, l BareLake, options RebuildOptions) (Re
 		claims:     map[partition][]claim{},
 		taken:      map[partition]datafile.Cover{},
 		recovered:  lake.Recovered{Logged: map[string]uint64{}},
+		identities: map[rows.Identity]bool{},
 		sidecars:   map[string][]byte{},
 	}
 	err := r.run(ctx, options.AcceptLoss)
@@ -158,9 +162,7 @@ func (r *rebuilder) plan(ctx context.Context, rebuild *lake.CatalogRebuild) erro
 		return err
 	}
 	r.findLosses()
-	if len(r.Losses) > 0 {
-		r.recovered.Identities = nil // as in salvageIdentities
-	}
+	r.keepIdentities()
 	return nil
 }
 

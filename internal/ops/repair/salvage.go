@@ -57,8 +57,12 @@ func (r *rebuilder) salvageLog() error {
 			return err
 		}
 		for _, damage := range contents.Damage {
-			r.Unrecoverable = append(r.Unrecoverable, damage.Error()+"; their rows are lost unless they had reached Parquet")
 			logged[log.Writer] = max(logged[log.Writer], damage.Last)
+			// What is committed may have been trimmed, and after a loss of power the log's mark need not say so.
+			damage.First = max(damage.First, r.census.Committed[log.Writer]+1)
+			if damage.First <= damage.Last {
+				r.Unrecoverable = append(r.Unrecoverable, damage.Error()+"; their rows are lost unless they had reached Parquet")
+			}
 		}
 		for _, record := range contents.Records {
 			request, err := writer.ParseLogged(record.Payload)

@@ -17,7 +17,7 @@ import (
 const refusal = "'only Tarn may change this lake; attach it with READ_ONLY'"
 
 // unguardedTables are the mark itself, and those that nodes renew outside any transaction.
-var unguardedTables = []string{"tarn_writing", "tarn_node", "tarn_lease"}
+var unguardedTables = []string{"tarn_writing", "tarn_node", "tarn_lease", "tarn_open_log"}
 
 func (tx *Tx) openGuard() {
 	if !tx.shared {

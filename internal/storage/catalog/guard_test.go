@@ -28,7 +28,7 @@ func (f *fixture) requireEveryTableGuarded() {
 	require.NoError(f, f.other.QueryRow(list).Scan(&names))
 	require.Contains(f, names, f.inlinedTable())
 	for name := range strings.SplitSeq(names, ",") {
-		if slices.Contains([]string{"tarn_writing", "tarn_node", "tarn_lease"}, name) {
+		if slices.Contains([]string{"tarn_writing", "tarn_node", "tarn_lease", "tarn_open_log"}, name) {
 			continue
 		}
 		_, err := f.other.Exec("INSERT INTO " + name + " DEFAULT VALUES")

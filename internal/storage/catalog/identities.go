@@ -3,9 +3,11 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
@@ -14,10 +16,12 @@ const RetryWindow = 30 * time.Minute
 
 const (
 	// A flush has one row for all its requests, so their number costs the gate next to nothing.
-	identityColumns = "snapshot_id! writer_id:text committed identities:bytes"
+	identityColumns = "snapshot_id! writer_id:text committed places:text identities:bytes"
 	identitySize    = len(rows.Identity{})
 	// packsPerTrim bounds how long a trim holds the gate.
 	packsPerTrim = 128
+	// quarantineWriter is the writer of the empty pack that says that earlier ones have lost identities.
+	quarantineWriter = "quarantine"
 )
 
 // IdentityPack is the identities of the requests that one flush committed.
@@ -29,6 +33,25 @@ type IdentityPack struct {
 	Identities []rows.Identity
 }
 
+// Revokes reports that identities were taken out of earlier packs, so whoever has read those must read them again.
+func (p IdentityPack) Revokes() bool { return p.Writer == quarantineWriter }
+
+// Place is where the rows of some of a flush's requests went. The zero value is anywhere.
+type Place struct {
+	Table int64 `json:"table_id"`
+	// First and Last are the range of sequences that their files and slices cover.
+	First    uint64   `json:"first"`
+	Last     uint64   `json:"last"`
+	FirstDay rows.Day `json:"first_day"`
+	LastDay  rows.Day `json:"last_day"`
+}
+
+// placeRun says where the next Count identities of a pack belong.
+type placeRun struct {
+	Place
+	Count int `json:"count"`
+}
+
 // unixSecondsSQL reads the catalog's own clock, so that those of the nodes need not agree.
 func unixSecondsSQL(shared bool) string {
 	if shared {
@@ -38,22 +61,91 @@ func unixSecondsSQL(shared bool) string {
 }
 
 // AddIdentities records that this snapshot holds the requests. It is for a change that adds rows, and at most once.
-func (c *Change) AddIdentities(writer string, identities []rows.Identity) {
-	if len(identities) == 0 {
-		return
+func (c *Change) AddIdentities(writer string, byPlace map[Place][]rows.Identity) {
+	var runs []placeRun
+	var packed []byte
+	for place, identities := range byPlace {
+		runs = append(runs, placeRun{place, len(identities)})
+		for _, id := range identities {
+			packed = append(packed, id[:]...)
+		}
 	}
-	packed := make([]byte, 0, len(identities)*identitySize)
-	for _, id := range identities {
-		packed = append(packed, id[:]...)
+	if len(packed) > 0 {
+		c.addPack(writer, runs, packed)
 	}
-	c.exec("INSERT INTO tarn_identity VALUES ($1, $2, "+unixSecondsSQL(c.shared)+" + 1, $3)", c.Snapshot, writer, packed)
 }
 
-// TrimIdentities removes some of the oldest packs, if they are past the RetryWindow.
-func (tx *Tx) TrimIdentities() {
-	tx.exec("DELETE FROM tarn_identity WHERE snapshot_id IN (SELECT snapshot_id FROM tarn_identity ORDER BY snapshot_id LIMIT $1) "+
-		"AND committed < "+unixSecondsSQL(tx.shared)+" - $2", packsPerTrim, int64(RetryWindow/time.Second))
+func (c *Change) addPack(writer string, runs []placeRun, packed []byte) {
+	c.exec("INSERT INTO tarn_identity VALUES ($1, $2, "+unixSecondsSQL(c.shared)+" + 1, $3, $4)", c.Snapshot, writer, asJSON[[]placeRun]{&runs}, packed)
 }
+
+// placedPack is a pack without its identities.
+type placedPack struct {
+	snapshot int64
+	writer   string
+	runs     []placeRun
+}
+
+// forgetIdentities lets the requests that had rows in a lost file be stored again. It is called at most once in a change.
+func (c *Change) forgetIdentities(table Table, file File) error {
+	cover := datafile.CoverOf(file.Ranges)
+	day := rows.DayOf(file.MinTime)
+	packs := collectInTx(c.Tx, func(p *placedPack) []any { return []any{&p.snapshot, &p.writer, asJSON[[]placeRun]{&p.runs}} },
+		"SELECT snapshot_id, writer_id, places FROM tarn_identity")
+	forgot := false
+	for _, pack := range packs {
+		isLost := func(run placeRun) bool {
+			requests := []datafile.Range{{Writer: pack.writer, First: run.First, Last: run.Last}}
+			return run.Place == Place{} || run.Table == table.ID && run.FirstDay <= day && day <= run.LastDay && cover.Overlaps(requests)
+		}
+		if !slices.ContainsFunc(pack.runs, isLost) {
+			continue
+		}
+		if err := c.removeRuns(pack, isLost); err != nil {
+			return err
+		}
+		forgot = true
+	}
+	if forgot {
+		c.addPack(quarantineWriter, []placeRun{}, []byte{})
+	}
+	return nil
+}
+
+func (c *Change) removeRuns(pack placedPack, isLost func(placeRun) bool) error {
+	var rest []byte
+	c.get("SELECT identities FROM tarn_identity WHERE snapshot_id = $1", []any{pack.snapshot}, &rest)
+	keptRuns := []placeRun{}
+	kept := []byte{}
+	for _, run := range pack.runs {
+		size := run.Count * identitySize
+		if size < 0 || size > len(rest) {
+			return cutShort(pack.snapshot)
+		}
+		if !isLost(run) {
+			keptRuns = append(keptRuns, run)
+			kept = append(kept, rest[:size]...)
+		}
+		rest = rest[size:]
+	}
+	c.exec("UPDATE tarn_identity SET places = $1, identities = $2 WHERE snapshot_id = $3", asJSON[[]placeRun]{&keptRuns}, kept, pack.snapshot)
+	return nil
+}
+
+func cutShort(snapshot int64) error {
+	return errs.Damaged.Errorf("the catalog's identities of snapshot %d are cut short", snapshot)
+}
+
+// TrimIdentities removes some of the oldest packs, if they are past the RetryWindow and no open log needs them.
+func (tx *Tx) TrimIdentities() {
+	tx.abandonLogs()
+	const unneeded = "SELECT snapshot_id FROM tarn_identity WHERE NOT EXISTS " +
+		"(SELECT 1 FROM tarn_open_log WHERE committed BETWEEN needs_from AND needs_until) ORDER BY snapshot_id LIMIT $1"
+	tx.exec("DELETE FROM tarn_identity WHERE snapshot_id IN ("+unneeded+") AND committed < "+unixSecondsSQL(tx.shared)+" - $2",
+		packsPerTrim, wholeSeconds(RetryWindow))
+}
+
+func wholeSeconds(d time.Duration) int64 { return int64(d / time.Second) }
 
 // EachIdentityPack visits the packs from a snapshot on, oldest first.
 func (c *Catalog) EachIdentityPack(ctx context.Context, from int64, visit func(IdentityPack)) error {
@@ -93,7 +185,7 @@ func scanIdentityPack(result *sql.Rows) (pack IdentityPack, err error) {
 		return pack, err
 	}
 	if len(packed)%identitySize != 0 {
-		return pack, errs.Damaged.Errorf("the catalog's identities of snapshot %d are cut short", pack.Snapshot)
+		return pack, cutShort(pack.Snapshot)
 	}
 	pack.Age = time.Duration(max(seconds, 0)) * time.Second
 	pack.Identities = make([]rows.Identity, len(packed)/identitySize)

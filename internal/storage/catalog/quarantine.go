@@ -34,7 +34,7 @@ func (c *Catalog) Quarantined(ctx context.Context) (all Quarantined, err error) 
 	return all, err
 }
 
-// Quarantine drops a file, and lists it.
+// Quarantine drops a file, lists it, and forgets the identities of its requests.
 func (c *Change) Quarantine(table Table, file File) error {
 	all := Quarantined{}
 	c.get(`SELECT "value" FROM tarn_metadata WHERE "key" = $1 AND "value" <> ''`, []any{quarantinedKey}, asJSON[Quarantined]{&all})
@@ -44,5 +44,8 @@ func (c *Change) Quarantine(table Table, file File) error {
 		return err
 	}
 	c.Set(quarantinedKey, string(text))
+	if err := c.forgetIdentities(table, file); err != nil {
+		return err
+	}
 	return c.Drop(Parts{Table: table, Files: []File{file}})
 }

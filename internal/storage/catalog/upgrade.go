@@ -19,6 +19,7 @@ var upgrades = [...]upgrade{
 		tables: [][2]string{
 			{"tarn_foreign_change", "table_id! what:text"},
 			{"tarn_identity", identityColumns},
+			{"tarn_open_log", openLogColumns},
 		},
 		columns: [][2]string{},
 		indexes: []string{},

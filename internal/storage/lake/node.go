@@ -172,6 +172,16 @@ func (l *Lake) ReportFlushes(ask func() (upTo time.Time, interval time.Duration)
 	}
 }
 
+// RenewLog has a shared catalog keep the identities that a replay of a writer's log would need. See catalog.Catalog.RenewLog.
+func (l *Lake) RenewLog(ctx context.Context, writer string, backlog time.Duration) error {
+	return l.catalog.RenewLog(ctx, writer, backlog)
+}
+
+// CloseLog ends that.
+func (l *Lake) CloseLog(ctx context.Context, writer string) error {
+	return l.catalog.CloseLog(ctx, writer)
+}
+
 // FlushedUpTo lowers this process's own figure to that of the slowest other writer.
 func (l *Lake) FlushedUpTo(ctx context.Context, own time.Time) (time.Time, error) {
 	nodes, err := l.catalog.Nodes(ctx)

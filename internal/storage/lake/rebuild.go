@@ -263,7 +263,7 @@ func (contents Recovered) addTo(c *catalog.Change) error {
 		c.Set(key, value)
 	}
 	if len(contents.Files) > 0 { // or else there is no snapshot
-		c.AddIdentities("rebuild", contents.Identities)
+		c.AddIdentities("rebuild", map[catalog.Place][]rows.Identity{{}: contents.Identities})
 	}
 	committed := map[string]uint64{}
 	maps.Copy(committed, contents.Logged)

@@ -13,7 +13,9 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/ingest/quota"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
+	"github.com/tarnhq/tarn/internal/ops/repair"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/table/schema"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
 	"github.com/tarnhq/tarn/internal/testkit/servicetest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
@@ -113,7 +115,55 @@ func checkRetryAfterALostPack(c cluster) {
 	l.Add(identified("kept", 1))
 	lost := l.Add(identified("lost", 1))
 	c.do(fmt.Sprint("SET LOCAL tarn.writing = 'on'; DELETE FROM tarn_identity WHERE snapshot_id = ", lost)) // as a failover loses the last commit
+	l.Add(identified("lost", 1))
+	require.Equal(c, map[string]int{"kept": 1, "lost": 2}, counts(l), "no commit has told the writer")
 	l.Add(identified("next", 1))
 	l.Add(identified("kept", 1), identified("lost", 1), identified("next", 1))
 	require.Equal(c, map[string]int{"kept": 1, "lost": 2, "next": 1}, counts(l))
+}
+
+func checkLateReplay(c cluster) {
+	a, b := laketest.Open(c.T, c.options()), laketest.Open(c.T, c.options())
+	require.NoError(c, a.Write(identified("retried", 30)))
+	require.NoError(c, a.Write(identified("only logged", 30)))
+	dead := c.options()
+	require.NoError(c, os.CopyFS(dead.Lake.Directory, os.DirFS(string(a.Directory()))))
+	retried := b.Add(identified("retried", 30))
+	require.NoError(c, b.Close())
+	require.Equal(c, "1", c.ask("SELECT count(*) FROM tarn_open_log"), "a writer that stops closes its log")
+
+	c.do(`SET LOCAL tarn.writing = 'on'; UPDATE tarn_identity SET committed = committed - 86400;
+		UPDATE tarn_open_log SET needs_from = needs_from - 86400, needs_until = needs_until - 86400`)
+	trimAndLook := func(name string) (isKept bool) {
+		laketest.Open(c.T, c.options()).Add(identified(name, 1)) // a writer's first flush trims
+		return c.ask(fmt.Sprint("SELECT count(*) FROM tarn_identity WHERE snapshot_id = ", retried)) == "1"
+	}
+	require.True(c, trimAndLook("meanwhile"))
+	back := laketest.Open(c.T, dead)
+	require.Equal(c, map[string]int{"retried": 30, "only logged": 30, "meanwhile": 1}, counts(back))
+	require.False(c, trimAndLook("afterwards"))
+}
+
+func checkAbandonedLogs(c cluster) {
+	l := laketest.Open(c.T, c.options())
+	c.do("INSERT INTO tarn_open_log SELECT 'dead ' || n, 0, extract(epoch FROM now()) - n * 3600 FROM generate_series(1, 40) n")
+	l.Add(identified("a", 1))
+	require.Equal(c, "32", c.ask("SELECT count(*) FROM tarn_open_log WHERE needs_from = 0"))
+	c.do("UPDATE tarn_open_log SET needs_until = needs_until - 7 * 86400 WHERE needs_from = 0")
+	laketest.Open(c.T, c.options()).Add(identified("b", 1))
+	require.Equal(c, "0", c.ask("SELECT count(*) FROM tarn_open_log WHERE needs_from = 0"))
+}
+
+func checkResendAfterAQuarantine(c cluster) {
+	a, b := laketest.Open(c.T, c.options()), laketest.Open(c.T, c.options())
+	a.Add(identified("lost", 30))
+	files, _ := a.Live(schema.Logs.Table)
+	b.Add(identified("kept", 30))
+	require.NoError(c, a.Store().Delete(c.Context(), files[0].Key))
+	_, err := repair.Quarantine(c.Context(), a.Lake, false)
+	require.NoError(c, err)
+	for _, l := range []*laketest.Lake{b, a} {
+		l.Add(identified("lost", 30), identified("kept", 30))
+		require.Equal(c, map[string]int{"lost": 30, "kept": 30}, counts(l))
+	}
 }

@@ -70,7 +70,9 @@ func runSharedSuite(t *testing.T, postgres *servicetest.Postgres, s3 *servicetes
 		"an outage of the catalog stops a rebuild": checkRebuildThroughCatalogOutage,
 		"a retry at another writer is stored once": checkRetriesAtOtherWriters, "a retry overtakes a flush": checkOvertakenFlush,
 		"a retry races at four writers": checkRacingRetries, "a retry is stored if the catalog has lost the first": checkRetryAfterALostPack,
-		"the sweep ends abandoned uploads": checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
+		"a retry is stored once though its first writer is back a day later": checkLateReplay, "a retry is not awaited for ever": checkAbandonedLogs,
+		"a retry is stored if the first is in quarantine": checkResendAfterAQuarantine,
+		"the sweep ends abandoned uploads":                checkAbandonedUploads, "the server's time zone does not matter": checkServerTimeZone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			url := postgres.Fresh()
