@@ -129,12 +129,15 @@ func openZstd(c *Claim, compressed []byte, limit int64) error {
 		}
 		room = max(int64(header.FrameContentSize), firstRead)
 	}
+	// With a block to spare, running out shows in the output's length. The decoder has no one error for it.
+	// It may also have copied the output by then.
+	const spare, copies = block + 64, 3
+	// A guess that is past the budget must not refuse a body that fits.
+	affordable := max((c.limiter.maxBytes-int64(len(compressed)))/copies-spare, 0)
 	for ; ; room *= 2 {
-		room = min(room, limit)
-		// With a block to spare, running out shows in the output's length. The decoder has no one error for it.
-		// It may also have copied the output by then.
-		size := int(room) + block + 64
-		if err := c.Reserve(int64(len(compressed) + 3*size)); err != nil {
+		room = min(room, limit, affordable)
+		size := int(room) + spare
+		if err := c.Reserve(int64(len(compressed) + copies*size)); err != nil {
 			return err
 		}
 		recycle(c.body)
@@ -146,6 +149,8 @@ func openZstd(c *Claim, compressed []byte, limit int64) error {
 			return err
 		case room == limit:
 			return c.pastLimit(limit)
+		case room == affordable:
+			return c.limiter.pastBudget()
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/mem"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
@@ -127,4 +128,52 @@ func TestAMessageOverGRPCWaitsForTheBudget(t *testing.T) {
 		require.NoError(t, opened.(io.Closer).Close())
 		require.Zero(t, l.used.Load())
 	})
+}
+
+func TestABodyThatHardlyShrinksIsNotRefusedForAGuess(t *testing.T) {
+	const budget = 32 << 20
+	content := make([]byte, budget/8)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	for name, c := range compressions {
+		claim, err := open(New(budget, time.Hour, nil), c.encoding, c.compress(content), 1<<30)
+		require.NoError(t, err, name)
+		require.True(t, bytes.Equal(content, claim.Body()), name)
+	}
+}
+
+// refusalOverGRPC takes a message through the compressor and the codec. gRPC would make an error of either final.
+func refusalOverGRPC(t *testing.T, l *Limiter, name string, compressed []byte) error {
+	opened, err := boundedCompressor{encoding.GetCompressor(name)}.Decompress(bytes.NewReader(compressed))
+	require.NoError(t, err)
+	content, err := io.ReadAll(opened)
+	require.NoError(t, err)
+	message := rawMessage{claim: l.NewClaim()}
+	defer message.claim.Release()
+	require.NoError(t, rawCodec{}.Unmarshal(mem.BufferSlice{mem.SliceBuffer(content)}, &message))
+	return message.refusal
+}
+
+func TestAMessageOverGRPCThatIsNotOpenedKeepsItsReason(t *testing.T) {
+	for name, c := range map[string]compression{"gzip": compressions["gzip"], "zstd": compressions["zstd with size"], "snappy": compressions["snappy frames"]} {
+		small, bomb := c.compress([]byte("span")), c.compress(make([]byte, 8<<20))
+		synctest.Test(t, func(t *testing.T) {
+			l := New(4<<20, time.Second, nil)
+			grpcLimiter.Store(l)
+			defer grpcLimiter.Store(nil)
+			require.Equal(t, errs.TooLarge, errs.KindOf(refusalOverGRPC(t, l, name, bomb)), name)
+			require.Equal(t, errs.BadInput, errs.KindOf(refusalOverGRPC(t, l, name, small[:len(small)-3])), name)
+			require.NoError(t, refusalOverGRPC(t, l, name, nil), name)
+			require.Zero(t, l.used.Load(), name)
+
+			require.NoError(t, l.NewClaim().Reserve(4<<20-1000))
+			began := time.Now()
+			require.ErrorIs(t, refusalOverGRPC(t, l, name, small), errBusy, name)
+			require.Equal(t, time.Second, time.Since(began), name)
+			require.Zero(t, l.waitingBytes.Load(), name)
+
+			l.waitingBytes.Store(1 << 20)
+			require.ErrorIs(t, refusalOverGRPC(t, l, name, small), errBusy, name)
+			require.Equal(t, time.Second, time.Since(began), "%s does not wait behind so much", name)
+		})
+	}
 }

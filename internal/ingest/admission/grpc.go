@@ -55,6 +55,12 @@ func (rawCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	message := into.(*rawMessage)
 	c := message.claim
 	size := data.Len()
+	if size <= len(tooLargeMessage) { // the longest of them
+		message.refusal = unopened[string(data.Materialize())]
+		if message.refusal != nil {
+			return nil
+		}
+	}
 	message.refusal = c.Reserve(2 * int64(size))
 	if message.refusal == nil {
 		c.body = withRoom(c.body[:0], size)[:size]

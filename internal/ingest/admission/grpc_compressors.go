@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	_ "go.opentelemetry.io/collector/config/configgrpc" // registers the compressors
 	"google.golang.org/grpc/encoding"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 var (
@@ -33,30 +36,49 @@ func BoundGRPCDecompression() {
 
 type boundedCompressor struct{ encoding.Compressor }
 
-// Decompress cannot have a sender try again, since gRPC makes any error here final. So when the budget is taken,
-// messages wait for it, one at a time. By the end of the timeout their calls have been cancelled, which senders retry.
+// gRPC makes any error of a compressor's a final Internal, on which a sender drops its data. So a message that was not
+// opened is replaced by one of these, which the codec turns back into an error. No protobuf starts with a zero,
+// so any other server finds them malformed.
+const (
+	busyMessage     = "\x00busy"
+	tooLargeMessage = "\x00too large"
+	corruptMessage  = "\x00corrupt"
+)
+
+var unopened = map[string]error{
+	busyMessage:     errBusy,
+	tooLargeMessage: errs.TooLarge.Errorf("the request is too large for intake.max_bytes once it is decompressed; send smaller batches"),
+	corruptMessage:  errs.BadInput.Errorf("the message is not compressed as its grpc-encoding says"),
+}
+
 func (b boundedCompressor) Decompress(from io.Reader) (io.Reader, error) {
 	l := grpcLimiter.Load()
 	if l == nil {
 		return b.Compressor.Decompress(from)
 	}
-	compressed, err := readAll(from) // gRPC's buffers are freed as this fills, and they were counted as arriving
+	compressed, err := readAll(from)
 	defer recycle(compressed)
 	if err != nil {
 		return nil, err
 	}
-	deadline := time.Now().Add(l.timeout)
 	claim := l.NewClaim()
 	err = claim.openMessage(b.Name(), compressed)
 	if errors.Is(err, errBusy) {
 		claim.Release()
-		l.waiter.Lock()
-		defer l.waiter.Unlock()
-		claim.waitUntil = deadline
-		err = claim.openMessage(b.Name(), compressed)
+		err = claim.openMessageInTurn(b.Name(), compressed)
 	}
-	// What there is of a message that is too large lets gRPC find that for itself, and give its usual status.
-	return &openedMessage{claim: claim, content: *bytes.NewReader(claim.body), failure: err}, nil
+	if err == nil {
+		return openedMessage{bytes.NewReader(claim.body), claim}, nil
+	}
+	claim.Release()
+	switch {
+	case errors.Is(err, errBusy):
+		return strings.NewReader(busyMessage), nil
+	case errs.KindOf(err) == errs.TooLarge:
+		return strings.NewReader(tooLargeMessage), nil
+	default:
+		return strings.NewReader(corruptMessage), nil
+	}
 }
 
 func readAll(from io.Reader) (all []byte, err error) {
@@ -74,26 +96,36 @@ func readAll(from io.Reader) (all []byte, err error) {
 
 // openMessage also pays for the copy that gRPC makes.
 func (c *Claim) openMessage(encoding string, compressed []byte) error {
+	if len(compressed) == 0 {
+		return nil
+	}
 	if err := openers[encoding](c, compressed, c.limiter.largestBody()); err != nil {
 		return err
 	}
 	return c.Reserve(2 * int64(len(c.body)))
 }
 
-type openedMessage struct {
-	claim   *Claim
-	content bytes.Reader
-	failure error
-}
-
-func (m *openedMessage) Read(into []byte) (int, error) {
-	if m.failure != nil && (m.content.Len() == 0 || m.claim.bytes == 0) {
-		return 0, m.failure
+// openMessageInTurn waits for room, for the sake of the process's other servers and clients, which cannot ask for a retry.
+// The messages that wait are outside the budget, so there is a bound on them.
+func (c *Claim) openMessageInTurn(encoding string, compressed []byte) error {
+	l := c.limiter
+	held := int64(len(compressed) + cap(compressed)) // by gRPC, and here
+	defer l.waitingBytes.Add(-held)
+	if l.waitingBytes.Add(held) > l.maxBytes/4 {
+		return errBusy
 	}
-	return m.content.Read(into)
+	c.waitUntil = time.Now().Add(l.timeout)
+	l.waiter.Lock()
+	defer l.waiter.Unlock()
+	return c.openMessage(encoding, compressed)
 }
 
-func (m *openedMessage) Close() error {
+type openedMessage struct {
+	*bytes.Reader
+	claim *Claim
+}
+
+func (m openedMessage) Close() error {
 	m.claim.Release()
 	return nil
 }

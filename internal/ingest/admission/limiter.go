@@ -34,6 +34,8 @@ type Limiter struct {
 	refusals *meter.Counter
 	// waiter is held by the one claim that may wait for room.
 	waiter sync.Mutex
+	// waitingBytes is what the compressed messages that want it hold.
+	waitingBytes atomic.Int64
 }
 
 // New lets requests hold maxBytes together, and gives each the timeout to arrive.
@@ -70,7 +72,7 @@ func (c *Claim) Reserve(bytes int64) error {
 	l := c.limiter
 	if bytes > l.maxBytes {
 		c.giveUp()
-		return l.tooLarge(errs.TooLarge.Errorf("the request would take more memory than intake.max_bytes, which is %s; send smaller batches", bytesize.Size(l.maxBytes)))
+		return l.pastBudget()
 	}
 	for c.bytes < bytes {
 		more := bytes - c.bytes
@@ -117,6 +119,10 @@ func (c *Claim) Release() {
 	c.body = nil
 }
 
+func (l *Limiter) pastBudget() error {
+	return l.tooLarge(errs.TooLarge.Errorf("the request would take more memory than intake.max_bytes, which is %s; send smaller batches", bytesize.Size(l.maxBytes)))
+}
+
 func (l *Limiter) tooLarge(err error) error {
 	l.refusals.Add(1, "too_large")
 	return err
@@ -124,5 +130,5 @@ func (l *Limiter) tooLarge(err error) error {
 
 func (l *Limiter) tooSlow() error {
 	l.refusals.Add(1, "too_slow")
-	return &errs.Error{Kind: errs.TryAgain, RetryAfter: retryAfter, Cause: fmt.Errorf("the request did not arrive within %s", l.timeout)}
+	return &errs.Error{Kind: errs.TryAgain, RetryAfter: retryAfter, Cause: fmt.Errorf("the request did not arrive within %s, or within the receiver's read_timeout", l.timeout)}
 }
