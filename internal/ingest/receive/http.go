@@ -62,6 +62,8 @@ type router struct {
 	limiter   *admission.Limiter
 	maxBody   int64
 	protocols map[string]httpProtocol
+	// readTimeout is the server's own, or zero.
+	readTimeout time.Duration
 }
 
 // HTTP returns a server with the Collector's settings, for the paths at which OTLP's signals arrive.
@@ -71,7 +73,7 @@ func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths
 	if config.MaxRequestBodySize <= 0 {
 		config.MaxRequestBodySize = defaultMaxBody
 	}
-	routes := &router{limiter: s.Limiter, maxBody: config.MaxRequestBodySize, protocols: map[string]httpProtocol{}}
+	routes := &router{limiter: s.Limiter, maxBody: config.MaxRequestBodySize, protocols: map[string]httpProtocol{}, readTimeout: config.ReadTimeout}
 	for signal, path := range paths {
 		routes.protocols[path] = otlpHTTP{s, signal}
 	}
@@ -122,8 +124,15 @@ func (ro *router) begin(registry *senders.Registry, r *http.Request) *senders.Re
 	return request
 }
 
+// limitReading gives the body the intake's time to arrive, unless read_timeout gives it less.
+func (ro *router) limitReading(w http.ResponseWriter) {
+	if ro.readTimeout <= 0 || ro.readTimeout > ro.limiter.Timeout() {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(ro.limiter.Timeout())) // without it, read_timeout is left
+	}
+}
+
 func (ro *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(ro.limiter.Timeout())) // without it, read_timeout is left
+	ro.limitReading(w)
 	if err := ro.serve(w, r); err != nil {
 		ro.refuse(w, r, err)
 	}
@@ -175,7 +184,7 @@ func (ro *router) refuseForCollector(w http.ResponseWriter, r *http.Request, mes
 	default:
 		err = refusal(senders.Unreadable, status, "%s", message)
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(ro.limiter.Timeout()))
+	ro.limitReading(w)
 	ro.refuse(w, r, err)
 }
 

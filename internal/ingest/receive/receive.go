@@ -94,14 +94,24 @@ type payload struct {
 	signal otlpdata.Signal
 	claim  *admission.Claim
 
-	built   bool
-	outcome otlpdecode.Outcome
+	// built is set once a writer has taken it, and decoded if that read it to its end.
+	built, decoded bool
+	outcome        otlpdecode.Outcome
+}
+
+// Records leaves out those that were rejected, once that is known.
+func (p *payload) Records() int {
+	if p.decoded {
+		return p.outcome.Records
+	}
+	return p.Request.Records()
 }
 
 func (p *payload) Build(builder *rows.Builder, arrival time.Time) (batch *rows.Batch, err error) {
 	p.built = true
 	builder.Begin(pdatarows.TableOf(p.signal), arrival)
 	p.outcome, err = p.Decode(builder, otlpdecode.Budget{Reserve: p.claim.Reserve})
+	p.decoded = err == nil
 	return builder.Finish(), err
 }
 
