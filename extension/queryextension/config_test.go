@@ -24,7 +24,7 @@ func TestEverySetting(t *testing.T) {
 	require.EqualValues(t, 500, config.MaxRows)
 	require.Equal(t, AssistantConfig{
 		Provider: "openai", Model: "local", APIKey: "secret", BaseURL: "https://model.test/v1",
-		Limits: assistant.Limits{MaxSteps: 4, MaxTokens: 20_000, MaxOutputTokens: 1000, Timeout: time.Minute},
+		Limits: assistant.Limits{MaxSteps: 4, MaxTokens: 20_000, MaxOutputTokens: 1000, Timeout: time.Minute, DailyTokens: 300_000},
 	}, config.Assistant)
 }
 

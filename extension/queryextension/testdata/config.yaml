@@ -16,6 +16,7 @@ query/all:
     max_steps: 4
     max_tokens: 20000
     max_output_tokens: 1000
+    daily_tokens: 300000
     timeout: 1m
 query/insecure:
   endpoint: 0.0.0.0:8080

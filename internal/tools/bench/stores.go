@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/tools/bench/question"
+	"github.com/tarnhq/tarn/internal/tools/bench/replay"
 	"github.com/tarnhq/tarn/internal/tools/bench/server"
 )
 
@@ -27,6 +29,21 @@ func (b *bench) againstVictoriaLogs(ctx context.Context) error {
 	return b.hold(ctx, comparison{otlpdata.Logs, b.rows, server.VictoriaLogs(b.tools), question.Logs, logs})
 }
 
+// fromPods has a fifth of the rows, since they come in over fifty times as many requests.
+func (b *bench) fromPods(ctx context.Context) error {
+	input, err := replay.ReadInput(b.captures, otlpdata.Logs)
+	if err != nil {
+		return err
+	}
+	unsized, err := replay.NewOfPods(input)
+	if err != nil {
+		return err
+	}
+	note(&b.inputs, unsized.String())
+	c := comparison{otlpdata.Logs, b.rows / 5, server.VictoriaLogs(b.tools), nil, podLogs}
+	return b.holdLoad(ctx, c, unsized.Sized(c.rows, time.Now()))
+}
+
 func (b *bench) againstVictoriaMetrics(ctx context.Context) error {
 	return b.hold(ctx, comparison{otlpdata.Metrics, max(b.rows, question.LeastPoints), server.VictoriaMetrics(b.tools), question.Points, points})
 }
@@ -36,8 +53,12 @@ func (b *bench) hold(ctx context.Context, c comparison) error {
 	if err != nil {
 		return err
 	}
+	return b.holdLoad(ctx, c, load)
+}
+
+func (b *bench) holdLoad(ctx context.Context, c comparison, load *replay.Load) (err error) {
 	var kinds []question.Kind
-	if b.measures.has("queries") {
+	if c.questions != nil && b.measures.has("queries") {
 		if kinds, err = c.questions(question.Subject{Load: load, Requests: load.Requests(), Timed: b.questions}); err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ var groups = []group{
 	{"spans", []string{"ingest", "queries", "growth", "idle"}, (*bench).manySpans},
 	{"jaeger", []string{"ingest", "disk", "queries"}, (*bench).againstJaeger},
 	{"logs", []string{"ingest", "disk", "queries"}, (*bench).againstVictoriaLogs},
+	{"pods", []string{"ingest", "disk"}, (*bench).fromPods},
 	{"points", []string{"ingest", "disk", "queries"}, (*bench).againstVictoriaMetrics},
 	{"mixed", []string{"dashboards", "latency"}, (*bench).mixed},
 }
@@ -28,6 +29,7 @@ type storeMeasures struct{ speed, memory, disk, settledDisk, meanOfQueries strin
 var (
 	jaegerSpans = storeMeasures{"Spans per CPU second, on Jaeger's load", "Peak MiB, on Jaeger's load", "Bytes a span, compacted", "Bytes a span, just settled", ""}
 	logs        = storeMeasures{"Logs per CPU second", "Peak MiB, taking logs", "Bytes a log, compacted", "Bytes a log, just settled", "The four log queries, geometric mean, ms"}
+	podLogs     = storeMeasures{"Logs from pods per CPU second", "Peak MiB, taking logs from pods", "Bytes a log from pods, compacted", "Bytes a log from pods, just settled", ""}
 	points      = storeMeasures{"Points per CPU second", "Peak MiB, taking points", "Bytes a point, compacted", "Bytes a point, just settled", ""}
 )
 
@@ -68,16 +70,18 @@ var noTarget report.Target
 
 var table = []report.Row{
 	versus(jaegerSpans.speed, jaeger, report.AtLeast(12)),
-	versus(spanSpeed, nop, report.AtLeast(0.5)),
-	versus(logs.speed, victoriaLogs, report.AtLeast(1)),
+	versus(spanSpeed, nop, report.AtLeast(0.8)),
+	versus(logs.speed, victoriaLogs, report.AtLeast(3.5)),
+	versus(podLogs.speed, victoriaLogs, report.AtLeast(2)),
 	versus(points.speed, victoriaMetrics, report.AtLeast(0.4)),
-	versus(ackP99, nop, report.AtMost(5)),
+	versus(ackP99, nop, report.AtMost(2.5)),
 	versus(smallAckP99, nop, noTarget),
 	versus(ackP50, nop, noTarget),
 	versus(dashboardSpeed, ingestAlone, report.AtLeast(0.85)),
 	alone(dashboardLatency, noTarget),
 	versus(logs.disk, victoriaLogs, report.AtMost(1)),
 	versus(logs.settledDisk, victoriaLogs, noTarget),
+	versus(podLogs.disk, victoriaLogs, noTarget),
 	versus(jaegerSpans.disk, jaeger, report.AtMost(1.0/15)),
 	versus(jaegerSpans.settledDisk, jaeger, noTarget),
 	versus(points.disk, victoriaMetrics, noTarget),
@@ -97,7 +101,8 @@ var table = []report.Row{
 	growth(growingCPU),
 	growth(growingStart),
 	alone(spanMemory, report.Under(1024)),
-	alone(logs.memory, report.Under(1024)),
+	versus(logs.memory, victoriaLogs, report.AtMost(1.3)),
+	versus(podLogs.memory, victoriaLogs, report.AtMost(1.3)),
 	alone(points.memory, report.Under(1024)),
 	alone(idleMemory, report.Under(200)),
 	alone(idleCPU, report.Under(1)),

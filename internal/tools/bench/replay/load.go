@@ -36,16 +36,19 @@ type Load struct {
 
 // New makes a load that has no requests until it is Sized.
 func New(input Input) (*Load, error) {
-	l := &Load{Input: input, rowsBefore: []int{0}}
-	var err error
+	makeTemplates, requests := recordTemplates, input.Requests
 	switch input.Signal {
-	case otlpdata.Traces:
-		l.templates, l.passLength, err = recordTemplates(input.Requests)
 	case otlpdata.Logs:
-		l.templates, l.passLength, err = recordTemplates(batchLogs(input.Requests))
+		requests = batchLogs(requests)
 	case otlpdata.Metrics:
-		l.templates, l.passLength, err = fleetTemplates(input.Requests)
+		makeTemplates = fleetTemplates
 	}
+	return newFrom(input, makeTemplates, requests)
+}
+
+func newFrom(input Input, makeTemplates func([]otlpdata.Request) ([]template, time.Duration, error), requests []otlpdata.Request) (l *Load, err error) {
+	l = &Load{Input: input, rowsBefore: []int{0}}
+	l.templates, l.passLength, err = makeTemplates(requests)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", input.Name, err)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/testkit/shareddata"
+	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
 
 var testNow = time.Date(2027, 5, 1, 12, 0, 0, 0, time.UTC)
@@ -251,4 +252,21 @@ func BenchmarkRender(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(load.Rows(number)), "ns/row")
 		})
 	}
+}
+
+func TestPodsSendSmallRequestsWithLargeResources(t *testing.T) {
+	input := Input{"logs", otlpdata.Logs, []otlpdata.Request{telemetrytest.NamedLogs("cart", 60, telemetrytest.Epoch)}}
+	unsized, err := NewOfPods(input)
+	require.NoError(t, err)
+	pods, rows := map[string]bool{}, 0
+	for _, request := range decodeAll(t, unsized.Sized(60*podsOfService, time.Now())) {
+		require.LessOrEqual(t, request.Records(), podBatchRows)
+		attributes := request.Logs.ResourceLogs().At(0).Resource().Attributes()
+		require.Equal(t, 16, attributes.Len())
+		name, _ := attributes.Get("k8s.pod.name")
+		pods[name.Str()] = true
+		rows += request.Records()
+	}
+	require.Len(t, pods, podsOfService)
+	require.Equal(t, 60*podsOfService, rows)
 }
