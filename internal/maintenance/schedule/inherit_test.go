@@ -63,9 +63,9 @@ func TestAShorterKeepOfSnapshotsWaits(t *testing.T) {
 func TestAMergeDoesNotChangeWhatADryRunFound(t *testing.T) {
 	midday := time.Now().Truncate(day).Add(-36 * time.Hour)
 	l := withRetention(t, retention.Policy{MaxAge: time.Since(midday)})
-	for range 8 {
-		l.Add(named("due", 30, time.Since(midday)+time.Hour))
-		l.Add(named("kept", 30, time.Since(midday)-time.Hour))
+	for apart := range time.Duration(8) { // or they could be retries
+		l.Add(named("due", 30, time.Since(midday)+time.Hour+apart*time.Second))
+		l.Add(named("kept", 30, time.Since(midday)-time.Hour+apart*time.Second))
 	}
 	plan, err := l.Runner.DryRun(t.Context())
 	require.NoError(t, err)

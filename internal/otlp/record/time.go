@@ -1,18 +1,13 @@
 package record
 
 // Nanos is the time that was meant by one that was sent in seconds, milliseconds or microseconds.
-// It knows those from 2001 to 2286, which as nanoseconds would all lie in 1970. It returns any other unchanged.
+// It knows those from 2010 to 2099, which as nanoseconds would all lie in January 1970. It returns any other unchanged.
 func Nanos(sent uint64) uint64 {
-	switch {
-	case sent >= 1e16:
-		return sent
-	case sent >= 1e15:
-		return sent * 1e3
-	case sent >= 1e12 && sent < 1e13:
-		return sent * 1e6
-	case sent >= 1e9 && sent < 1e10:
-		return sent * 1e9
-	default:
-		return sent
+	const year2010, year2100 = 1_262_304_000, 4_102_444_800
+	for perSecond := uint64(1); perSecond < 1e9 && sent < year2100*1e6; perSecond *= 1e3 {
+		if sent >= year2010*perSecond && sent < year2100*perSecond {
+			return sent * (1e9 / perSecond)
+		}
 	}
+	return sent
 }

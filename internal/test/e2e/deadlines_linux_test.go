@@ -178,7 +178,7 @@ func checkStalledPeers(t *testing.T) {
 	requireLogs(t, s, 2)
 }
 
-// checkLateSender finishes a request after its receiver was left behind, and its processor has stopped.
+// checkLateSender finishes a request after its receiver and its processor have stopped.
 func checkLateSender(t *testing.T) {
 	s := tarntest.Start(t, withBatches...)
 	body, err := telemetrytest.NamedLogs("late", 1, time.Now()).MarshalProto()
@@ -187,11 +187,12 @@ func checkLateSender(t *testing.T) {
 	s.Await("the request's start", func() bool { return metricOf(t, s, "tarn_intake_bytes") > 0 })
 	reload(s)
 	awaitLog(s, "Everything is ready", 2)
-	_, err = sender.Write(body)
-	require.NoError(t, err)
-	reply, err := io.ReadAll(sender)
-	require.NoError(t, err)
-	require.Contains(t, string(reply), "503 Service Unavailable")
+	_, _ = sender.Write(body) // the connection has been closed, which senders retry
+	reply, _ := io.ReadAll(sender)
+	require.Empty(t, reply)
+	s.Stop()
+	s.Start()
+	requireLogs(t, s, 0)
 }
 
 // startHung returns a server whose processor holds a log, and whose DuckDB waits in open(2) as it would on a
