@@ -3,11 +3,13 @@ package soak
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -265,7 +267,19 @@ func TestManyLargeRequestsAtOnce(t *testing.T) {
 	copies := scaled(24<<20) / len(one)
 	large := bytes.Repeat(one, max(copies, 1))
 	stored := 0
-	for _, send := range []func() (outcome, string){s.postLogs(large), s.callLogs(large), s.postLogs(gzipped(large), "Content-Encoding", "gzip")} {
+	packed := gzipped(large)
+	var sent atomic.Int64
+	// Each request gets a record of its own, or it would be a retry.
+	own := func() []byte { return encoded(telemetrytest.NamedLogs(fmt.Sprint(sent.Add(1)), 1, time.Now())) }
+	for _, send := range []func() (outcome, string){
+		func() (outcome, string) {
+			return s.post(otlpdata.Logs, io.MultiReader(bytes.NewReader(large), bytes.NewReader(own())))
+		},
+		func() (outcome, string) { return s.callLogs(slices.Concat(large, own()))() },
+		func() (outcome, string) {
+			return s.postLogs(slices.Concat(packed, gzipped(own())), "Content-Encoding", "gzip")()
+		},
+	} {
 		began := time.Now()
 		outcomes := atOnce(scaled(100), send)
 		s.requireUnderCap()
