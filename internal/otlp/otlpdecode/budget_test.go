@@ -23,6 +23,7 @@ func measure(t *testing.T, signal otlpdata.Signal, body string, isJSON, byPdata 
 	live := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // a pool keeps what earlier work left in it through one
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}

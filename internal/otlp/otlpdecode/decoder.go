@@ -93,6 +93,9 @@ func (d *decoder) request(wire string) {
 	}
 	d.endGroup(&f, d.signal.request)
 	d.endMembers(whole)
+	if d.seen() == 0 { // they say why a download is empty
+		d.Problems, d.Warnings = d.Warnings, nil
+	}
 }
 
 func (d *decoder) resourceGroup(wire string) {
@@ -197,7 +200,7 @@ func (d *decoder) endMembers(g group) {
 	}
 }
 
-func (d *decoder) seen() int { return d.Records + len(d.Problems) + d.moreProblems }
+func (d *decoder) seen() int { return d.Records + len(d.Problems) + d.MoreProblems }
 
 func (d *decoder) rejectGroup(g group, records int) {
 	d.Rejected += max(records, 1)
@@ -296,7 +299,7 @@ func (d *decoder) report(p Problem) {
 	if len(d.Problems) < maxProblems {
 		d.Problems = append(d.Problems, p)
 	} else {
-		d.moreProblems++
+		d.MoreProblems++
 	}
 }
 

@@ -62,6 +62,9 @@ func FuzzProtobuf(f *testing.F) {
 func FuzzJSON(f *testing.F) {
 	addSeeds(f, true)
 	f.Add(uint8(1), []byte(wrap(otlpdata.Logs, `{"body":{"a":[1,NaN]},"traceId":"sLCwsLCwsAE=","timeUnixNano":{"low":1,"high":2},"attributes":{"\ud800":null}}`)))
+	f.Add(uint8(0), []byte(jaegerReply(jaegerTrace(jaegerSpan(
+		`"tags":[{"key":"k","type":"int64","value":1}],"logs":[{"timestamp":1.5,"fields":[]}],"references":[{"refType":"CHILD_OF","spanID":"1"}],"warnings":["w"]`)))))
+	f.Add(uint8(0), []byte(`{"trace":`+wrap(otlpdata.Traces, "{}")+`,"message":"m","errors":[{"msg":"e"}]}`))
 	isObject := regexp.MustCompile(`^\s*\{`)
 	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
 		request, err := otlpdecode.FromJSON(telemetrytest.Signals[which%3], body, otlpdecode.Budget{})

@@ -22,9 +22,9 @@ func (e *SyntaxError) Error() string {
 }
 
 // FromJSON reads OTLP/JSON: one request, several in a row, or an array of them, as files have it.
-// It fails only for text that is not JSON, or for the budget.
+// Spans may also be as Tempo or Jaeger returns them. It fails only for text that is not JSON, or for the budget.
 func FromJSON(signal otlpdata.Signal, body []byte, budget Budget) (Request, error) {
-	t := transcoder{meter: meter{Budget: budget}, request: jsonRequests[signal]}
+	t := transcoder{meter: meter{Budget: budget}}
 	t.spend(byteCost * int64(len(body)))
 	if t.failure != nil {
 		return Request{}, t.failure
@@ -33,7 +33,12 @@ func FromJSON(signal otlpdata.Signal, body []byte, budget Budget) (Request, erro
 	if err != nil {
 		return Request{}, errs.BadInput.Wrap(err)
 	}
-	t.text = asString(text)
+	return t.transcode(signal, asString(text))
+}
+
+func (t *transcoder) transcode(signal otlpdata.Signal, text string) (Request, error) {
+	t.request = jsonRequests[signal]
+	t.text = text
 	t.out = make([]byte, 0, len(text)/2)
 	t.requests()
 	switch {
@@ -55,6 +60,8 @@ type transcoder struct {
 	remarks []remark
 	// depth is how many maps and arrays of values are open.
 	depth int
+	// signalsMayMix is set if the members that hold other signals are read in passes of their own.
+	signalsMayMix bool
 }
 
 func (t *transcoder) requests() {
@@ -70,10 +77,13 @@ func (t *transcoder) requests() {
 }
 
 func (t *transcoder) oneRequest() {
-	if t.peek() == '{' {
-		t.message(t.request)
-	} else {
+	switch {
+	case t.peek() != '{':
 		t.fail("an object")
+	case t.atDownload():
+		t.download()
+	default:
+		t.message(t.request)
 	}
 }
 
@@ -127,16 +137,17 @@ func (t *transcoder) message(m *jsonMessage) {
 }
 
 func (t *transcoder) unknown(m *jsonMessage, key string, offset int) {
+	isEmptyList := t.atEmpty('[')
 	if t.skip() == "null" {
 		return
 	}
-	if m == t.request {
-		if signal, other := SignalOfKey(key); other {
-			t.remark(remark{offset: offset, rejection: fmt.Sprintf("%q holds %s, so send it to /v1/%[2]s", key, signal)})
-			return
-		}
+	signal, isSignal := signalOfKey(key)
+	switch {
+	case m != t.request || !isSignal:
+		t.remark(remark{offset: offset, unknown: key, in: m.name})
+	case !t.signalsMayMix && !isEmptyList:
+		t.remark(remark{offset: offset, rejection: fmt.Sprintf("%q holds %s, so send it to /v1/%[2]s", key, signal)})
 	}
-	t.remark(remark{offset: offset, unknown: key, in: m.name})
 }
 
 // null is an absent field, except where that would read as a measurement of zero.
@@ -150,6 +161,8 @@ func (t *transcoder) null(field *jsonField) {
 
 func (t *transcoder) field(field *jsonField) {
 	switch {
+	case field.list && t.atEmpty('{'), !field.list && field.holdsRecords && t.atEmpty('['):
+		t.skip() // Lua and PHP cannot tell an empty list from an empty object
 	case !field.list:
 		t.element(field)
 	case t.take('['):
@@ -180,6 +193,7 @@ func (t *transcoder) looksLike(m *jsonMessage, members int) bool {
 }
 
 func (t *transcoder) element(field *jsonField) {
+	t.peek()
 	offset := t.at
 	switch {
 	case field.message == nil:
@@ -224,16 +238,10 @@ func (t *transcoder) anyValue(field *jsonField) {
 		t.bare()
 	case c == '{' && t.looksLike(jsonAnyValue, 1):
 		t.message(jsonAnyValue)
-	case c == '{' && t.isEmptyObject():
+	case t.atEmpty('{'):
 		t.skip()
 	default:
 		t.note(record.WrongType, field.name, "")
 		t.plain()
 	}
-}
-
-func (t *transcoder) isEmptyObject() bool {
-	ahead := t.lexer
-	ahead.at++
-	return ahead.peek() == '}'
 }

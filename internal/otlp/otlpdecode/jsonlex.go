@@ -36,6 +36,15 @@ func (l *lexer) take(c byte) bool {
 	return true
 }
 
+// atEmpty reports that an object or an array with this opening comes next, and holds nothing.
+func (l *lexer) atEmpty(opening byte) bool {
+	ahead := *l
+	return ahead.take(opening) && ahead.take(closingOf(opening))
+}
+
+// closingOf relies on ASCII, where each closing is two after its opening.
+func closingOf(opening byte) byte { return opening + 2 }
+
 func (l *lexer) fail(expected string) {
 	if l.syntax != nil {
 		return
@@ -188,7 +197,7 @@ func (l *lexer) skip() string {
 		switch c := l.peek(); c {
 		case '{', '[':
 			l.at++
-			closings = append(closings, c+2) // in ASCII, each closing is two after its opening
+			closings = append(closings, closingOf(c))
 			opened = true
 		case '"':
 			l.quoted()

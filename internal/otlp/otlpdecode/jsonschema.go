@@ -23,7 +23,7 @@ type jsonField struct {
 	kind    protoreflect.Kind
 	message *jsonMessage
 	list    bool
-	// choice is set for a member of a oneof, and holdsRecords for a list of records or of their groups.
+	// choice is set for a member of a oneof, and holdsRecords for a list of records or of their groups, and for a metric's data.
 	choice, holdsRecords bool
 	// idBytes is the length of an id, and zero for any other field.
 	idBytes int
@@ -89,13 +89,14 @@ func newJSONField(descriptor protoreflect.FieldDescriptor) *jsonField {
 	case "spans", "log_records", "metrics", "data_points":
 		field.holdsRecords = true
 	default:
-		field.holdsRecords = strings.HasPrefix(field.name, "resource_") || strings.HasPrefix(field.name, "scope_")
+		field.holdsRecords = strings.HasPrefix(field.name, "resource_") || strings.HasPrefix(field.name, "scope_") ||
+			field.choice && descriptor.Parent() == metricType
 	}
 	return field
 }
 
-// SignalOfKey is the signal whose request has this member in JSON, if any.
-func SignalOfKey(key string) (otlpdata.Signal, bool) {
+// signalOfKey is the signal whose request has this member in JSON, if any.
+func signalOfKey(key string) (otlpdata.Signal, bool) {
 	for signal, request := range jsonRequests {
 		if request.fields[key] != nil {
 			return signal, true

@@ -39,6 +39,7 @@ func (d *decoder) metric(wire string) {
 	metric := d.sink.NewMetric()
 	var data *metricData
 	var points string
+	hasPoints := false
 	f := fields{rest: wire}
 	for f.next() {
 		switch {
@@ -52,10 +53,11 @@ func (d *decoder) metric(wire string) {
 			d.attribute(&metric.Metadata, "metadata", f.text)
 		case dataOf(&f) == nil:
 			d.unexpected(&f, metricType)
-		case countIn(points) > 0 && countIn(f.text) > 0:
-			d.reject(0, "the metric has two lists of points, as %s and as %s", data.field.JSONName(), dataOf(&f).field.JSONName())
-		case countIn(points) == 0:
+		case !hasPoints:
 			data, points = dataOf(&f), f.text
+			hasPoints = holdsPoints(points)
+		case holdsPoints(f.text):
+			d.reject(0, "the metric has two lists of points, as %s and as %s", data.field.JSONName(), dataOf(&f).field.JSONName())
 		}
 	}
 	d.end(&f, metricType)
@@ -112,6 +114,17 @@ func countPoints(metric string) (points int) {
 		}
 	}
 	return points
+}
+
+// holdsPoints is also true of data that is broken, since it may.
+func holdsPoints(data string) bool {
+	f := fields{rest: data}
+	for f.next() {
+		if f.tag == pointsField {
+			return true
+		}
+	}
+	return f.broken
 }
 
 func countIn(data string) (points int) {

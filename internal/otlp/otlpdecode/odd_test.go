@@ -222,7 +222,7 @@ func TestARecordThatCannotBeReadCostsNoOther(t *testing.T) {
 func TestNothingStoredIsNeverASuccess(t *testing.T) {
 	for text, cause := range map[string]string{
 		wrap(otlpdata.Logs, "{}"):                              `"resourceLogs" holds logs, so send it to /v1/logs`,
-		`{"data":[{"spans":[]}]}`:                              `a TracesData has no field "data"`,
+		`{"traces":[{"spans":[]}]}`:                            `a TracesData has no field "traces"`,
 		`{"resourceSpans":[{"spans":[{}]}]}`:                   `resourceSpans[0]: a ResourceSpans has no field "spans"`,
 		`{"resourceSpans":[{"scopeSpans":[{"Spans":[{}]}]}]}`:  `scopeSpans[0]: a ScopeSpans has no field "Spans"`,
 		`{"resourceSpans":"none"}`:                             "a ResourceSpans must be an object",
@@ -307,4 +307,34 @@ func TestTheBudgetsRefusalEndsTheRequest(t *testing.T) {
 	require.Less(t, sink.Request.Records(), 1_000)
 	_, err = otlpdecode.FromJSON(otlpdata.Logs, []byte(wrap(otlpdata.Logs, strings.Repeat("1,", 100_000)+"1")), budget)
 	require.ErrorIs(t, err, refusal)
+}
+
+func TestAnEmptyObjectForAListInventsNothing(t *testing.T) {
+	requireCells(t, fromJSON(t, otlpdata.Traces, wrap(otlpdata.Traces, `{`+spanTimes+`,"attributes":{},"events":{},"links":{ }}`)),
+		cells{"events": "[]", "links": "[]", "repairs": "NULL"})
+	for signal, text := range map[otlpdata.Signal]string{
+		otlpdata.Traces:  `{"resourceSpans":[{"scopeSpans":[{"spans":{}}]}],"resourceLogs":[]}`,
+		otlpdata.Logs:    `{"resourceLogs":[{"scopeLogs":[{"logRecords":{}}]}]}`,
+		otlpdata.Metrics: wrap(otlpdata.Metrics, `{"sum":{"dataPoints":{}}}`, `{"gauge":[]}`),
+	} {
+		_, outcome, err := decode(t, fromJSON(t, signal, text))
+		require.NoError(t, err)
+		require.Zero(t, outcome.Records, text)
+	}
+}
+
+func TestPointsThatCannotBeReachedAreRejected(t *testing.T) {
+	_, _, err := decode(t, fromJSON(t, otlpdata.Metrics, wrap(otlpdata.Metrics, `{"name":"m","gauge":[{"dataPoints":[{"asInt":1}]}]}`)))
+	require.ErrorContains(t, err, "metrics[0]: a Gauge must be an object")
+	_, _, err = decode(t, wrapProto(otlpdata.Metrics, field(5, "\x0a\x7fcut")+field(7)))
+	require.ErrorContains(t, err, "metrics[0]: the Gauge is cut short")
+}
+
+// If each repeat of the metric's data counted the points again, this would not end.
+func TestRepeatedDataIsReadInLinearTime(t *testing.T) {
+	const n = 500_000
+	metric := field(5, strings.Repeat(field(20), n), field(1)) + strings.Repeat(field(5), n)
+	_, outcome, err := direct(wrapProto(otlpdata.Metrics, metric))
+	require.NoError(t, err)
+	require.Equal(t, 1, outcome.Records)
 }

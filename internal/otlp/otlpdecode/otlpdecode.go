@@ -5,7 +5,7 @@
 //   - A record that cannot be read is rejected, and the Outcome says where and why.
 //   - Only a request whose outer structure is broken fails whole.
 //
-// JSON is first rewritten as protobuf, so that both encodings share every rule.
+// JSON is first rewritten as protobuf, so that both encodings share every rule. So is a trace as Jaeger returns it.
 package otlpdecode
 
 import (
@@ -69,12 +69,13 @@ type Outcome struct {
 	Records, Rejected int
 	// Mended is how many records, resources, scopes and metrics have a record.Note.
 	Mended int
-	// Problems are the first reasons for which something was left out.
-	Problems []Problem
+	// Problems are the first reasons for which something was left out, and MoreProblems counts the others.
+	Problems     []Problem
+	MoreProblems int
 	// Unknown are the first fields that were ignored, as OTLP demands, with different names.
 	Unknown []Problem
-
-	moreProblems int
+	// Warnings are the first that came with a download, from the backend that made it.
+	Warnings []Problem
 }
 
 // Problem is a place in a request, and what is wrong there.
@@ -107,8 +108,8 @@ func (o Outcome) describeProblems() string {
 	for _, problem := range o.Problems {
 		parts = append(parts, problem.Error())
 	}
-	if o.moreProblems > 0 {
-		parts = append(parts, fmt.Sprintf("and %d more", o.moreProblems))
+	if o.MoreProblems > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", o.MoreProblems))
 	}
 	return strings.Join(parts, "; ")
 }

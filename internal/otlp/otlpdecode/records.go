@@ -24,7 +24,7 @@ func (d *decoder) resource(resource *record.Resource, wire string) {
 }
 
 func (d *decoder) entity(wire string) (entity record.Entity) {
-	d.spend(groupCost)
+	d.spend(2 * groupCost) // as a structure, and as the text of a column
 	f := fields{rest: wire}
 	for d.failure == nil && f.next() {
 		d.spend(valueCost)

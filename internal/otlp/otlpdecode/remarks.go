@@ -9,8 +9,9 @@ import (
 // with its index, so the decoder meets it inside the right record. That field means nothing in a sender's own protobuf.
 type remark struct {
 	offset int
-	// One of these three is set.
+	// One of these four is set.
 	unknown   string
+	warning   string
 	rejection string
 	repair    string
 
@@ -40,6 +41,10 @@ func (d *decoder) heed(r remark) {
 		d.note(r.repair, r.field, r.original)
 	case r.rejection != "":
 		d.reject(r.offset, "%s", r.rejection)
+	case r.warning != "":
+		if len(d.Warnings) < maxProblems {
+			d.Warnings = append(d.Warnings, Problem{Offset: r.offset, Cause: r.warning})
+		}
 	default:
 		d.ignore(unknownField{in: r.in, name: r.unknown}, r.offset)
 	}
