@@ -102,3 +102,27 @@ func TestParseSignal(t *testing.T) {
 	_, err := ParseSignal("spans")
 	assert.ErrorContains(t, err, "use traces, logs or metrics")
 }
+
+func TestTimesInOtherUnitsCountAndMoveAsTheyWillBeStored(t *testing.T) {
+	const second = 1_772_445_600
+	for i, request := range samples(t, second*1000) {
+		newest, _ := request.Newest()
+		assert.Equal(t, second*1000+[]int64{12, 12, 16}[i], newest.UnixMilli())
+
+		request.Shift(time.Hour)
+		moved, _ := request.Newest()
+		assert.Equal(t, newest.Add(time.Hour), moved)
+	}
+
+	traces := ptrace.NewTraces()
+	spans := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
+	inSeconds, sinceBoot := spans.AppendEmpty(), spans.AppendEmpty()
+	inSeconds.SetStartTimestamp(second)
+	inSeconds.SetEndTimestamp((second + 2) * 1e6)
+	inSeconds.Events().AppendEmpty().SetTimestamp(second + 1)
+	sinceBoot.SetStartTimestamp(5)
+	sinceBoot.SetEndTimestamp(second)
+	FromTraces(traces).Shift(7)
+	assert.Equal(t, []pcommon.Timestamp{second*1e9 + 7, (second+2)*1e9 + 7, (second+1)*1e9 + 7, second + 7},
+		[]pcommon.Timestamp{inSeconds.StartTimestamp(), inSeconds.EndTimestamp(), inSeconds.Events().At(0).Timestamp(), sinceBoot.EndTimestamp()})
+}

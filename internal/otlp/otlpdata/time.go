@@ -8,7 +8,18 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/tarnhq/tarn/internal/otlp/record"
 )
+
+// ownTime and otherTime give a record's times in nanoseconds, as they will be stored, if they were sent in another unit.
+func ownTime(sent pcommon.Timestamp) pcommon.Timestamp {
+	return pcommon.Timestamp(record.Nanos(uint64(sent)))
+}
+
+func otherTime(sent, own pcommon.Timestamp) pcommon.Timestamp {
+	return pcommon.Timestamp(record.OtherNanos(uint64(sent), uint64(own)))
+}
 
 // Times visits the time of each record: a span's end (or its start, if that is later), a log's time
 // (or its observed time, if it has none) and a point's time. It skips what is unset or beyond int64.
@@ -20,19 +31,20 @@ func (r Request) Times() iter.Seq[time.Time] {
 		switch r.Signal {
 		case Traces:
 			for span := range AllSpans(r.Traces) {
-				if !visit(max(span.StartTimestamp(), span.EndTimestamp())) {
+				start := ownTime(span.StartTimestamp())
+				if !visit(max(start, otherTime(span.EndTimestamp(), start))) {
 					return
 				}
 			}
 		case Logs:
-			for record := range AllLogRecords(r.Logs) {
-				if !visit(cmp.Or(record.Timestamp(), record.ObservedTimestamp())) {
+			for log := range AllLogRecords(r.Logs) {
+				if !visit(ownTime(cmp.Or(log.Timestamp(), log.ObservedTimestamp()))) {
 					return
 				}
 			}
 		case Metrics:
 			for p := range allPoints(r.Metrics) {
-				if !visit(p.Timestamp()) {
+				if !visit(ownTime(p.Timestamp())) {
 					return
 				}
 			}
@@ -52,28 +64,32 @@ func (r Request) Newest() (time.Time, bool) {
 }
 
 // Shift moves, in place, every timestamp that is set, those of events and exemplars included.
+// One that was sent in another unit becomes nanoseconds.
 func (r Request) Shift(by time.Duration) {
 	switch r.Signal {
 	case Traces:
 		for span := range AllSpans(r.Traces) {
-			span.SetStartTimestamp(shifted(span.StartTimestamp(), by))
-			span.SetEndTimestamp(shifted(span.EndTimestamp(), by))
+			own := ownTime(span.StartTimestamp())
+			span.SetStartTimestamp(shifted(own, by))
+			span.SetEndTimestamp(shifted(otherTime(span.EndTimestamp(), own), by))
 			for _, event := range span.Events().All() {
-				event.SetTimestamp(shifted(event.Timestamp(), by))
+				event.SetTimestamp(shifted(otherTime(event.Timestamp(), own), by))
 			}
 		}
 	case Logs:
-		for record := range AllLogRecords(r.Logs) {
-			record.SetTimestamp(shifted(record.Timestamp(), by))
-			record.SetObservedTimestamp(shifted(record.ObservedTimestamp(), by))
+		for log := range AllLogRecords(r.Logs) {
+			own := ownTime(log.Timestamp())
+			log.SetTimestamp(shifted(own, by))
+			log.SetObservedTimestamp(shifted(otherTime(log.ObservedTimestamp(), own), by))
 		}
 	case Metrics:
 		for p := range allPoints(r.Metrics) {
-			p.SetStartTimestamp(shifted(p.StartTimestamp(), by))
-			p.SetTimestamp(shifted(p.Timestamp(), by))
+			own := ownTime(p.Timestamp())
+			p.SetTimestamp(shifted(own, by))
+			p.SetStartTimestamp(shifted(otherTime(p.StartTimestamp(), own), by))
 			if p, ok := p.(interface{ Exemplars() pmetric.ExemplarSlice }); ok {
 				for _, exemplar := range p.Exemplars().All() {
-					exemplar.SetTimestamp(shifted(exemplar.Timestamp(), by))
+					exemplar.SetTimestamp(shifted(otherTime(exemplar.Timestamp(), own), by))
 				}
 			}
 		}

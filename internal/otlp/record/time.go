@@ -11,3 +11,13 @@ func Nanos(sent uint64) uint64 {
 	}
 	return sent
 }
+
+// OtherNanos is Nanos for another of a record's times, given its own in nanoseconds. If that lies before 2001, its clock
+// may count from its start, and so may this one.
+func OtherNanos(sent, own uint64) uint64 {
+	const year2001 = 1e18
+	if own >= year2001 || own == 0 {
+		return Nanos(sent)
+	}
+	return sent
+}

@@ -15,10 +15,9 @@ func (b *Builder) mendTime(nanos *uint64, c *schema.Column) {
 	}
 }
 
-// mendOtherTime does so for another of a record's times. If its own lies in the 1970s, that clock counts from its start, and so may this.
+// mendOtherTime does so for another of a record's times.
 func (b *Builder) mendOtherTime(nanos *uint64, own uint64, c *schema.Column) {
-	const year2001 = 1e18
-	if own >= year2001 || own == 0 {
+	if record.OtherNanos(*nanos, own) != *nanos {
 		b.mendTime(nanos, c)
 	}
 }
