@@ -18,8 +18,11 @@ func newImportCommand() *cobra.Command {
 		Short: "Send OTLP files to a running Tarn",
 		Long: `Send OTLP files to the Tarn at TARN_OTLP_HTTP, with TARN_TOKEN if it is set. A FILE of - is standard input.
 
-A file may hold JSON, JSON Lines, protobuf or the file exporter's framed messages, and may be
-compressed with gzip or zstd. Format and signal are detected from the content.
+A file may hold JSON, JSON Lines, protobuf or the file exporter's framed messages, or traces
+downloaded from Tempo, Grafana or Jaeger, and may be compressed with gzip or zstd. Format and
+signal are detected from the content.
+
+A record that cannot be read is reported, the rest are imported, and the exit status is 1.
 
 However old they are, records stay for retention's max_age from their arrival, unless the lake
 has a grace of its own or reaches max_bytes.

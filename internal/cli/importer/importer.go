@@ -15,9 +15,6 @@ import (
 	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 )
 
-// maxWarnings bounds the warnings for one file, whose requests tend to share their faults.
-const maxWarnings = 3
-
 // Options describe one import.
 type Options struct {
 	// Endpoint and Token are as otlpsend.New takes them.
@@ -35,8 +32,8 @@ type Options struct {
 	Stderr io.Writer
 }
 
-// Run imports the files in order. A broken file is sent up to the break and reported, and the import
-// goes on with the next. A failure to send ends the import.
+// Run imports the files in order. A record that is rejected is reported, and costs no other. A broken file is sent up to
+// the break and reported, and the import goes on with the next. A failure to send ends the import.
 func Run(ctx context.Context, paths []string, options Options) error {
 	sources, err := checkSources(paths, options.Stdin)
 	if err != nil {
@@ -77,8 +74,10 @@ func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 	var incomplete int
 	for i, s := range sources {
 		r.repeats = 0
-		sent, readErr, sendErr := r.sendFile(ctx, s)
+		found := &findings{console: r.console, name: s.name}
+		sent, readErr, sendErr := r.sendFile(ctx, s, found)
 		sent.repeats = r.repeats
+		sent.rejected = found.rejectedRecords
 		total.merge(sent)
 		switch {
 		case sendErr != nil:
@@ -91,6 +90,9 @@ func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 			r.console.problem("%s: %v", s.name, readErr)
 			r.console.problem("  %s", sent.beforeFailure(s.shift))
 		default:
+			if found.rejections > 0 {
+				incomplete++
+			}
 			r.console.result("%s: %s%s", s.name, sent, describeShift(s.shift))
 		}
 	}
@@ -103,7 +105,7 @@ func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 	return nil
 }
 
-func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readErr, sendErr error) {
+func (r *importRun) sendFile(ctx context.Context, s *source, found *findings) (sent tally, readErr, sendErr error) {
 	file, err := s.open()
 	if err != nil {
 		return sent, err, nil
@@ -113,9 +115,10 @@ func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readEr
 	defer r.console.endProgress()
 
 	var at otlpfile.Position
+	r.client.OnWarning = func(message string) { found.warn(at.String() + ": " + message) }
 	empty := true
-	for request, err := range otlpfile.Requests(input,
-		otlpfile.AssumeSignal(r.options.Signal), otlpfile.TrackPosition(&at), otlpfile.OnWarning(r.warningPrinter(s))) {
+	for request, err := range otlpfile.Requests(input, otlpfile.AssumeSignal(r.options.Signal), otlpfile.TrackPosition(&at),
+		otlpfile.OnWarning(func(warning *otlpfile.Error) { found.warn(warning.Error()) }), otlpfile.OnRejection(found.reject)) {
 		if errors.Is(err, otlpfile.ErrAmbiguous) {
 			err = fmt.Errorf("%w; say which with --signal", err)
 		}
@@ -127,30 +130,26 @@ func (r *importRun) sendFile(ctx context.Context, s *source) (sent tally, readEr
 		if records == 0 {
 			continue
 		}
-		request.Shift(s.shift)
-		if err := r.client.Send(ctx, request); err != nil {
-			sent.add(request.Signal, otlpsend.Accepted(err))
+		if s.shift != 0 { // or the server would not see, and note, a time in another unit
+			request.Shift(s.shift)
+		}
+		err = r.client.Send(ctx, request)
+		if err == nil {
+			sent.add(request.Signal, records)
+			continue
+		}
+		accepted, rejected := otlpsend.Accepted(err), otlpsend.Rejected(err)
+		sent.add(request.Signal, accepted)
+		if accepted+rejected < records {
+			found.rejectedRecords += rejected
 			return sent, nil, fmt.Errorf("sending the request at %s: %w", at, err)
 		}
-		sent.add(request.Signal, records)
+		found.reject(rejected, []*otlpfile.Error{{Position: at, Err: err}})
 	}
-	if empty {
+	if empty && found.rejections == 0 {
 		return sent, errors.New("holds no telemetry"), nil
 	}
 	return sent, nil, nil
-}
-
-func (r *importRun) warningPrinter(s *source) func(*otlpfile.Error) {
-	var count int
-	return func(warning *otlpfile.Error) {
-		count++
-		switch {
-		case count <= maxWarnings:
-			r.console.problem("%s: warning: %v", s.name, warning)
-		case count == maxWarnings+1:
-			r.console.problem("%s: further warnings are not shown", s.name)
-		}
-	}
 }
 
 func describeUntried(files int) string {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 )
@@ -145,7 +147,7 @@ func TestAmbiguousSignal(t *testing.T) {
 func TestWarningsAreFew(t *testing.T) {
 	f := newFixture(t)
 	require.NoError(t, f.run(f.file("odd", strings.Repeat(strings.Replace(spanLine, "name", "nom", 1), 10))))
-	assert.Equal(t, maxWarnings, strings.Count(f.stderr.String(), `unknown field "nom"`))
+	assert.Equal(t, maxWarnings, strings.Count(f.stderr.String(), `has no field "nom"`))
 	assert.Equal(t, "odd: 10 spans\n", f.stdout.String())
 }
 
@@ -202,4 +204,35 @@ func TestProgressBarOnATerminal(t *testing.T) {
 	assert.Equal(t, "grown", string(content))
 	assert.Contains(t, screen.String(), "sending x")
 	assert.True(t, strings.HasSuffix(screen.String(), "\r"), "the bar is cleared: %q", screen.String())
+}
+
+func TestRejectedRecordsCostNoOthers(t *testing.T) {
+	f := newFixture(t)
+	f.options.ShiftTo = now
+	bad := strings.Replace(spanLine, `{"name":"a"}`, `{},{"spanId":"?"}`, 1)
+	err := f.run(f.file("odd", strings.Repeat(bad, 30)+logLine(day)))
+
+	assert.EqualError(t, err, "1 of 1 file could not be imported in full")
+	assert.Contains(t, f.stderr.String(), "odd: rejected: line 2: resourceSpans[0].scopeSpans[0].spans[1]: its spanId must be 16 hex digits, and is `?`\n")
+	assert.Equal(t, maxRejections+1, strings.Count(f.stderr.String(), "\n"))
+	assert.Equal(t, "odd: 30 spans and 1 log record, with 30 rejected, moved forward 1d 0s\n", f.stdout.String())
+}
+
+func TestAPartialSuccessIsReportedAndPassed(t *testing.T) {
+	f := newFixture(t)
+	var answers atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		response := plogotlp.NewExportResponse()
+		response.PartialSuccess().SetRejectedLogRecords(answers.Add(1) % 2)
+		response.PartialSuccess().SetErrorMessage("too old")
+		body, _ := response.MarshalProto()
+		w.Header().Set("Content-Type", "application/x-protobuf")
+		_, _ = w.Write(body)
+	}))
+	defer server.Close()
+	f.options.Endpoint = server.URL
+
+	assert.EqualError(t, f.run(f.file("old", logLine(day, 0)+logLine(0))), "1 of 1 file could not be imported in full")
+	assert.Regexp(t, `^old: rejected: line 1: \S+ rejected 1 of 2 records: too old\nold: warning: line 2: \S+ says: too old\n$`, f.stderr.String())
+	assert.Equal(t, "old: 2 log records, with 1 rejected\n", f.stdout.String())
 }

@@ -57,7 +57,8 @@ func (r *importRun) measure(ctx context.Context, s *source) period {
 	// One record from a wrong clock must not push all the others years into the past.
 	var plausible, all period
 	horizon := r.options.ShiftTo.Add(clockLead)
-	for request, err := range otlpfile.Requests(input, otlpfile.AssumeSignal(r.options.Signal)) {
+	passRejections := otlpfile.OnRejection(func(int, []*otlpfile.Error) {})
+	for request, err := range otlpfile.Requests(input, otlpfile.AssumeSignal(r.options.Signal), passRejections) {
 		if err != nil || ctx.Err() != nil {
 			break
 		}

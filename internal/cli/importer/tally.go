@@ -14,6 +14,8 @@ type tally struct {
 	spans, logs, points int
 	// repeats are those among them that it had stored already.
 	repeats int
+	// rejected are others, which the file's reader or the server left out.
+	rejected int
 }
 
 func (t *tally) add(signal otlpdata.Signal, records int) {
@@ -32,6 +34,7 @@ func (t *tally) merge(other tally) {
 	t.logs += other.logs
 	t.points += other.points
 	t.repeats += other.repeats
+	t.rejected += other.rejected
 }
 
 func (t tally) String() string {
@@ -45,9 +48,16 @@ func (t tally) String() string {
 	mention(t.logs, "log record")
 	mention(t.points, "metric point")
 	if len(parts) == 0 {
-		return "no records"
+		return "no records" + t.describeRejected()
 	}
-	return english.WordSeries(parts, "and") + t.describeRepeats()
+	return english.WordSeries(parts, "and") + t.describeRepeats() + t.describeRejected()
+}
+
+func (t tally) describeRejected() string {
+	if t.rejected == 0 {
+		return ""
+	}
+	return ", with " + humanize.Comma(int64(t.rejected)) + " rejected"
 }
 
 func (t tally) describeRepeats() string {

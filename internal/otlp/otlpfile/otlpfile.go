@@ -1,4 +1,4 @@
-// Package otlpfile reads OTLP export requests from files. Compression, framing and signal
+// Package otlpfile reads OTLP export requests from files, with the receiver's decoders. Compression, framing and signal
 // are detected from the content. Text is UTF-8, unless a byte-order mark says that it is UTF-16.
 package otlpfile
 
@@ -60,6 +60,12 @@ func OnWarning(warn func(*Error)) Option {
 	return func(r *reader) { r.warn = warn }
 }
 
+// OnRejection reports the records of a request that cannot be read, and lets the reading go on with all others. Without
+// it, the first is a failure. Where nobody can say how many records were left out, the count is too low.
+func OnRejection(report func(records int, reasons []*Error)) Option {
+	return func(r *reader) { r.onRejection = report }
+}
+
 // TrackPosition keeps *position at the start of the request that was yielded last.
 func TrackPosition(position *Position) Option {
 	return func(r *reader) { r.position = position }
@@ -114,14 +120,8 @@ type reader struct {
 	assumed  otlpdata.Signal
 	warn     func(*Error)
 	position *Position
-}
 
-func (r *reader) emit(request otlpdata.Request, at Position) error {
-	*r.position = at
-	if !r.yield(request, nil) {
-		return errStopped
-	}
-	return nil
+	onRejection func(records int, reasons []*Error)
 }
 
 func errTooLarge(limit int) error {

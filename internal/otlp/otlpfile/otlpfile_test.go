@@ -20,6 +20,7 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
 )
 
 // encodings is the sample in every form that must read the same.
@@ -98,20 +99,20 @@ func TestBrokenInput(t *testing.T) {
 		}
 	}
 
-	check(good+"\r\n"+`{"resourceSpans":[}`, 1, "line 3: invalid JSON: invalid character '}'")
+	check(good+"\r\n"+`{"resourceSpans":[}`, 1, "line 3: invalid JSON: expected a value, and found `}`")
 	check(good+"{\n\"resourceSpans\":\n[,]}", 1, "line 4: invalid JSON", "starts on line 2")
 	check(good+lines[1][:60], 1, "line 2: the file ends inside the request")
-	check(good+lines[1][:10]+"\n"+good, 1, "line 2: invalid JSON", "string literal")
+	check(good+lines[1][:10]+"\n"+good, 1, "line 2: invalid JSON", "the end of a string")
 	check(good+`{"resourceLogs":[{"scopeLogs":[]`+"\n"+strings.Repeat(good, 9), 1, "line 2: invalid JSON: the line ends inside")
 	check("[\n"+good, 1, "ends inside the array that starts on line 1")
 	check(good+"]", 1, "line 2: not OTLP")
-	check(good+`{"level":"info","msg":"hi"}`, 1, `line 2: not OTLP: expected resourceSpans, resourceLogs or resourceMetrics, found "level", "msg"`)
+	check(good+`{"level":"info","msg":"hi"}`, 1, `line 2: not OTLP: expected resourceSpans, resourceLogs, resourceMetrics or a trace from Tempo or Jaeger, found "level", "msg"`)
 	check(`[1,2]`, 0, "line 1: not OTLP: expected a JSON object")
 	check("\n\n2024-01-01 started\n", 0, "line 3: not OTLP: expected a JSON object, found `2024-01-01 started`")
-	check(`{"resourceSpans":[{"instrumentationLibrarySpans":[{"spans":[{}]}]}]}`, 0, `no records, but the unknown field "instrumentationLibrarySpans"`)
-	check(`{"resourceSpans":7}`, 0, "line 1: not valid OTLP traces")
-	check("{\"resourceSpans\":[\n{\"scopeSpans\":[{\"spans\":[\n{\"spanId\":\"t61rcWkgMzE=\"}\n]}]}]}", 0, "line 3: not valid OTLP traces", "never base64", "t61rcWkgMzE=")
-	check(`{"resourceLogs":[{"schemaUrl":"a\\/b","scopeLogs":7,"resource":null}]}`, 0, "not valid OTLP logs")
+	check(`{"resourceSpans":[{"librarySpans":[{"spans":[{}]}]}]}`, 0, `line 1: resourceSpans[0]: a ResourceSpans has no field "librarySpans"`)
+	check(`{"resourceSpans":7}`, 0, "line 1: resourceSpans[0]: a ResourceSpans must be an object")
+	check("{\"resourceSpans\":[\n{\"scopeSpans\":[{\"spans\":[\n{\"spanId\":\"no id\"}\n]}]}]}", 0, "line 3: ", "must be 16 hex digits, and is `no id`")
+	check(`{"resourceLogs":[{"schemaUrl":"a\\/b","scopeLogs":7,"resource":null}]}`, 0, "a ScopeLogs must be an object")
 	check(good+`{"resourceLogs":"`+strings.Repeat("x", 3000)+`"}`, 1, "line 2: the request is larger than the limit")
 
 	first := string(framed(messages[0]))
@@ -120,12 +121,12 @@ func TestBrokenInput(t *testing.T) {
 	check(first+"\x00\x00\x00\x09abc", 1, second+": the file ends after 3 of the message's 9 bytes")
 	check(first+"\xff\xff\xff\xff", 1, second+": a length of 4294967295 bytes is damaged")
 	check(first+string(framed([]byte("\x0a\x09abc"))), 1, second+": not OTLP protobuf: as traces, ")
-	check(first+string(framed([]byte("\x10\x01"))), 1, second+": not OTLP protobuf: the message holds no resources")
+	check(first+string(framed([]byte("\x10\x01"))), 1, second+": not OTLP protobuf: as traces, a TracesData has no field 2")
 	check(first+string(framed([]byte(`{"a":1}`))), 1, second+": not OTLP")
 	check(first+string(framed(zstandard(messages[1])[:20])), 1, second, "zstd")
 	check(string(messages[0][:50]), 0, "byte 0: the file ends after")
 	check(string(messages[0])+"x", 0, "where a resource should start")
-	check(string(messages[0])+string(messages[1]), 0, "not OTLP protobuf")
+	check(string(messages[0])+string(messages[1]), 0, "one message holds traces and logs")
 
 	packed := gzipped([]byte(good + good))
 	check(string(packed[:len(packed)-4]), 2, "line 3: the gzip data is cut short")
@@ -203,8 +204,8 @@ func TestWarnings(t *testing.T) {
 		require.Len(t, warnings, 1)
 		assert.ErrorContains(t, warnings[0], want)
 	}
-	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[\n{\"mood\":1}]}]}]}", `line 2: ignored the unknown field "mood"`)
-	check(`{"note":1,"resourceLogs":[{"scopeLogs":[{"logRecords":[{}]}]}]}`, `line 1: ignored the unknown field "note"`)
+	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[\n{\"mood\":1}]}]}]}", `line 2: ignored an unknown field: a LogRecord has no field "mood"`)
+	check(`{"note":1,"resourceLogs":[{"scopeLogs":[{"logRecords":[{}]}]}]}`, `line 1: ignored an unknown field: a LogsData has no field "note"`)
 	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[{\"eventName\":\"caf\xe9\"}]}]}]}", "not all UTF-8")
 }
 
@@ -254,4 +255,40 @@ func FuzzRequests(f *testing.F) {
 			marshal(t, request)
 		}
 	})
+}
+
+func TestRejectionsHaveTheirPlaceAndCostNoOtherRecord(t *testing.T) {
+	lines, messages := sample(t)
+	check := func(input string, wantRecords, wantRejected int, want ...string) {
+		t.Helper()
+		var records, rejected int
+		var reasons []*Error
+		for _, request := range mustRead(t, input, OnRejection(func(count int, more []*Error) {
+			rejected += count
+			reasons = append(reasons, more...)
+		})) {
+			records += request.Records()
+		}
+		assert.Equal(t, []int{wantRecords, wantRejected}, []int{records, rejected})
+		require.Len(t, reasons, len(want))
+		for i, part := range want {
+			assert.ErrorContains(t, reasons[i], part)
+		}
+	}
+	spans := func(list string) string { return `{"resourceSpans":[{"scopeSpans":[{"spans":[` + list + "]}]}]}\n" }
+	check(spans("{},\n7,\n{\n\"spanId\":\"no id\"}")+lines[0], 2, 2, "line 2: resourceSpans[0].scopeSpans[0].spans[1]: a Span must be", "line 4: ")
+	check(lines[0]+"\n"+spans("1,2,3,4,5,6,7")+lines[0], 2, 7, "spans[0]", "spans[1]", "spans[2]", "spans[3]", "spans[4]", "line 2: and 2 more")
+	check(string(framed(messages[0], []byte("\x0a\x06\x12\x04\x12\x02\x0a\x7f"), messages[2])), 2, 1, "frame 2 at byte")
+}
+
+func TestWhatAPostMayHoldAFileMayToo(t *testing.T) {
+	deep := strings.Repeat(`{"arrayValue":{"values":[`, 100_000) + strings.Repeat("]}}", 100_000)
+	for _, body := range []string{`{"doubleValue":NaN}`, `{"doubleValue":-Infinity}`, `{"doubleValue":null}`, deep} {
+		text := `{"resourceLogs":[{"instrumentationLibraryLogs":[{"logs":[{"spanId":"sLCwsLCwsAE=","body":` + body + `}]}]}]}`
+		posted, err := otlpdecode.FromJSON(otlpdata.Logs, []byte(text), otlpdecode.Budget{})
+		require.NoError(t, err)
+		got := mustRead(t, text)
+		assert.Equal(t, contents(t, []otlpdata.Request{decode(posted).request}), contents(t, got))
+		assert.Equal(t, 1, got[0].Records())
+	}
 }

@@ -166,3 +166,30 @@ func TestLargeBareProtobufComesInParts(t *testing.T) {
 	}
 	assert.Equal(t, []int{16, 4}, counts)
 }
+
+func TestTheSignalIsFoundDespiteOddRecords(t *testing.T) {
+	const now, hexText = 1_700_000_000_000_000_000, "c0ffee00c0ffee00c0ffee00c0ffee00"
+	spans := func(each ...*tracepb.Span) proto.Message {
+		return &tracepb.TracesData{ResourceSpans: []*tracepb.ResourceSpans{{ScopeSpans: []*tracepb.ScopeSpans{{Spans: each}}}}}
+	}
+	check := func(request proto.Message, signal otlpdata.Signal, wantRejected int) {
+		t.Helper()
+		message, err := proto.Marshal(request)
+		require.NoError(t, err)
+		rejected := 0
+		got := mustRead(t, message, OnRejection(func(records int, _ []*Error) { rejected += records }))
+		require.Len(t, got, 1)
+		assert.Equal(t, []int{int(signal), 1, wantRejected}, []int{int(got[0].Signal), got[0].Records(), rejected})
+	}
+	check(spans(&tracepb.Span{TraceId: []byte(hexText), StartTimeUnixNano: now}), otlpdata.Traces, 0)
+	check(spans(&tracepb.Span{TraceId: []byte(hexText), SpanId: []byte(hexText[:16]), Name: "untimed"}), otlpdata.Traces, 0)
+	check(spans(&tracepb.Span{TraceId: []byte("bad")}, &tracepb.Span{StartTimeUnixNano: now}), otlpdata.Traces, 1)
+	check(&logspb.LogsData{ResourceLogs: []*logspb.ResourceLogs{{ScopeLogs: []*logspb.ScopeLogs{{
+		LogRecords: []*logspb.LogRecord{{TimeUnixNano: now, TraceId: []byte(hexText)}},
+	}}}}}, otlpdata.Logs, 0)
+	check(&metricspb.MetricsData{ResourceMetrics: []*metricspb.ResourceMetrics{{ScopeMetrics: []*metricspb.ScopeMetrics{{
+		Metrics: []*metricspb.Metric{{Name: "8 bytes.", Data: &metricspb.Metric_Gauge{Gauge: &metricspb.Gauge{
+			DataPoints: []*metricspb.NumberDataPoint{{TimeUnixNano: now, Exemplars: []*metricspb.Exemplar{{TraceId: []byte(hexText)}}}},
+		}}}},
+	}}}}}, otlpdata.Metrics, 0)
+}

@@ -3,6 +3,7 @@ package otlpsend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,8 @@ type Client struct {
 	OnRetry func(cause error, wait time.Duration)
 	// OnRepeat, likewise, is told of the records that the server acknowledged as ones that it had already.
 	OnRepeat func(records int)
+	// OnWarning, likewise, is told what the server said of a request that it took whole.
+	OnWarning func(message string)
 
 	endpoint     string
 	token        string
@@ -68,10 +71,12 @@ func New(endpoint, token string) *Client {
 	}
 }
 
-// PartialError reports that the server took some of a request's records but not all.
+// PartialError reports that the server did not take all of a request's records.
 type PartialError struct {
-	Accepted int
-	Err      error
+	// Accepted and Rejected count those that it took, and those that it never will. Any others were not delivered.
+	Accepted, Rejected int
+	// Err is why the sending stopped, or else the reason for the first rejection.
+	Err error
 }
 
 func (e *PartialError) Error() string { return e.Err.Error() }
@@ -82,6 +87,14 @@ func (e *PartialError) Unwrap() error { return e.Err }
 func Accepted(err error) int {
 	if partial, ok := errors.AsType[*PartialError](err); ok {
 		return partial.Accepted
+	}
+	return 0
+}
+
+// Rejected is how many of its records the server turned down, each for a fault of its own, when Send returned err.
+func Rejected(err error) int {
+	if partial, ok := errors.AsType[*PartialError](err); ok {
+		return partial.Rejected
 	}
 	return 0
 }
@@ -102,21 +115,35 @@ func (c *Client) Send(ctx context.Context, request otlpdata.Request) error {
 		if divisible {
 			return c.sendHalves(ctx, request)
 		}
-		return errs.TooLarge.Errorf("a single record of %s is too large: %w", humanize.IBytes(uint64(len(body))), err)
+		err = errs.TooLarge.Errorf("a single record of %s is too large: %w", humanize.IBytes(uint64(len(body))), err)
+		return &PartialError{Rejected: request.Records(), Err: err}
 	}
 	return err
 }
 
+// sendHalves goes on after a rejection, which says nothing of the other records.
 func (c *Client) sendHalves(ctx context.Context, request otlpdata.Request) error {
 	records := request.Records()
-	half := records / 2
-	if err := c.Send(ctx, request.Slice(0, half)); err != nil {
-		return err
+	var total PartialError
+	for _, bounds := range [][2]int{{0, records / 2}, {records / 2, records}} {
+		size := bounds[1] - bounds[0]
+		err := c.Send(ctx, request.Slice(bounds[0], bounds[1]))
+		if err == nil {
+			total.Accepted += size
+			continue
+		}
+		total.Accepted += Accepted(err)
+		total.Rejected += Rejected(err)
+		if Accepted(err)+Rejected(err) < size {
+			total.Err = err
+			break
+		}
+		total.Err = cmp.Or(total.Err, err)
 	}
-	if err := c.Send(ctx, request.Slice(half, records)); err != nil {
-		return &PartialError{Accepted: half + Accepted(err), Err: err}
+	if total.Err == nil {
+		return nil
 	}
-	return nil
+	return &total
 }
 
 // postWithRetries repeats a request only after an answer that asks for it. After a lost connection
@@ -178,7 +205,7 @@ func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte
 	if c.OnRepeat != nil && response.Header.Get(RepeatHeader) == "true" {
 		c.OnRepeat(request.Records())
 	}
-	return checkResponse(response, request)
+	return c.checkResponse(response, request)
 }
 
 func signalURL(endpoint string, signal otlpdata.Signal) (*url.URL, error) {

@@ -200,3 +200,17 @@ func TestPartialSuccess(t *testing.T) {
 	assert.ErrorContains(t, err, "rejected 2 of 5 records: too old")
 	assert.Equal(t, 3, Accepted(err))
 }
+
+func TestARecordThatIsTooLargeCostsNoOther(t *testing.T) {
+	client := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if len(body) > 5000 {
+			refuse(w, 413, "")
+		}
+	})
+	request := logs(7)
+	request.Logs.ResourceLogs().At(0).ScopeLogs().At(0).LogRecords().At(1).Body().SetEmptyBytes().FromRaw(make([]byte, 5000))
+	err := client.Send(t.Context(), request)
+	assert.ErrorContains(t, err, "a single record of")
+	assert.Equal(t, []int{6, 1}, []int{Accepted(err), Rejected(err)})
+}

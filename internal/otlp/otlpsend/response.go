@@ -81,7 +81,7 @@ func (e *StatusError) tooLarge() bool {
 		e.Code == http.StatusBadRequest && strings.Contains(e.Message, "request body too large")
 }
 
-func checkResponse(response *http.Response, request otlpdata.Request) error {
+func (c *Client) checkResponse(response *http.Response, request otlpdata.Request) error {
 	// The status decides the outcome, so a body that is cut short costs only detail.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
@@ -98,7 +98,7 @@ func checkResponse(response *http.Response, request otlpdata.Request) error {
 	case mediaType == "text/html":
 		return errs.BadInput.Errorf("%s answered with a web page; is this the OTLP/HTTP port?", host)
 	case mediaType == protobufType:
-		return partialSuccess(host, body, request.Records())
+		return c.partialSuccess(host, body, request.Records())
 	}
 	return nil
 }
@@ -126,19 +126,23 @@ func retryAfter(header string) time.Duration {
 	return 0
 }
 
-func partialSuccess(host string, body []byte, records int) error {
+func (c *Client) partialSuccess(host string, body []byte, records int) error {
 	// The responses of all signals have one shape on the wire.
 	response := ptraceotlp.NewExportResponse()
 	if err := response.UnmarshalProto(body); err != nil {
 		return fmt.Errorf("the answer from %s is not OTLP: %w", host, err)
 	}
 	rejected := min(records, int(response.PartialSuccess().RejectedSpans()))
+	reason := printable.Excerpt(response.PartialSuccess().ErrorMessage(), maxMessageBytes)
 	if rejected <= 0 {
+		if reason != "" && c.OnWarning != nil {
+			c.OnWarning(host + " says: " + reason)
+		}
 		return nil
 	}
-	reason := printable.Excerpt(response.PartialSuccess().ErrorMessage(), maxMessageBytes)
 	return &PartialError{
 		Accepted: records - rejected,
+		Rejected: rejected,
 		Err:      errs.BadInput.Errorf("%s rejected %d of %d records: %s", host, rejected, records, reason),
 	}
 }
