@@ -14,7 +14,7 @@ const (
 	recordCost = 320 // a span, a log record or a point, and as much again as pdata
 	groupCost  = 256 // a resource, a scope, a metric, an event, a link or an exemplar
 	valueCost  = 112 // a key with its value
-	numberCost = 24  // in a list
+	numberCost = 32  // in a list
 )
 
 // meter counts cost as it arises, and asks the budget only now and then.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
@@ -80,7 +81,7 @@ func TestWhatIsReservedCoversTheDensestRequests(t *testing.T) {
 	} {
 		for _, byPdata := range []bool{false, true} {
 			reserved, held := measure(t, c.signal, c.body, c.body[0] == '{', byPdata)
-			require.GreaterOrEqual(t, reserved, held, "%s, by pdata: %t", name, byPdata)
+			assert.GreaterOrEqual(t, reserved, held, "%s, by pdata: %t", name, byPdata)
 		}
 	}
 }

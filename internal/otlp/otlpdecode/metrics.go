@@ -209,6 +209,7 @@ func (d *decoder) packed64(list string) string {
 		d.reject(0, "a list of 8-byte numbers has %d bytes", len(list))
 		return ""
 	}
+	d.spend(2 * int64(len(list))) // as a list that grows by doubling
 	return list
 }
 
