@@ -19,7 +19,7 @@ import (
 )
 
 var errNoTenant = errs.Unauthenticated.Errorf("login is on, and this data has no tenant: " +
-	"give its receiver `auth: {authenticator: control}` and use no batching processor, or give the pipeline a ducklake exporter that names a tenant")
+	"give its receiver `auth: {authenticator: control}` and use no batching processor, or give that receiver a pipeline of its own, with a ducklake exporter that names a tenant")
 
 // lakeExporter has no shutdown of its own: the lake extension stops after every pipeline, and drains the writer.
 type lakeExporter struct {

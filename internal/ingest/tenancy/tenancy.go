@@ -32,10 +32,15 @@ type collector struct {
 	} `mapstructure:"service"`
 }
 
+func read(effective *confmap.Conf) (*collector, error) {
+	c := &collector{}
+	return c, effective.Unmarshal(c, confmap.WithIgnoreUnused())
+}
+
 // Check returns an error, with the remedy, for the first such pipeline. The configuration must have its defaults filled in.
 func Check(effective *confmap.Conf) error {
-	c := &collector{}
-	if err := effective.Unmarshal(c, confmap.WithIgnoreUnused()); err != nil {
+	c, err := read(effective)
+	if err != nil {
 		return err
 	}
 	for _, name := range c.pipelineNames() {
@@ -44,12 +49,20 @@ func Check(effective *confmap.Conf) error {
 				continue
 			}
 			if err := c.checkUpstream(name); err != nil {
-				return fmt.Errorf("login is on, and %s would drop data that has no tenant: %w, or have the pipeline %s export to one of its own that names a tenant, "+
-					"which then gets all that data, as in `exporters: {ducklake/%s: {tenant: main}}`", exporter, err, name, cmp.Or(name.Name(), name.Signal().String()))
+				return fmt.Errorf("login is on, and %s would drop data that has no tenant: %w, or %s", exporter, err, c.otherRemedy(name))
 			}
 		}
 	}
 	return nil
+}
+
+// otherRemedy offers a fixed tenant only where that would get no other tenant's data.
+func (c *collector) otherRemedy(name pipeline.ID) string {
+	if c.forgetsTokens(name, false) {
+		return "do that work in a Collector of each tenant, in front of Tarn"
+	}
+	return fmt.Sprintf("have the pipeline %s export to one of its own that names a tenant, which then gets the data that came with no token, "+
+		"as in `exporters: {ducklake/%s: {tenant: main}}`", name, cmp.Or(name.Name(), name.Signal().String()))
 }
 
 func (c *collector) pipelineNames() []pipeline.ID {

@@ -10,8 +10,7 @@ import (
 )
 
 func TestPipelinesOfACustomCollector(t *testing.T) {
-	check := func(pipelines, want string) {
-		t.Helper()
+	configure := func(pipelines string) *confmap.Conf {
 		retrieved, err := confmap.NewRetrievedFromYAML([]byte(`
 extensions: {query: {lake: lake, login: true}, query/off: {lake: lake/open, login: true}, control: {keeps_sender: [mine/a, batch]}}
 receivers: {push: {endpoint: "127.0.0.1:1", auth: {authenticator: control}}, scrape: {endpoint: "127.0.0.1:2", api: {read_header_timeout: 0s}}}
@@ -21,7 +20,11 @@ service: {extensions: [query, control], pipelines: {` + pipelines + `}}`))
 		require.NoError(t, err)
 		config, err := retrieved.AsConf()
 		require.NoError(t, err)
-		err = tenancy.Check(config)
+		return config
+	}
+	check := func(pipelines, want string) {
+		t.Helper()
+		err := tenancy.Check(configure(pipelines))
 		if want == "" {
 			require.NoError(t, err)
 		} else {
@@ -45,4 +48,19 @@ service: {extensions: [query, control], pipelines: {` + pipelines + `}}`))
 	check(across("", "failover/queued"), "the connector failover/queued")
 	check(across("", "spanmetrics"), "the connector spanmetrics")
 	check(across("batch", "forward"), "batch in the pipeline logs/in")
+
+	const apart, fixed = "a Collector of each tenant", "{tenant: main}"
+	check(through("batch"), apart)
+	check(across("batch", "forward"), apart)
+	check(across("", "spanmetrics"), apart)
+	check("logs: {receivers: [push, scrape], exporters: [ducklake]}", fixed)
+	check("logs: {receivers: [scrape], processors: [batch], exporters: [ducklake]}", fixed)
+
+	for pipeline, mixes := range map[string]bool{
+		"receivers: [push], processors: [batch]": true, "receivers: [push, scrape]": false, "receivers: [scrape], processors: [batch]": false,
+	} {
+		found, err := tenancy.FindMixing(configure("logs: {" + pipeline + ", exporters: [ducklake/fixed]}"))
+		require.NoError(t, err)
+		require.Equal(t, mixes, len(found) == 1, pipeline)
+	}
 }

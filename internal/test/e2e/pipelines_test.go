@@ -66,13 +66,21 @@ func TestAReloadRefusesSuchAPipelineAndItsRemedyWorks(t *testing.T) {
 	require.Equal(t, http.StatusOK, sender.Export(telemetrytest.NamedLogs("a", 1, time.Now())).Status)
 	awaitRows("shop", "logs")
 
-	remedy := regexp.MustCompile("as in `(exporters: {(ducklake/logs): .*})`").FindStringSubmatch(complaint)
+	require.Contains(t, complaint, "Take it out, or do that work in a Collector of each tenant")
+	require.NotContains(t, complaint, "tenant: main", "that would give it the rows of shop")
+
+	const warning = "one tenant gets what the tokens of every tenant send"
+	const withHosts = "receivers::host_metrics: {scrapers: {memory: }}\nservice::pipelines::metrics::receivers: [otlp, host_metrics]\n"
+	complaint = reload(withHosts)
+	remedy := regexp.MustCompile("as in `(exporters: {(ducklake/metrics): .*})`").FindStringSubmatch(complaint)
 	require.NotNil(t, remedy, complaint)
-	exporters := "\nservice::pipelines::logs::exporters: [" + remedy[2] + "]\nservice::pipelines::traces::exporters: [" + remedy[2] + "]"
-	require.NotContains(t, reload(withBatch+withSampling+remedy[1]+exporters), "goes on with the old one")
-	require.Equal(t, http.StatusOK, sender.Export(telemetrytest.NamedLogs("b", 1, time.Now())).Status)
-	require.Equal(t, http.StatusOK, sender.Export(telemetrytest.NewGenerator(1).Request(otlpdata.Traces, 20)).Status)
-	awaitRows("main", "logs")
-	awaitRows("main", "spans")
-	monitor.With("Tarn-Tenant", "shop").Expect(countLogs, http.StatusOK, "[[1]]")
+	remedied := withHosts + remedy[1] + "\nservice::pipelines::metrics::exporters: [" + remedy[2] + "]\n"
+	require.NotRegexp(t, "goes on with the old one|"+warning, reload(remedied))
+	require.Equal(t, http.StatusOK, sender.Export(telemetrytest.NewGenerator(1).Request(otlpdata.Metrics, 20)).Status)
+	awaitRows("main", "metrics")
+	awaitRows("shop", "metrics")
+
+	mixing := reload(remedied + withBatch + "service::pipelines::logs::exporters: [" + remedy[2] + "]")
+	require.NotContains(t, mixing, "goes on with the old one")
+	require.Regexp(t, warning+`.*"pipeline": "logs"`, mixing)
 }
