@@ -15,7 +15,7 @@ extensions:
       prefix: ${env:TARN_S3_PREFIX:-tarn}
       endpoint: ${env:TARN_S3_ENDPOINT:-https://s3.amazonaws.com}
   control:
-    secret_key: ${env:TARN_SECRET_KEY:-} # encrypts channels' secrets; the same on every node, from `openssl rand -base64 32`
+    secret_key: ${env:TARN_SECRET_KEY:-} # encrypts channels' secrets; the same on every node. By default Tarn keeps one in the bucket
     database: ${env:TARN_POSTGRES}
   query:
     endpoint: ${env:TARN_LISTEN:-0.0.0.0:7480}

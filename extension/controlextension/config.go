@@ -26,7 +26,7 @@ type Config struct {
 	Lake component.ID `mapstructure:"lake"`
 	// Database, if set, is PostgreSQL, in which several nodes share the state. By default it is a file in the lake's directory.
 	Database configopaque.String `mapstructure:"database"`
-	// SecretKey encrypts channels' secrets. By default a lake of one node keeps a key in its directory.
+	// SecretKey encrypts channels' secrets. By default a lake of one node keeps a key in its directory, and a scaled one in its bucket.
 	SecretKey configopaque.String `mapstructure:"secret_key"`
 	// LoginLifetime is how long a login lasts.
 	LoginLifetime timeparse.Duration `mapstructure:"login_lifetime"`

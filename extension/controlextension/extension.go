@@ -21,6 +21,7 @@ import (
 	"github.com/tarnhq/tarn/internal/control/store"
 	"github.com/tarnhq/tarn/internal/ingest/tenancy"
 	"github.com/tarnhq/tarn/internal/monitor/dashboard"
+	"github.com/tarnhq/tarn/internal/storage/blob"
 )
 
 // controlExtension needs no lock. The Collector starts and stops it from one goroutine, and receivers
@@ -56,7 +57,11 @@ func (e *controlExtension) Start(ctx context.Context, host component.Host) error
 		return err
 	}
 	e.background, e.stop = context.WithCancel(context.Background())
-	keys := documents.KeySource{Setting: string(e.config.SecretKey), Directory: filepath.Dir(directory.Control()), Generate: !found.Lake.IsShared()}
+	keys := documents.KeySource{Setting: string(e.config.SecretKey), Directory: filepath.Dir(directory.Control())}
+	bucket, isRemote := found.Lake.Store().(*blob.S3)
+	if isRemote && found.Lake.IsShared() {
+		keys.Bucket = bucket
+	}
 	if err := e.assemble(ctx, keys, found.Lake.TenantNames); err != nil {
 		return err
 	}
@@ -95,7 +100,16 @@ func (e *controlExtension) assemble(ctx context.Context, keys documents.KeySourc
 
 // NotifyConfigSnapshot comes before any receiver starts, and its error stops the start.
 func (e *controlExtension) NotifyConfigSnapshot(_ context.Context, snapshot extensioncapabilities.ConfigSnapshot) error {
-	return tenancy.Check(snapshot.Effective())
+	if err := tenancy.Check(snapshot.Effective()); err != nil {
+		return err
+	}
+	mixing, err := tenancy.FindMixing(snapshot.Effective())
+	for _, m := range mixing {
+		e.logger.Warn("This pipeline may forget who sent its data, so one tenant gets what the tokens of every tenant send. "+
+			"If there are several, take out batch, tail_sampling or whatever else puts data aside.",
+			zap.Stringer("pipeline", m.Pipeline), zap.Stringer("exporter", m.Exporter), zap.String("tenant", m.Tenant))
+	}
+	return err
 }
 
 // Ready comes after every extension has started, and so has registered its kinds of document.

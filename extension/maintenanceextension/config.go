@@ -144,7 +144,8 @@ func (r RetentionConfig) overrides() (ages map[string]time.Duration, err error) 
 	return ages, err
 }
 
-func (c *Config) settings() (schedule.Settings, error) {
+// Settings is the configuration as maintenance takes it.
+func (c *Config) Settings() (schedule.Settings, error) {
 	r := c.Retention
 	overrides, err := r.overrides()
 	return schedule.Settings{

@@ -17,7 +17,7 @@ func TestReadmeAndMetadata(t *testing.T) {
 }
 
 func TestDefaultsAreThoseOfTheScheduleAndChooseNoRetention(t *testing.T) {
-	settings, err := componenttest.LoadConfig(t, NewFactory(), "maintenance").(*Config).settings()
+	settings, err := componenttest.LoadConfig(t, NewFactory(), "maintenance").(*Config).Settings()
 	require.NoError(t, err)
 	want := schedule.DefaultSettings
 	want.Kept = schedule.Kept{}
@@ -29,7 +29,7 @@ func TestEverySetting(t *testing.T) {
 	const day = 24 * time.Hour
 	config := componenttest.LoadConfig(t, NewFactory(), "maintenance/all").(*Config)
 	require.Equal(t, "lake/other", config.Lake.String())
-	settings, err := config.settings()
+	settings, err := config.Settings()
 	require.NoError(t, err)
 	require.Equal(t, schedule.Settings{
 		MergeInterval: 30 * time.Second, CycleInterval: 2 * time.Hour,

@@ -17,7 +17,10 @@ type maintenanceExtension struct {
 	runner *schedule.Runner
 }
 
-var _ extensioncapabilities.Dependent = (*maintenanceExtension)(nil)
+var (
+	_ extensioncapabilities.Dependent       = (*maintenanceExtension)(nil)
+	_ extensioncapabilities.PipelineWatcher = (*maintenanceExtension)(nil)
+)
 
 func (e *maintenanceExtension) Dependencies() []component.ID { return []component.ID{e.config.Lake} }
 
@@ -26,17 +29,26 @@ func (e *maintenanceExtension) Start(_ context.Context, host component.Host) err
 	if err != nil {
 		return err
 	}
-	settings, err := e.config.settings()
+	settings, err := e.config.Settings()
 	if err != nil {
 		return err
 	}
+	settings.AwaitsStart = true
 	e.runner, err = found.Maintain(settings, e.logger)
 	if err != nil {
 		return err
 	}
+	e.runner.GuardDisk()
+	return nil
+}
+
+// Ready comes once the whole configuration has started. The lake must not keep the settings of one that fails to.
+func (e *maintenanceExtension) Ready() error {
 	e.runner.Start()
 	return nil
 }
+
+func (e *maintenanceExtension) NotReady() error { return nil }
 
 func (e *maintenanceExtension) Shutdown(context.Context) error {
 	runner := e.runner

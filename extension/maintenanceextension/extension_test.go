@@ -1,6 +1,7 @@
 package maintenanceextension
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -57,9 +58,32 @@ func TestASecondFailsToStartAndLeavesTheFirstWorking(t *testing.T) {
 	host := componenttest.NewHost(t)
 	startLake(host, t.TempDir())
 	host.StartExtension(NewFactory(), nil)
+	host.Ready()
 	second := host.NewExtension(NewFactory(), nil)
 	require.ErrorContains(t, host.Start(second), "only one maintenance extension")
 	require.NoError(t, second.Shutdown(t.Context()))
 	_, _, err := find(t, host).Tasks.Run(t.Context(), schedule.Cycle)
 	require.NoError(t, err)
+}
+
+func TestNothingIsStoredOrRunBeforeThePipelinesAreReady(t *testing.T) {
+	host := componenttest.NewHost(t)
+	startLake(host, t.TempDir())
+	host.StartExtension(NewFactory(), componenttest.Settings{"retention": map[string]any{"max_age": "1h"}})
+	b := find(t, host)
+	storedAge := func() time.Duration {
+		stored, err := schedule.StoredSettings(t.Context(), b.Lake)
+		require.NoError(t, err)
+		return stored.Retention.MaxAge
+	}
+	brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	_, _, err := b.Tasks.Run(brief, schedule.Cycle)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.Zero(t, storedAge())
+	require.False(t, b.Tasks.IsReady())
+
+	host.Ready()
+	require.Equal(t, time.Hour, storedAge())
+	require.True(t, b.Tasks.IsReady())
 }

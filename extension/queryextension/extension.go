@@ -73,7 +73,7 @@ func (e *queryExtension) Start(ctx context.Context, host component.Host) error {
 		Parts:          apiParts(found),
 		Logger:         e.settings.Logger,
 		Version:        e.settings.BuildInfo.Version,
-		PipelinesReady: e.pipelinesReady.Load,
+		PipelinesReady: func() bool { return e.pipelinesReady.Load() && found.Tasks.IsReady() },
 		Timeout:        e.config.Timeout,
 		MaxRows:        e.config.MaxRows,
 		SiteURL:        site.URL,

@@ -43,8 +43,8 @@ func operator(b *backend.Backend) httpapi.Operator {
 		Verify: func(ctx context.Context) (repair.Verification, error) {
 			return repair.Verify(ctx, b.Lake)
 		},
-		Quarantine: func(ctx context.Context, dryRun bool) (repair.Mending, error) {
-			return repair.Quarantine(ctx, b.Lake, dryRun)
+		Quarantine: func(ctx context.Context, options repair.QuarantineOptions) (repair.Mending, error) {
+			return repair.Quarantine(ctx, b.Lake, options)
 		},
 		Reindex: func(ctx context.Context, dryRun bool) (repair.Mending, error) {
 			return repair.Reindex(ctx, b.Lake, dryRun)

@@ -23,6 +23,8 @@ type location struct {
 	controlURL string
 	// secretKey is the control extension's setting.
 	secretKey string
+	// extensions is that section of the configuration, or nil if none was given.
+	extensions *confmap.Conf
 	// explicit says that the user chose it, and did not leave it to the default.
 	explicit bool
 }
@@ -53,7 +55,12 @@ func locate(ctx context.Context, configs []string) (location, error) {
 	if err := readSection(all, "extensions::control", controlConfig); err != nil {
 		return location{}, err
 	}
+	extensions, err := all.Sub("extensions")
+	if err != nil {
+		return location{}, err
+	}
 	return location{
+		extensions: extensions,
 		Options:    lake.Options{Directory: lakeConfig.Directory, Storage: lakeConfig.Storage(), CatalogURL: string(lakeConfig.Catalog)},
 		controlURL: string(controlConfig.Database),
 		secretKey:  string(controlConfig.SecretKey),

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/tarnhq/tarn/extension/maintenanceextension"
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
@@ -29,8 +31,8 @@ func newMaintainCommand() *cobra.Command {
   merge    move inlined rows to Parquet, and join small files
   rollup   bring the rollups up to date
   cycle    apply retention, compact each day, and clean up (the default)` + locationHelp + `
-Directly, it applies the retention that the lake was last served with. A cycle applies new settings at once,
-without their usual wait, so see first with --dry-run what would go.`,
+Directly, it applies the retention that the lake was last served with, and refuses a --config that gives another.
+A cycle applies new settings at once, without their usual wait, so see first with --dry-run what would go.`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: tasks,
 	}, func(args []string) (op operation[httpapi.MaintenanceResponse], err error) {
@@ -45,28 +47,70 @@ without their usual wait, so see first with --dry-run what would go.`,
 		op.request = httpapi.MaintenanceRequest{Task: task, DryRun: dryRun}
 		if dryRun {
 			op.print = printDryRun
-			op.direct = withLake(lake.Options{Inspect: true}, dryRunStopped)
+			op.direct = dryRunStopped
 			return op, task.CheckDryRun()
 		}
 		op.print = printMaintenance
-		op.direct = withMaintenance(func(ctx context.Context, b *backend.Backend) (done httpapi.MaintenanceResponse, err error) {
-			done.Task = task
-			done.Snapshot, done.Result, err = b.Tasks.Run(ctx, task)
-			return done, err
-		})
+		op.direct = maintainStopped(task)
 		return op, nil
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "say which rows a cycle would remove, and remove none")
 	return command
 }
 
-func dryRunStopped(ctx context.Context, l *lake.Lake) (httpapi.MaintenanceResponse, error) {
-	_, newest, err := l.SnapshotRange(ctx)
-	if err != nil {
-		return httpapi.MaintenanceResponse{}, err
+func maintainStopped(task schedule.Task) directFunc[httpapi.MaintenanceResponse] {
+	return func(ctx context.Context, at location) (httpapi.MaintenanceResponse, error) {
+		return withMaintenance(func(ctx context.Context, b *backend.Backend) (done httpapi.MaintenanceResponse, err error) {
+			if task == schedule.Cycle {
+				if err := checkSameRetention(ctx, at, b.Lake); err != nil {
+					return done, err
+				}
+			}
+			done.Task = task
+			done.Snapshot, done.Result, err = b.Tasks.Run(ctx, task)
+			return done, err
+		})(ctx, at)
 	}
-	plan, err := schedule.DryRunStopped(ctx, l)
-	return httpapi.DryRunResponse(newest, plan), err
+}
+
+func dryRunStopped(ctx context.Context, at location) (httpapi.MaintenanceResponse, error) {
+	return withLake(lake.Options{Inspect: true}, func(ctx context.Context, l *lake.Lake) (done httpapi.MaintenanceResponse, err error) {
+		if err := checkSameRetention(ctx, at, l); err != nil {
+			return done, err
+		}
+		_, newest, err := l.SnapshotRange(ctx)
+		if err != nil {
+			return done, err
+		}
+		plan, err := schedule.DryRunStopped(ctx, l)
+		return httpapi.DryRunResponse(newest, plan), err
+	})(ctx, at)
+}
+
+// checkSameRetention keeps a cycle from removing rows by the stored settings when the user has given others.
+func checkSameRetention(ctx context.Context, at location, l *lake.Lake) error {
+	if at.extensions == nil {
+		return nil
+	}
+	factory := maintenanceextension.NewFactory()
+	for id := range at.extensions.ToStringMap() {
+		kind, _, _ := strings.Cut(id, "/")
+		if kind != factory.Type().String() {
+			continue
+		}
+		config := factory.CreateDefaultConfig().(*maintenanceextension.Config)
+		if err := readSection(at.extensions, id, config); err != nil {
+			return err
+		}
+		settings, err := config.Settings()
+		if err != nil {
+			return err
+		}
+		if err := settings.Chosen.CheckStored(ctx, l); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func printDryRun(out io.Writer, done httpapi.MaintenanceResponse) {
@@ -84,11 +128,14 @@ func printDryRun(out io.Writer, done httpapi.MaintenanceResponse) {
 		printLine(out, "This is an estimate: %s.", plan.Estimate)
 	}
 	if plan.WaitsUntil != nil {
-		printLine(out, "These settings are new. They wait until %s, unless you run `tarn maintain` first.", formatTime(*plan.WaitsUntil))
+		printLine(out, "These settings are new. A Tarn that runs with them waits until %s, and `tarn maintain` applies them at once.", formatTime(*plan.WaitsUntil))
 	}
 }
 
 func printMaintenance(out io.Writer, done httpapi.MaintenanceResponse) {
+	if done.Applied != "" {
+		printLine(out, "Applied the new settings that were waiting: %s.", done.Applied)
+	}
 	if m := done.Merged; m.Merges > 0 {
 		printLine(out, "Merged %s and %s (%s, %s) into %s (%s).", count(m.FilesIn, "file"), count(m.SlicesIn, "inlined slice"), count(m.Rows, "row"),
 			bytesize.Size(m.BytesIn), count(m.Merges, "file"), bytesize.Size(m.BytesOut))

@@ -66,6 +66,6 @@ func printMigration(out io.Writer, s migration) {
 	printLine(out, "Start the new nodes, each with an empty data directory. What the old Tarn stores from now on does not reach them.")
 	printNeedingKey(out, s.NeedKey)
 	if len(s.NeedKey) > 0 {
-		printLine(out, "Give every new node the old Tarn's key as TARN_SECRET_KEY: the text of control/secret.key in its data directory, unless it had that variable.")
+		printLine(out, "Give every new node the old Tarn's key as TARN_SECRET_KEY: the text of control/secret.key in its data directory, or of _control/secret.key in its bucket, unless it had that variable.")
 	}
 }

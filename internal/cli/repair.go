@@ -30,12 +30,14 @@ func newRepairCommand() *cobra.Command {
 func newQuarantineCommand(dryRun *bool) *cobra.Command {
 	const short = "Take unreadable files out of the lake, so that queries work without their rows"
 	command := &cobra.Command{Use: "quarantine", Short: short, Long: short + "." + locationHelp, Args: cobra.NoArgs}
+	acceptLoss := command.Flags().Bool("accept-loss", false, "go on even if most of the lake's files are missing")
 	return operatorCommand(command, func([]string) (operation[repair.Mending], error) {
+		options := repair.QuarantineOptions{DryRun: *dryRun, AcceptLoss: *acceptLoss}
 		return operation[repair.Mending]{
 			route:   httpapi.QuarantinePath,
-			request: httpapi.RepairRequest{DryRun: *dryRun},
+			request: options,
 			direct: withLake(lake.Options{Inspect: *dryRun}, func(ctx context.Context, l *lake.Lake) (repair.Mending, error) {
-				return repair.Quarantine(ctx, l, *dryRun)
+				return repair.Quarantine(ctx, l, options)
 			}),
 			print: printQuarantine,
 		}, nil
@@ -51,6 +53,9 @@ func printQuarantine(out io.Writer, m repair.Mending) {
 		}
 	}
 	printLine(out, "%s %d of %s.", verbFor(m.DryRun, "Quarantined", "quarantine"), len(m.Files), count(m.FilesChecked, "file"))
+	if m.NeedsAcceptLoss {
+		printLine(out, "Most files are missing, as when a disk is not mounted, so that needs --accept-loss.")
+	}
 }
 
 func newReindexCommand(dryRun *bool) *cobra.Command {

@@ -36,7 +36,7 @@ func encryptBeforeBackup(ctx context.Context, at location) error {
 		return err
 	}
 	if len(inClear) > 0 {
-		keys, err := documents.KeySource{Setting: at.secretKey, Directory: filepath.Dir(path), Generate: true}.Load(ctx, db)
+		keys, err := documents.KeySource{Setting: at.secretKey, Directory: filepath.Dir(path)}.Load(ctx, db)
 		if err != nil {
 			return err
 		}

@@ -68,11 +68,11 @@ func (s *server) registerMaintenance() {
 			found, err := s.Operator.Verify(ctx)
 			return &jsonBody[repair.Verification]{found}, err
 		})
-	post(s, access.AdministerAll, "quarantine", QuarantinePath, "Take unreadable files out of the lake", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
+	post(s, access.AdministerAll, "quarantine", QuarantinePath, "Take unreadable files out of the lake", func(ctx context.Context, in repair.QuarantineOptions) (repair.Mending, error) {
 		if !in.DryRun {
 			s.audit(ctx, "lake.quarantine", "")
 		}
-		return s.Operator.Quarantine(ctx, in.DryRun)
+		return s.Operator.Quarantine(ctx, in)
 	})
 	post(s, access.AdministerAll, "reindex", ReindexPath, "Write missing and damaged sidecars again", func(ctx context.Context, in RepairRequest) (repair.Mending, error) {
 		if !in.DryRun {

@@ -65,7 +65,7 @@ type Lake interface {
 // Operator is the operator's jobs, each bound to the lake.
 type Operator struct {
 	Verify     func(ctx context.Context) (repair.Verification, error)
-	Quarantine func(ctx context.Context, dryRun bool) (repair.Mending, error)
+	Quarantine func(ctx context.Context, options repair.QuarantineOptions) (repair.Mending, error)
 	Reindex    func(ctx context.Context, dryRun bool) (repair.Mending, error)
 	Backup     func(ctx context.Context, directory string) (backup.Summary, error)
 	ListFiles  func(ctx context.Context, request filelist.FilesRequest) (filelist.FileList, error)

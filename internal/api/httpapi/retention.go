@@ -39,7 +39,7 @@ func (s *server) outlook(ctx context.Context, _ *struct{}) (health.Outlook, erro
 	if err != nil {
 		return health.Outlook{}, err
 	}
-	return runner.Outlook(ctx)
+	return runner.Health.Outlook(ctx)
 }
 
 func (s *server) retention(ctx context.Context, _ *struct{}) (RetentionResponse, error) {

@@ -55,7 +55,7 @@ func open(t *testing.T, directory string) rig {
 	db, err := store.Open(t.Context(), filepath.Join(directory, "control.sqlite"))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	keys, err := documents.KeySource{Directory: directory, Generate: true}.Load(t.Context(), db)
+	keys, err := documents.KeySource{Directory: directory}.Load(t.Context(), db)
 	require.NoError(t, err)
 	store := documents.NewStore(db, func() []string { return []string{"acme", "main"} }).WithKeys(keys)
 	if _, err := os.Lstat(filepath.Join(directory, "files")); err == nil {

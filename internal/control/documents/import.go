@@ -117,7 +117,7 @@ func (k Kind[T]) readSpec(n *yaml.Node, environment bool) (T, encoded, error) {
 // readFileSpec alone expands ${env:NAME}. An import does not, or any editor could read the server's environment.
 func (c *Collection[T]) readFileSpec(n *yaml.Node) (encoded, error) {
 	_, next, err := c.kind.readSpec(n, c.kind.Environment)
-	if err == nil && next.hasSecrets() && len(c.store.keys) == 0 {
+	if err == nil && next.hasSecrets() && len(c.store.keys()) == 0 {
 		return next, secrets.ErrNoKey // as this file's mistake, it holds up no other
 	}
 	return next, err

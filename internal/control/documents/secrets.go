@@ -13,10 +13,17 @@ import (
 // A document has secrets if it differs from the copy that its history keeps. It is then stored as that copy, and beside
 // it whole and encrypted. So without the key it is still listed and routed to, and says what it lacks.
 
-// WithKeys gives the keys of secrets. It comes before any other use of the store.
+// WithKeys gives the keys of secrets. It may come again while the store is in use.
 func (s *Store) WithKeys(keys secrets.Keys) *Store {
-	s.keys = keys
+	s.givenKeys.Store(&keys)
 	return s
+}
+
+func (s *Store) keys() secrets.Keys {
+	if keys := s.givenKeys.Load(); keys != nil {
+		return *keys
+	}
+	return nil
 }
 
 func (k key) place() string { return strings.Join([]string{k.kind, k.tenant, k.id}, "/") }
@@ -26,21 +33,28 @@ func (s *Store) whole(r row) (string, error) {
 	if r.encrypted == "" {
 		return r.spec, nil
 	}
-	return s.keys.Decrypt(r.encrypted, r.place())
+	return s.keys().Decrypt(r.encrypted, r.place())
 }
 
 // KeySource is where a node finds its keys.
 type KeySource struct {
 	// Setting is a key, or empty. Directory is that of the control database's file.
 	Setting, Directory string
-	// Generate makes a key if there is none. That is for a lake of one node: others would not have it.
-	Generate bool
+	// Bucket is set if there may be other nodes. A key is then made there, and not in Directory.
+	Bucket secrets.Bucket
 }
 
 // Load returns the keys that there are, even with an error.
 func (k KeySource) Load(ctx context.Context, db *store.Store) (secrets.Keys, error) {
 	keys, loadErr := secrets.Load(k.Setting, k.Directory)
-	if len(keys) > 0 || !k.Generate {
+	if k.Bucket != nil {
+		shared, err := k.loadShared(ctx, db, keys)
+		if err != nil {
+			return keys, errors.Join(loadErr, fmt.Errorf("%w: %w", secrets.ErrBucket, err))
+		}
+		return append(keys, shared...), loadErr
+	}
+	if len(keys) > 0 {
 		return keys, loadErr
 	}
 	needing, err := Encrypted(ctx, db)
@@ -52,6 +66,27 @@ func (k KeySource) Load(ctx context.Context, db *store.Store) (secrets.Keys, err
 		return nil, errors.Join(loadErr, err)
 	}
 	return secrets.Keys{generated}, loadErr
+}
+
+// loadShared returns the bucket's key, unless the given ones open everything.
+func (k KeySource) loadShared(ctx context.Context, db *store.Store, given secrets.Keys) (secrets.Keys, error) {
+	if len(given) > 0 {
+		unreadable, _, err := NewStore(db, nil).WithKeys(given).Problems(ctx)
+		if err != nil || len(unreadable) == 0 {
+			return nil, err
+		}
+		return secrets.LoadShared(ctx, k.Bucket)
+	}
+	keys, err := secrets.LoadShared(ctx, k.Bucket)
+	if err != nil || len(keys) > 0 {
+		return keys, err
+	}
+	// The transaction writes nothing. It makes nodes that start together take turns.
+	err = db.Change(ctx, func(store.Tx) (err error) {
+		keys, err = secrets.GenerateShared(ctx, k.Bucket)
+		return err
+	})
+	return keys, err
 }
 
 // Secret names a document that has secrets.
@@ -98,11 +133,11 @@ func (s *Store) EncryptClear(ctx context.Context) error {
 
 // Rekey encrypts with the first key what the others decrypt, so that the first alone is then needed.
 func (s *Store) Rekey(ctx context.Context) error {
-	return s.encryptEach(ctx, func(r row) bool { return r.encrypted != "" && !s.keys.IsCurrent(r.encrypted) })
+	return s.encryptEach(ctx, func(r row) bool { return r.encrypted != "" && !s.keys().IsCurrent(r.encrypted) })
 }
 
 func (s *Store) encryptEach(ctx context.Context, wanted func(row) bool) error {
-	if len(s.keys) == 0 {
+	if len(s.keys()) == 0 {
 		return nil
 	}
 	rows, err := readSecretRows(ctx, s.db)
@@ -122,7 +157,7 @@ func (s *Store) encryptEach(ctx context.Context, wanted func(row) bool) error {
 }
 
 func (s *Store) encryptRow(ctx context.Context, tx store.Tx, r secretRow, whole string) error {
-	encrypted, err := s.keys.Encrypt(whole, r.place())
+	encrypted, err := s.keys().Encrypt(whole, r.place())
 	if err != nil {
 		return err
 	}

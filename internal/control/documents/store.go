@@ -24,7 +24,8 @@ const versionsKept = 50
 type Store struct {
 	db      *store.Store
 	tenants func() []string
-	keys    secrets.Keys
+	// givenKeys is nil until WithKeys.
+	givenKeys atomic.Pointer[secrets.Keys]
 	// kinds holds each registered Collection, by its kind's name.
 	kinds sync.Map
 
@@ -116,7 +117,7 @@ func (s *Store) write(ctx context.Context, tx store.Tx, current row, file string
 		spec:      next.history,
 	}
 	if next.hasSecrets() {
-		encrypted, err := s.keys.Encrypt(next.spec, r.place())
+		encrypted, err := s.keys().Encrypt(next.spec, r.place())
 		if err != nil {
 			return r, err
 		}

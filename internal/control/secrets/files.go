@@ -60,12 +60,16 @@ func readKey(path string) (Key, error) {
 	return key, nil
 }
 
+func randomText() string {
+	random := make([]byte, 32)
+	rand.Read(random)
+	return base64.StdEncoding.EncodeToString(random)
+}
+
 // Generate makes a key in the directory, and returns it once it is durable. It replaces no file.
 // With spare, it leaves FileName free for a key that is missing.
 func Generate(directory string, spare bool) (Key, error) {
-	random := make([]byte, 32)
-	rand.Read(random)
-	text := base64.StdEncoding.EncodeToString(random)
+	text := randomText()
 	key, err := ParseKey(text)
 	if err != nil {
 		return Key{}, err

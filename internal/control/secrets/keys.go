@@ -21,7 +21,7 @@ const minKeyLength = 32
 const remedy = "give it as TARN_SECRET_KEY (the control extension's secret_key), or as the file control/" + FileName + " in the data directory, and restart"
 
 // ErrNoKey refuses to store a secret in clear.
-var ErrNoKey = errs.Conflict.Errorf("secrets are stored encrypted, and this Tarn has no key; make one with `openssl rand -base64 32`, the same for every node, %s", remedy)
+var ErrNoKey = errs.Conflict.Errorf("secrets are stored encrypted, and this Tarn could not read or make a key, as its log says; mend that, or make one with `openssl rand -base64 32`, the same for every node, %s", remedy)
 
 // Key is AES-256-GCM.
 type Key struct {

@@ -25,7 +25,7 @@ func (m *Monitor) RegisterGauges(registry *meter.Registry) {
 		floorBytes   = gauge("tarn_disk_floor_bytes", "The free space below which telemetry is refused.")
 		rollupLag    = gauge("tarn_rollup_lag_seconds", "How far the rollups trail the present.")
 		growth       = gauge("tarn_lake_growth_bytes_per_day", "Growth of the live data.")
-		fullAt       = gauge("tarn_lake_full_timestamp_seconds", "When that growth reaches max_bytes or the free-disk floor.")
+		fullAt       = gauge("tarn_lake_full_timestamp_seconds", "When the lake reaches max_bytes or the free-disk floor. Absent if retention ends its growth first.")
 		lastMerge    = gauge("tarn_last_merge_timestamp_seconds", "When the frequent merge last ended without an error.")
 		lastCycle    = gauge("tarn_last_cycle_timestamp_seconds", "When the cycle last ended without an error.")
 

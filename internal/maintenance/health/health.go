@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -38,7 +39,7 @@ type Status struct {
 	FreeBytes         int64      `json:"disk_free_bytes"`
 	DiskBytes         int64      `json:"disk_bytes"`
 	GrowthBytesPerDay *float64   `json:"growth_bytes_per_day" nullable:"true" doc:"Over up to a day; null until there is an hour of history"`
-	FullAt            *time.Time `json:"full_at" nullable:"true" doc:"When that growth reaches the limit, if it does within ten years"`
+	FullAt            *time.Time `json:"full_at" nullable:"true" doc:"The day on which the outlook reaches the limit; null if retention ends the growth first"`
 	Limit             string     `json:"nearest_limit" enum:"disk,max_bytes,none"`
 	Remote            bool       `json:"remote" doc:"The files are in a bucket, so they do not fill the disk"`
 	Work
@@ -52,6 +53,7 @@ type Lake interface {
 	Update(ctx context.Context, caller lake.Caller, update func(*catalog.Tx) error) error
 	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
 	Usage(ctx context.Context) ([]catalog.TableUsage, error)
+	AllParts(ctx context.Context, snapshot int64) ([]catalog.Parts, error)
 	TenantSizes(ctx context.Context) (map[string]int64, error)
 	StorageSamples(ctx context.Context) ([]catalog.StorageSample, error)
 	SnapshotRates(ctx context.Context) ([]catalog.SnapshotRate, error)
@@ -59,14 +61,27 @@ type Lake interface {
 	Compactions(ctx context.Context) ([]catalog.Compaction, error)
 }
 
-// Monitor keeps no state, and is safe for concurrent use.
+// Monitor is safe for concurrent use.
 type Monitor struct {
 	Lake Lake
 	Work func() Work
+	// Retention is the lake's policy, and the time before which it removes nothing, if it is new.
+	Retention func(context.Context) (policy retention.Policy, waitsUntil *time.Time, err error)
+
+	forecast forecast
 }
 
 // Status describes the lake now, and also returns the tables that it added up.
-func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableUsage, err error) {
+func (m *Monitor) Status(ctx context.Context) (Status, []catalog.TableUsage, error) {
+	s, tables, err := m.measure(ctx)
+	if err == nil {
+		s.FullAt = m.fullAt(ctx, s)
+	}
+	return s, tables, err
+}
+
+// measure is Status without FullAt.
+func (m *Monitor) measure(ctx context.Context) (s Status, tables []catalog.TableUsage, err error) {
 	s = Status{Time: time.Now().UTC(), Remote: m.Lake.IsRemote(), Work: m.Work()}
 	if s.OldestSnapshot, s.NewestSnapshot, err = m.Lake.SnapshotRange(ctx); err != nil {
 		return s, nil, err
@@ -96,7 +111,7 @@ func (m *Monitor) Status(ctx context.Context) (s Status, tables []catalog.TableU
 	return s, tables, err
 }
 
-// project draws a line from the oldest sample of the last day through the present.
+// project finds the nearest limit, and draws a line from the oldest sample of the last day through the present.
 func (s *Status) project(samples []catalog.StorageSample) {
 	room := s.FreeBytes - s.MinFreeBytes
 	s.Limit = "disk"
@@ -105,7 +120,6 @@ func (s *Status) project(samples []catalog.StorageSample) {
 		s.Limit = "none"
 	}
 	if s.MaxBytes > 0 && s.MaxBytes-s.LiveBytes < room {
-		room = s.MaxBytes - s.LiveBytes
 		s.Limit = "max_bytes"
 	}
 	first := slices.IndexFunc(samples, func(sample catalog.StorageSample) bool { return s.Time.Sub(sample.Time) <= day })
@@ -120,10 +134,6 @@ func (s *Status) project(samples []catalog.StorageSample) {
 	}
 	growth := float64(grown) * float64(day) / float64(s.Time.Sub(samples[first].Time))
 	s.GrowthBytesPerDay = &growth
-	days := float64(max(room, 0)) / growth
-	if growth > 0 && days < horizonDays {
-		s.FullAt = new(s.Time.Add(time.Duration(days * float64(day))))
-	}
 }
 
 // Sample records each tenant's size.

@@ -21,14 +21,13 @@ func TestProjection(t *testing.T) {
 	}
 	growing := []catalog.StorageSample{sample(30, "main", 0), sample(12, "main", 500), sample(12, "team", 300), sample(1, "main", 900)}
 	s := project(0, growing...)
-	require.Equal(t, []any{400.0, now.AddDate(0, 0, 5), "disk"}, []any{*s.GrowthBytesPerDay, *s.FullAt, s.Limit})
+	require.Equal(t, []any{400.0, "disk"}, []any{*s.GrowthBytesPerDay, s.Limit})
 	s = project(1400, growing...)
-	require.Equal(t, []any{now.AddDate(0, 0, 1), "max_bytes"}, []any{*s.FullAt, s.Limit})
+	require.Equal(t, "max_bytes", s.Limit)
 
 	s = Status{Time: now, LiveBytes: 1000, Remote: true}
 	s.project(growing)
-	require.Equal(t, []any{(*time.Time)(nil), "none"}, []any{s.FullAt, s.Limit}, "a bucket does not fill the disk")
+	require.Equal(t, "none", s.Limit, "a bucket does not fill the disk")
 
 	require.Nil(t, project(0, sample(0.5, "main", 0)).GrowthBytesPerDay, "a first import is no trend")
-	require.Nil(t, project(0, sample(12, "main", 1200)).FullAt, "a shrinking lake never fills")
 }

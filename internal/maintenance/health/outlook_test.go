@@ -36,6 +36,11 @@ func TestOutlook(t *testing.T) {
 		require.Equal(t, trend, o.Trend)
 		require.InDelta(t, bytes, *o.LevelBytes, 1)
 		require.Equal(t, now.AddDate(0, 0, days), *o.LevelAt)
+		if trend == "levels_off" {
+			require.Nil(t, o.fullAt())
+		} else {
+			require.Equal(t, o.LevelAt, o.fullAt())
+		}
 	}
 	const roomy = 1 << 40
 	tenDays := steady(10, day)

@@ -50,6 +50,9 @@ func planCycle(policy retention.Policy, tables []catalog.Parts) DryRun {
 
 // DryRun flushes, as a cycle would, and changes nothing else. Any node can answer.
 func (r *Runner) DryRun(ctx context.Context) (DryRun, error) {
+	if err := r.awaitReady(ctx); err != nil {
+		return DryRun{}, err
+	}
 	_ = r.writer.Flush(ctx) // the cycle too goes on without
 	settings, err := r.lakeSettings(ctx)
 	if err != nil {
@@ -92,6 +95,7 @@ func DryRunStopped(ctx context.Context, l StoppedLake) (DryRun, error) {
 		tables = append(tables, catalog.Parts{Table: at.table, Slices: []catalog.Slice{slice}})
 	}
 	plan := planCycle(policy, tables)
+	plan.WaitsUntil = settings.waitsUntil()
 	if dependsOnLog {
 		plan.Estimate = "some rows are only in the write-ahead log, so their files and sizes are not known yet; `tarn maintain flush` stores them"
 	}

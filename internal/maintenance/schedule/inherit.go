@@ -74,6 +74,10 @@ func (r *Runner) storeSettings(ctx context.Context) error {
 	if r.settings.Chosen == nil {
 		return nil
 	}
+	return r.storeIfChanged(ctx)
+}
+
+func (r *Runner) storeIfChanged(ctx context.Context) error {
 	r.resolved.mu.Lock()
 	defer r.resolved.mu.Unlock()
 	text := encodeSettings(*r.inForce())
@@ -93,7 +97,8 @@ func (r *Runner) inherit(ctx context.Context, storedText string) (Settings, erro
 	if listErr != nil && (errs.KindOf(listErr).MayPass() || ctx.Err() != nil) {
 		return Settings{}, listErr
 	}
-	last, known := decodeSettings(storedText)
+	previous, known := decodeSettings(storedText)
+	last := previous
 	last.Kept = last.meanwhile() // what was still waiting may have been a mistake
 	chosen := r.settings.Chosen
 	if !known && listErr == nil {
@@ -114,8 +119,13 @@ func (r *Runner) inherit(ctx context.Context, storedText string) (Settings, erro
 	settings.Kept = chosen.apply(last.Kept)
 	r.logger.Info("Retention is what the configuration sets, and otherwise what the lake last had.",
 		zap.Stringer("retention", settings.Retention), zap.Stringer("snapshots.keep", settings.KeepSnapshots))
+	meanwhile := r.limitSizeAtOnce(chosen.applyHarmless(last.Kept), settings.Retention.MaxBytes, tables)
+	until := time.Now().Add(r.noticeLength()).UTC()
+	if previous.Notice != nil && previous.equal(settings.Kept) && previous.Notice.Until.Before(until) {
+		until = previous.Notice.Until // or a Tarn that runs in short spells would never apply them
+	}
 	var err error
-	settings.Notice, err = r.giveNotice(ctx, chosen.applyHarmless(last.Kept), settings.Kept, tables, listErr == nil)
+	settings.Notice, err = r.giveNotice(ctx, &Notice{Until: until, Kept: meanwhile}, settings.Kept, tables, listErr == nil)
 	return settings, err
 }
 
@@ -152,6 +162,20 @@ func (c *Choices) apply(last Kept) Kept {
 		last.KeepSnapshots = *c.KeepSnapshots
 	}
 	return last
+}
+
+// CheckStored refuses choices with which a start would keep something else than the stored settings do.
+func (c *Choices) CheckStored(ctx context.Context, l MetadataReader) error {
+	last, err := StoredSettings(ctx, l)
+	if err != nil {
+		return err
+	}
+	wanted := c.apply(last.meanwhile())
+	if wanted.equal(last.Kept) {
+		return nil
+	}
+	return errs.Conflict.Errorf("the configuration gives %s, but the lake was last served with %s; start Tarn with the configuration first",
+		wanted.describe(), last.describe())
 }
 
 // applyHarmless makes only the choices that remove nothing sooner.

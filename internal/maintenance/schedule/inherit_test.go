@@ -3,13 +3,17 @@ package schedule_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/maintenance/schedule"
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/testkit/laketest"
 )
 
@@ -72,4 +76,76 @@ func TestAMergeDoesNotChangeWhatADryRunFound(t *testing.T) {
 	require.EqualValues(t, 240, plan.Removed().RowsDropped)
 	require.Positive(t, l.Run(schedule.Merge).Merged.Merges)
 	require.EqualValues(t, 240, l.Run(schedule.Cycle).Removed.RowsDropped)
+}
+
+func TestARestartWithTheSameSettingsGoesOnWaiting(t *testing.T) {
+	l := laketest.New(t)
+	l.Add(named("a", 3, 9*day))
+	restart := func(maxAge time.Duration) time.Time {
+		require.NoError(t, l.Close())
+		l = laketest.Open(t, laketest.In(string(l.Directory())))
+		_, stored := choosing(t, l, schedule.Choices{Retention: retention.Choices{MaxAge: &maxAge, Grace: new(time.Duration(0))}})
+		require.NotNil(t, stored.Notice)
+		return stored.Notice.Until
+	}
+	first := restart(7 * day)
+	require.Equal(t, first, restart(7*day))
+	require.True(t, restart(6*day).After(first), "other settings get a whole wait")
+}
+
+// fillingDisk has no measurable disk until it is full.
+type fillingDisk struct {
+	*lake.Lake
+	isFull atomic.Bool
+}
+
+func (f *fillingDisk) Directory() lake.Directory {
+	if f.isFull.Load() {
+		return f.Lake.Directory()
+	}
+	return f.Lake.Directory() + "/absent"
+}
+
+func TestADiskThatFillsShortensTheWait(t *testing.T) {
+	l := laketest.New(t)
+	l.Add(named("a", 3, 9*day))
+	settings := laketest.KeepEverything()
+	settings.MinFreeBytes = new(int64(1 << 62))
+	settings.Chosen = &schedule.Choices{Retention: retention.Choices{MaxAge: new(day), Grace: new(time.Duration(0))}}
+	disk := &fillingDisk{Lake: l.Lake}
+	runner := schedule.New(disk, l.Writer, settings, laketest.EngineOptions, zap.NewNop())
+	defer runner.Close()
+	runner.Start()
+	waitsBriefly := func() bool {
+		stored, err := schedule.StoredSettings(t.Context(), l)
+		return err == nil && stored.Notice != nil && time.Until(stored.Notice.Until) <= 30*time.Second
+	}
+	require.False(t, waitsBriefly())
+	disk.isFull.Store(true)
+	require.Eventually(t, waitsBriefly, time.Minute, 20*time.Millisecond)
+}
+
+func TestTheStatusIsFullOnlyWhenTheOutlookIs(t *testing.T) {
+	fullAt := func(maxAge time.Duration) *time.Time {
+		l := laketest.New(t)
+		require.NoError(t, l.Update(t.Context(), "health", func(tx *catalog.Tx) error {
+			tx.SampleStorage(time.Now().Add(-12*time.Hour), map[string]int64{"main": 0})
+			return nil
+		}))
+		l.Add(named("a", 30, 12*time.Hour))
+		settings := laketest.KeepEverything()
+		settings.Retention = retention.Policy{MaxAge: maxAge, MaxBytes: 1 << 20}
+		monitor := laketest.Maintain(l, settings).Runner.Health
+		status, _, err := monitor.Status(t.Context())
+		require.NoError(t, err)
+		require.Positive(t, *status.GrowthBytesPerDay)
+		outlook, err := monitor.Outlook(t.Context())
+		require.NoError(t, err)
+		if status.FullAt != nil {
+			require.WithinDuration(t, *outlook.LevelAt, *status.FullAt, 25*time.Hour)
+		}
+		return status.FullAt
+	}
+	require.NotNil(t, fullAt(0))
+	require.Nil(t, fullAt(2*day), "retention ends the growth first")
 }

@@ -46,15 +46,29 @@ func (s Settings) meanwhile() Kept {
 	return s.Kept
 }
 
-// giveNotice logs what going from one Kept to another would remove. It returns nil if that is nothing.
-// Unless tables is complete, stricter retention always waits.
-func (r *Runner) giveNotice(ctx context.Context, from, to Kept, tables []catalog.Parts, complete bool) (*Notice, error) {
+// noticeLength is the longest that settings wait from now.
+func (r *Runner) noticeLength() time.Duration {
 	wait := min(maxNotice, r.settings.CycleInterval)
 	if !r.lake.IsRemote() && r.checkFloor() != nil {
 		wait /= floorNoticeDivisor
 	}
+	return wait
+}
+
+// limitSizeAtOnce gives kept a max_bytes, and logs what that removes. It guards the disk, so it never waits.
+func (r *Runner) limitSizeAtOnce(kept Kept, maxBytes int64, tables []catalog.Parts) Kept {
+	before := kept.Retention
+	kept.Retention.MaxBytes = maxBytes
+	_, added := retention.Change{From: before, To: kept.Retention}.Plan(tables, time.Now())
+	r.logRemovals(zap.WarnLevel, "The new max_bytes applies at once, and removes up to this much.", added)
+	return kept
+}
+
+// giveNotice logs what going from a notice's Kept to another would remove. It returns the notice, or nil if that is nothing.
+// Unless tables is complete, stricter retention always waits.
+func (r *Runner) giveNotice(ctx context.Context, notice *Notice, to Kept, tables []catalog.Parts, complete bool) (*Notice, error) {
 	now := time.Now()
-	notice := &Notice{Until: now.Add(wait).UTC(), Kept: from}
+	from := notice.Kept
 	keptBefore, err := r.lake.SnapshotAt(ctx, now.Add(-from.KeepSnapshots))
 	if err != nil {
 		return nil, err
@@ -64,7 +78,8 @@ func (r *Runner) giveNotice(ctx context.Context, from, to Kept, tables []catalog
 		return nil, err
 	}
 
-	agreed, added := retention.Change{From: from.Retention, To: to.Retention}.Plan(tables, notice.Until)
+	applied := now.Add(max(0, notice.Until.Sub(now)))
+	agreed, added := retention.Change{From: from.Retention, To: to.Retention}.Plan(tables, applied)
 	r.logRemovals(zap.InfoLevel, "Rows are due, and retention will remove them.", agreed)
 	r.logRemovals(zap.WarnLevel, "The new retention will remove rows that the lake would have kept.", added)
 	if len(added) == 0 {
@@ -90,24 +105,43 @@ func withoutGrace(p retention.Policy) retention.Policy {
 	return p
 }
 
-// endNotice brings waiting settings into force, if there are any.
-func (r *Runner) endNotice(ctx context.Context) {
+// endNotice brings waiting settings into force, and describes them. If there are none, it returns nothing.
+func (r *Runner) endNotice(ctx context.Context) string {
+	if !r.replaceNotice(ctx, nil) {
+		return ""
+	}
+	r.logger.Info("The new settings are in force.", zap.Stringer("retention", r.inForce().Retention))
+	return r.inForce().describe()
+}
+
+// replaceNotice reports whether there was one. If not, it changes nothing.
+func (r *Runner) replaceNotice(ctx context.Context, notice *Notice) bool {
 	r.resolved.mu.Lock()
 	settings := *r.inForce()
 	wasWaiting := settings.Notice != nil
-	settings.Notice = nil
-	r.resolved.current.Store(&settings)
+	if wasWaiting {
+		settings.Notice = notice
+		r.resolved.current.Store(&settings)
+	}
 	r.resolved.mu.Unlock()
 	if wasWaiting {
-		r.logger.Info("The new settings are in force.", zap.Stringer("retention", settings.Retention))
-		_ = r.storeSettings(ctx) // as in asMaintainer
+		_ = r.storeIfChanged(ctx) // as in asMaintainer
 	}
+	return wasWaiting
 }
 
-// applyAfterNotice removes what a notice announced, once its time has come.
+// applyAfterNotice removes what a notice announced, once its time has come. A disk that fills meanwhile brings that forward.
 func (r *Runner) applyAfterNotice(ctx context.Context) error {
 	notice := r.inForce().Notice
-	if notice == nil || time.Now().Before(notice.Until) {
+	if notice == nil {
+		return nil
+	}
+	latest := time.Now().Add(r.noticeLength()).UTC()
+	if latest.Before(notice.Until) {
+		r.logger.Warn("The disk is at its floor, so the new settings wait less.", zap.Time("until", latest))
+		r.replaceNotice(ctx, &Notice{Until: latest, Kept: notice.Kept})
+	}
+	if time.Now().Before(notice.Until) {
 		return nil
 	}
 	r.endNotice(ctx)

@@ -25,6 +25,12 @@ type OnDemandLake interface {
 	SnapshotRange(ctx context.Context) (oldest, newest int64, err error)
 }
 
+// IsReady reports that no Runner is still waiting for its Start.
+func (d OnDemand) IsReady() bool {
+	runner, err := d.Runner()
+	return err != nil || runner.isReady()
+}
+
 // Run runs a task now, and returns the newest snapshot afterwards. Only a flush works without a Runner.
 func (d OnDemand) Run(ctx context.Context, task Task) (newest int64, result Result, err error) {
 	result, err = d.run(ctx, task)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/maintenance/health"
-	"github.com/tarnhq/tarn/internal/storage/catalog"
+	"github.com/tarnhq/tarn/internal/maintenance/retention"
 )
 
 // statusTimeout bounds the reads of what another node has left in the catalog.
@@ -90,18 +90,9 @@ func (r *Runner) work() health.Work {
 	return w
 }
 
-// Outlook says what retention will remove next, and where the lake's size will level off. Any node can answer.
-func (r *Runner) Outlook(ctx context.Context) (health.Outlook, error) {
-	status, _, err := r.Health.Status(ctx)
-	if err != nil {
-		return health.Outlook{}, err
-	}
+func (r *Runner) lakeRetention(ctx context.Context) (retention.Policy, *time.Time, error) {
 	settings, err := r.lakeSettings(ctx)
-	if err != nil {
-		return health.Outlook{}, err
-	}
-	tables, err := r.lake.AllParts(ctx, catalog.AllTime.To)
-	return health.NewOutlook(status, tables, settings.Retention, settings.waitsUntil()), err
+	return settings.Retention, settings.waitsUntil(), err
 }
 
 func (r *Runner) ownOutcomes() summary {

@@ -185,6 +185,7 @@ func TestScheduledWorkKeepsUpBesideIngestAndQueries(t *testing.T) {
 	settings.MergeInterval, settings.CycleInterval, settings.RollupInterval = time.Millisecond, 20*time.Millisecond, time.Millisecond
 	settings.KeepSnapshots, settings.RollupLag, settings.Retention.MaxAge = 0, 0, day
 	l := laketest.NewMaintained(t, settings)
+	l.Runner.GuardDisk()
 	l.Runner.Start()
 	for i := 1; i <= 40; i++ {
 		l.Add(named("file", 30, time.Minute), named("expired", 1, 9*day))
@@ -213,6 +214,7 @@ func TestRollupsDoNotReachPastRowsThatAwaitAFlush(t *testing.T) {
 	require.NoError(t, l.Write(named("a", 1, 0)))
 	acknowledged := time.Now()
 	time.Sleep(time.Second) // the reach is in whole seconds
+	l.Runner.GuardDisk()
 	l.Runner.Start()
 	require.Eventually(t, func() bool { return !l.Runner.Rollups.Coverage().Reach.IsZero() }, time.Minute, time.Millisecond)
 	require.True(t, l.Runner.Rollups.Coverage().Reach.Before(acknowledged))

@@ -39,6 +39,7 @@ const (
 type Result struct {
 	Merged  compact.Merged    `json:"merged"`
 	Removed retention.Removed `json:"removed"`
+	Applied string            `json:"applied,omitempty" doc:"The new settings whose wait the cycle ended, if any"`
 }
 
 // Lake is what the tasks need of a lake, and what scheduling them does.
@@ -50,7 +51,6 @@ type Lake interface {
 	MetadataReader
 
 	Lease(job string) *lease.Lease
-	AllParts(ctx context.Context, snapshot int64) ([]catalog.Parts, error)
 	FlushedUpTo(ctx context.Context, own time.Time) (time.Time, error)
 	LastSwept(ctx context.Context) (time.Time, error)
 	ShrinkCatalog(ctx context.Context, caller lake.Caller) error
@@ -94,6 +94,8 @@ type Runner struct {
 	// unreadable is the compactor's count of damaged files, for readers that do not have the turn.
 	unreadable atomic.Int64
 
+	// ready is closed once requests may use the settings.
+	ready chan struct{}
 	// stopped ends at Close.
 	stopped  context.Context
 	stop     context.CancelFunc
@@ -112,13 +114,17 @@ func New(l Lake, writer Writer, settings Settings, queries session.Options, logg
 		started:         time.Now(),
 		lease:           l.Lease("maintenance"),
 		leaseKeeperDone: make(chan struct{}),
+		ready:           make(chan struct{}),
 		stepTurn:        semaphore.NewWeighted(1),
 		rollupTurn:      semaphore.NewWeighted(1),
 	}
-	r.Health = &health.Monitor{Lake: l, Work: r.work}
+	r.Health = &health.Monitor{Lake: l, Work: r.work, Retention: r.lakeRetention}
 	r.compactor = compact.Compactor{Lake: l, Room: r.room, Pause: r.yieldToIngest}
 	if settings.Chosen == nil {
 		r.resolved.current.Store(&settings)
+	}
+	if !settings.AwaitsStart {
+		close(r.ready)
 	}
 	r.stopped, r.stop = context.WithCancel(context.Background())
 	return r
@@ -152,7 +158,7 @@ func (r *Runner) Run(ctx context.Context, task Task) (result Result, err error) 
 		err = r.onRequest(ctx, func(ctx context.Context) error { return r.compact(ctx, compact.Merge, &result) })
 	case Cycle:
 		err = r.onRequest(ctx, func(ctx context.Context) error {
-			r.endNotice(ctx) // whoever asks for a cycle means the settings
+			result.Applied = r.endNotice(ctx) // whoever asks for a cycle means the settings
 			return r.cycle(ctx, &result)
 		})
 	case Rollup:

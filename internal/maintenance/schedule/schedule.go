@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/maintenance/compact"
 	"github.com/tarnhq/tarn/internal/query/rollup"
@@ -33,10 +34,15 @@ const (
 	watch   Task = "space"
 )
 
-// Start runs the tasks on their schedules, and has ingest respect the free-disk floor, until Close.
+// GuardDisk has ingest respect the free-disk floor, until Close.
+func (r *Runner) GuardDisk() { r.writer.SetGuard(r.checkFloor) }
+
+// Start stores the settings, and runs the tasks on their schedules until Close. It is called once.
 func (r *Runner) Start() {
 	s := r.settings
-	r.writer.SetGuard(r.checkFloor)
+	if s.AwaitsStart {
+		defer close(r.ready)
+	}
 	r.loops.Go(r.keepRollingUp)
 	if s.RollupsOnly {
 		return
@@ -60,6 +66,26 @@ func (r *Runner) Start() {
 	r.every(sample, 0, sampleInterval, func(ctx context.Context) error {
 		return errors.Join(r.storeSettings(ctx), r.Health.Sample(ctx, time.Now()))
 	})
+}
+
+func (r *Runner) isReady() bool {
+	select {
+	case <-r.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *Runner) awaitReady(ctx context.Context) error {
+	select {
+	case <-r.ready:
+		return nil
+	case <-r.stopped.Done():
+		return errs.TryAgain.Errorf("maintenance has stopped")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // untilFirstCycle counts from the last one, or a Tarn that restarts often would never have one.

@@ -2,7 +2,10 @@ package schedule
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"github.com/tarnhq/tarn/internal/maintenance/retention"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -24,12 +27,22 @@ type Settings struct {
 	RollupLag      time.Duration `json:"rollup_lag"`
 	// RollupsOnly leaves the lake to other nodes, as a read replica does.
 	RollupsOnly bool `json:"-"`
+	// AwaitsStart makes requests wait for Start, since until then the configuration may yet be refused.
+	AwaitsStart bool `json:"-"`
 }
 
 // Kept is the settings that decide what is removed. They belong to the lake, and outlast the start that set them.
 type Kept struct {
 	Retention     retention.Policy `json:"retention"`
 	KeepSnapshots time.Duration    `json:"keep_snapshots"`
+}
+
+func (k Kept) describe() string {
+	return fmt.Sprintf("%s, snapshots.keep=%s", k.Retention, model.Duration(k.KeepSnapshots))
+}
+
+func (k Kept) equal(other Kept) bool {
+	return encodeSettings(Settings{Kept: k}) == encodeSettings(Settings{Kept: other})
 }
 
 // DefaultSettings are the maintenance extension's. Their Kept is only a new lake's.

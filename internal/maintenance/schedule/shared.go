@@ -36,6 +36,9 @@ func (r *Runner) onRequest(ctx context.Context, work func(context.Context) error
 	if r.settings.RollupsOnly {
 		return lease.ErrNotHeld
 	}
+	if err := r.awaitReady(ctx); err != nil {
+		return err
+	}
 	if err := r.lease.Renew(ctx); err != nil {
 		return err
 	}

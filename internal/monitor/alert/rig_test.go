@@ -62,7 +62,7 @@ func rigOver(t *testing.T, l *laketest.Maintained) *rig {
 		PromQL:      metrics.New(l.Lake.Lake, l.Engine(), metrics.DefaultLimits),
 		Maintenance: func() (*schedule.Runner, error) { return l.Runner, nil },
 	}
-	keys, err := documents.KeySource{Directory: t.TempDir(), Generate: true}.Load(t.Context(), db)
+	keys, err := documents.KeySource{Directory: t.TempDir()}.Load(t.Context(), db)
 	require.NoError(t, err)
 	s, err := New(db, documents.NewStore(db, func() []string { return []string{"main", "other"} }).WithKeys(keys), data,
 		Options{Timeout: time.Hour, BuiltInRules: true, SiteURL: func() string { return "https://tarn.example" }, Logger: zap.NewNop()})

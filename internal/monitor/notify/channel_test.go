@@ -83,7 +83,7 @@ func TestTheExampleChannelsLoad(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	r := newRig(t)
-	keys, err := documents.KeySource{Directory: t.TempDir(), Generate: true}.Load(t.Context(), r.db)
+	keys, err := documents.KeySource{Directory: t.TempDir()}.Load(t.Context(), r.db)
 	require.NoError(t, err)
 	store := documents.NewStore(r.db, func() []string { return []string{"main"} }).WithKeys(keys).WithFiles(filepath.Join(shareddata.ProjectRoot(), "configs/channels"))
 	channels, err := documents.Register(store, Channels)

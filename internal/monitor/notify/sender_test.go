@@ -32,7 +32,7 @@ func newRig(t *testing.T) *rig {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "control.sqlite"))
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	keys, err := documents.KeySource{Directory: t.TempDir(), Generate: true}.Load(t.Context(), db)
+	keys, err := documents.KeySource{Directory: t.TempDir()}.Load(t.Context(), db)
 	require.NoError(t, err)
 	channels, err := documents.Register(documents.NewStore(db, func() []string { return []string{"main"} }).WithKeys(keys), Channels)
 	require.NoError(t, err)

@@ -127,7 +127,7 @@ func TestRestoreGoesAroundDamage(t *testing.T) {
 	_, err = backup.Restore(t.Context(), directory, lake.Options{Directory: into}, true)
 	require.NoError(t, err)
 	restored := laketest.Open(t, laketest.In(into))
-	_, err = repair.Quarantine(t.Context(), restored.Lake, false)
+	_, err = repair.Quarantine(t.Context(), restored.Lake, repair.QuarantineOptions{})
 	require.NoError(t, err)
 	require.Equal(t, map[string]int{"b": 30}, storedLogs(restored))
 }
@@ -137,7 +137,7 @@ func TestGoodCopyOfAQuarantinedFileStaysInTheBackup(t *testing.T) {
 	l.Add(named("a", 30, 0))
 	write(t, l, directory)
 	laketest.FlipByte(t, laketest.OnDisk(t, l.Directory().Parquet(), ".parquet")[0])
-	_, err := repair.Quarantine(t.Context(), l.Lake, false)
+	_, err := repair.Quarantine(t.Context(), l.Lake, repair.QuarantineOptions{})
 	require.NoError(t, err)
 	require.Zero(t, write(t, l, directory).Rows)
 	require.Len(t, laketest.OnDisk(t, directory, ".parquet"), 1)

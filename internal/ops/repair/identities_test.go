@@ -40,7 +40,7 @@ func TestOnlyQuarantinedRequestsAreStoredAgain(t *testing.T) {
 			laketest.FlipByte(t, l.Store().Root()+file.Key)
 		}
 	}
-	_, err := repair.Quarantine(t.Context(), l.Lake.Lake, false)
+	_, err := repair.Quarantine(t.Context(), l.Lake.Lake, repair.QuarantineOptions{})
 	require.NoError(t, err)
 	require.Equal(t, map[string]int{"another day": 30, "another file": 30}, storedLogs(l.Lake))
 

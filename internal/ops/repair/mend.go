@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
+	"github.com/tarnhq/tarn/internal/storage/blob"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
 	"github.com/tarnhq/tarn/internal/storage/lake"
 	"github.com/tarnhq/tarn/internal/storage/sidecar"
@@ -28,9 +30,10 @@ type Mended struct {
 
 // Mending is what a repair did.
 type Mending struct {
-	DryRun       bool     `json:"dry_run"`
-	FilesChecked int64    `json:"files_checked"`
-	Files        []Mended `json:"files"`
+	DryRun          bool     `json:"dry_run"`
+	FilesChecked    int64    `json:"files_checked"`
+	Files           []Mended `json:"files"`
+	NeedsAcceptLoss bool     `json:"needs_accept_loss,omitempty" doc:"In a dry run: most files are missing, so the quarantine would stop"`
 }
 
 // mendEach offers every live file to mend, which fills in Detail if it acts.
@@ -60,8 +63,57 @@ func mendEach(ctx context.Context, l Lake, dryRun bool, mend func(catalog.Table,
 	return result, listErr
 }
 
+// QuarantineOptions say how far a quarantine may go.
+type QuarantineOptions struct {
+	DryRun     bool `json:"dry_run,omitempty"`
+	AcceptLoss bool `json:"accept_loss,omitempty" doc:"Go on even if most files are missing"`
+}
+
 // Quarantine takes unreadable files out of the lake, and keeps what is left of them.
-func Quarantine(ctx context.Context, l Lake, dryRun bool) (Mending, error) {
+// It stops if most are missing, which is more likely a disk that is not mounted than a loss.
+func Quarantine(ctx context.Context, l Lake, options QuarantineOptions) (Mending, error) {
+	missing, all, err := countMissing(ctx, l)
+	if err != nil {
+		return Mending{}, err
+	}
+	mustStop := missing > 1 && missing > all/2 && !options.AcceptLoss
+	if mustStop && !options.DryRun {
+		return Mending{}, errs.Conflict.Errorf("%d of the lake's %d files are missing from %s, so nothing was changed. "+
+			"See that the disk is mounted, or the bucket is the right one. If they are lost for good, add --accept-loss", missing, all, l.Store().Root())
+	}
+	done, err := quarantineEach(ctx, l, options.DryRun)
+	done.NeedsAcceptLoss = mustStop
+	return done, err
+}
+
+func countMissing(ctx context.Context, l Lake) (missing, all int, err error) {
+	snapshot, err := l.Pin(ctx, lake.Newest)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer snapshot.Release()
+	tables, listErr := snapshot.AllParts(ctx)
+	if listErr != nil && errs.KindOf(listErr).MayPass() { // any other comes again in mendEach, which goes on past it
+		return 0, 0, listErr
+	}
+	for _, table := range tables {
+		all += len(table.Files)
+		for _, file := range table.Files {
+			object, err := l.Store().Open(ctx, file.Key)
+			switch {
+			case err == nil:
+				_ = object.Close() // nothing was written
+			case errors.Is(err, fs.ErrNotExist):
+				missing++
+			case errors.Is(err, blob.ErrUnavailable):
+				return 0, 0, err
+			}
+		}
+	}
+	return missing, all, ctx.Err()
+}
+
+func quarantineEach(ctx context.Context, l Lake, dryRun bool) (Mending, error) {
 	return mendEach(ctx, l, dryRun, func(table catalog.Table, file catalog.File, mended *Mended) error {
 		err := l.CheckFile(ctx, file)
 		damage, found := errors.AsType[*lake.UnreadableFileError](err)

@@ -209,7 +209,7 @@ func TestGoodCopyComesBackAfterAQuarantineAndMerges(t *testing.T) {
 	good, err := os.ReadFile(path)
 	require.NoError(t, err)
 	laketest.FlipByte(t, path)
-	_, err = repair.Quarantine(t.Context(), l.Lake.Lake, false)
+	_, err = repair.Quarantine(t.Context(), l.Lake.Lake, repair.QuarantineOptions{})
 	require.NoError(t, err)
 	l.Run(schedule.Cycle)
 	require.NoError(t, errors.Join(l.Close(), os.WriteFile(path, good, 0o600)))

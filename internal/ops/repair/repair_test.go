@@ -74,7 +74,7 @@ func TestQuarantine(t *testing.T) {
 		spoil(path)
 		for _, dryRun := range []bool{true, false} {
 			require.Len(t, problems(t, l.Lake.Lake), 1)
-			done, err := repair.Quarantine(t.Context(), l.Lake.Lake, dryRun)
+			done, err := repair.Quarantine(t.Context(), l.Lake.Lake, repair.QuarantineOptions{DryRun: dryRun})
 			require.NoError(t, err)
 			require.Len(t, done.Files, 1)
 			require.Equal(t, []any{path, int64(30), "main.logs"}, []any{done.Files[0].Path, done.Files[0].Rows, done.Files[0].Table})

@@ -23,6 +23,8 @@ const (
 	firstPause  = 50 * time.Millisecond
 	// quarantinePrefix holds what was set aside. No tenant's name starts with an underscore.
 	quarantinePrefix = "_quarantine/"
+	// controlPrefix holds what is not telemetry, and so must not be swept, copied or counted with it.
+	controlPrefix = "_control/"
 )
 
 // S3 is a Store in a bucket. Each of its errors is fs.ErrNotExist, ErrUnavailable or the context's.
@@ -178,7 +180,7 @@ func (s *S3) List(ctx context.Context) iter.Seq2[Info, error] {
 	}
 }
 
-// isObject leaves out the quarantine, and the empty objects by which consoles show folders.
+// isObject leaves out the quarantine, the control objects, and the empty objects by which consoles show folders.
 func isObject(key string) bool {
-	return key != "" && !strings.HasSuffix(key, "/") && !strings.HasPrefix(key, quarantinePrefix)
+	return key != "" && !strings.HasSuffix(key, "/") && !strings.HasPrefix(key, quarantinePrefix) && !strings.HasPrefix(key, controlPrefix)
 }

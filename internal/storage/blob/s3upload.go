@@ -54,14 +54,14 @@ func (u *s3Upload) try(request func(client *minio.Core, bucket, object string) e
 	return s.try(u.ctx, "writing", u.key, func() error { return request(s.client, s.bucket, s.prefix+u.key) })
 }
 
-// pendingMD5 lets the server refuse what was changed on the way. Every S3 server checks this one.
-func (u *s3Upload) pendingMD5() string {
-	sum := md5.Sum(u.pending)
+// md5Of lets the server refuse what was changed on the way. Every S3 server checks this one.
+func md5Of(content []byte) string {
+	sum := md5.Sum(content)
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
 func (u *s3Upload) sendPart() error {
-	options := minio.PutObjectPartOptions{Md5Base64: u.pendingMD5(), DisableContentSha256: true}
+	options := minio.PutObjectPartOptions{Md5Base64: md5Of(u.pending), DisableContentSha256: true}
 	return u.try(func(client *minio.Core, bucket, object string) (err error) {
 		if u.multipartID == "" {
 			if u.multipartID, err = client.NewMultipartUpload(u.ctx, bucket, object, minio.PutObjectOptions{}); err != nil {
@@ -84,7 +84,7 @@ func (u *s3Upload) Publish() error {
 		return u.failure
 	}
 	if u.multipartID == "" {
-		sum := u.pendingMD5()
+		sum := md5Of(u.pending)
 		return u.try(func(client *minio.Core, bucket, object string) error {
 			options := minio.PutObjectOptions{DisableContentSha256: true}
 			_, err := client.PutObject(u.ctx, bucket, object, bytes.NewReader(u.pending), int64(len(u.pending)), sum, "", options)

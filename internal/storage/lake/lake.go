@@ -229,6 +229,7 @@ func (l *Lake) Close() error {
 	if l.catalog != nil {
 		err = l.catalog.Close()
 	}
+	l.removeInspected()
 	l.closeStore()
 	return errors.Join(err, l.lock.Close())
 }

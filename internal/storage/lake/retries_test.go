@@ -160,7 +160,7 @@ func checkResendAfterAQuarantine(c cluster) {
 	files, _ := a.Live(schema.Logs.Table)
 	b.Add(identified("kept", 30))
 	require.NoError(c, a.Store().Delete(c.Context(), files[0].Key))
-	_, err := repair.Quarantine(c.Context(), a.Lake, false)
+	_, err := repair.Quarantine(c.Context(), a.Lake, repair.QuarantineOptions{})
 	require.NoError(c, err)
 	for _, l := range []*laketest.Lake{b, a} {
 		l.Add(identified("lost", 30), identified("kept", 30))

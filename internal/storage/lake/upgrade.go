@@ -3,6 +3,7 @@ package lake
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/tarnhq/tarn/internal/base/errs"
@@ -27,7 +28,7 @@ func (l *Lake) inspectCatalog(ctx context.Context) error {
 	if l.IsShared() {
 		return errs.Conflict.Errorf("the catalog has format %d; start a node of this release to upgrade it, or use the earlier release's command", format)
 	}
-	path := filepath.Join(l.directory.Staging(), "inspected.sqlite")
+	path := l.inspectedPath()
 	if err := l.catalog.CopyTo(ctx, path); err != nil {
 		return fmt.Errorf("copying the catalog: %w", err)
 	}
@@ -42,4 +43,15 @@ func (l *Lake) inspectCatalog(ctx context.Context) error {
 		return err
 	}
 	return copied.Relocate(ctx, catalog.Nowhere)
+}
+
+func (l *Lake) inspectedPath() string {
+	return filepath.Join(l.directory.Staging(), "inspected.sqlite")
+}
+
+// removeInspected removes the copy that inspectCatalog may have made, once it is closed.
+func (l *Lake) removeInspected() {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Remove(l.inspectedPath() + suffix) // mostly there is none, and the next start sweeps what stays
+	}
 }

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,7 +91,7 @@ func TestALakeWhoseCatalogWasLostIsNotNew(t *testing.T) {
 	for _, path := range must(filepath.Glob(filepath.Join(s.DataDir, "telemetry", "ducklake.sqlite*"))) {
 		require.NoError(t, os.Remove(path))
 	}
-	_, _ = s.TryRun("", "repair", "rebuild-catalog") // it fails to say that inlined rows may be lost
+	require.Contains(t, s.Run("repair", "rebuild-catalog"), "Recovered 200 rows")
 	s.Args = nil
 	s.Start()
 	require.Equal(t, "[[200]]", s.SQL(countAged))
@@ -108,16 +110,16 @@ func TestAMistakenSettingIsAnnouncedAndCanBeTakenBack(t *testing.T) {
 	sendAged(s, 1, 45, 89)
 
 	const warning = "The new retention will remove rows"
-	configure("{max_age: 1y, max_bytes: 1KiB, signals: {logs: {max_age: 7d}}}")
+	configure("{max_age: 1y, signals: {logs: {max_age: 7d}}}")
 	s.Signal(syscall.SIGHUP)
 	s.Await("the notice", func() bool { return strings.Contains(s.Log(), "The new settings wait") })
 	s.AwaitReady()
 	announced := lastLogged(t, s, warning)
-	require.Equal(t, `["main","logs",600]`, announced.Get("[tenant,table,rows]").Raw)
+	require.Equal(t, `["main","logs",400]`, announced.Get("[tenant,table,rows]").Raw)
 	require.Positive(t, announced.Get("bytes").Int())
 	require.WithinDuration(t, time.Now().AddDate(0, 0, -89), announced.Get("from").Time(), 25*time.Hour)
 	require.Contains(t, s.Run("maintain", "--dry-run"), "These settings are new")
-	require.Never(t, func() bool { return s.SQL(countAged) != "[[600]]" }, 1500*time.Millisecond, 500*time.Millisecond, "max_bytes is checked every second")
+	require.Never(t, func() bool { return s.SQL(countAged) != "[[600]]" }, 1500*time.Millisecond, 500*time.Millisecond, "the wait is checked every second")
 
 	// The mistakes are not inherited, and the harmless change beside them is.
 	restartWith(s)
@@ -129,6 +131,76 @@ func TestAMistakenSettingIsAnnouncedAndCanBeTakenBack(t *testing.T) {
 	require.EqualValues(t, 200, lastLogged(t, s, "Retention is about to remove rows").Get("rows").Int())
 	s.Stop()
 	require.Equal(t, "max_age=60d, grace=0s", retentionOf(t, s))
+}
+
+func TestAConfigurationThatDoesNotStartLeavesNoRetention(t *testing.T) {
+	t.Parallel()
+	taken := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer taken.Close()
+	config := filepath.Join(t.TempDir(), "overrides.yaml")
+	require.NoError(t, os.WriteFile(config, []byte("{}"), 0o600))
+	s := tarntest.Start(t, "--config", inProject("configs/local.yaml"), "--config", config)
+	s.Await("the start", func() bool { return strings.Contains(s.Log(), "Everything is ready") })
+	before := retentionOf(t, s)
+
+	refused := "extensions::maintenance::retention::max_age: 7d\nreceivers::zipkin::endpoint: " + taken.Addr().String() + "\nservice::pipelines::traces::receivers: [otlp, zipkin]"
+	require.NoError(t, os.WriteFile(config, []byte(refused), 0o600))
+	s.Signal(syscall.SIGHUP)
+	s.Await("the reload", func() bool { return strings.Count(s.Log(), "Everything is ready") == 2 })
+	require.Contains(t, s.Log(), "goes on with the old one")
+	require.Equal(t, before, retentionOf(t, s))
+
+	s.Stop()
+	require.Contains(t, s.Fail(s.Args...), "address already in use")
+	require.Equal(t, before, retentionOf(t, s))
+}
+
+func TestANewMaxBytesIsLoggedAndAppliesAtOnce(t *testing.T) {
+	t.Parallel()
+	s := tarntest.Start(t, set(".retention={max_age: 1y, grace: 0}")...)
+	sendAged(s, 1, 45)
+	s.Maintain("flush")
+	restartWith(s, ".retention.max_bytes=1KiB")
+	require.EqualValues(t, 400, lastLogged(t, s, "The new max_bytes applies at once").Get("rows").Int())
+	s.Await("the removal", func() bool { return s.SQL(countAged) == "[[0]]" })
+	require.NotContains(t, s.Log(), "The new settings wait")
+}
+
+func TestAStoppedCycleSaysWhatItAppliesAndRefusesOtherSettings(t *testing.T) {
+	t.Parallel()
+	s := tarntest.Start(t, set(".retention={max_age: 1y, grace: 0}")...)
+	sendAged(s, 1, 45)
+	s.Maintain("flush")
+	restartWith(s, ".retention.max_age=7d")
+	s.Stop()
+	configured := func(retention string) []string {
+		return []string{"maintain", "--config", inProject("configs/local.yaml"), "--config", "yaml:extensions::maintenance::retention: " + retention}
+	}
+	require.Regexp(t, "gives max_age=10w.* last served with max_age=1w", s.Fail(configured("{max_age: 70d}")...))
+	require.Contains(t, s.Fail(append(configured("{}"), "--dry-run")...), "gives max_age=1y", "a start would drop the setting that waits")
+	require.Contains(t, s.Run("maintain", "--dry-run"), "These settings are new")
+
+	require.Regexp(t, "(?s)Applied the new settings.*max_age=1w.*removed 200 rows", s.Run(configured("{max_age: 7d}")...))
+	require.NotContains(t, s.Run("maintain", "--dry-run"), "These settings are new")
+	s.Args = nil
+	s.Start()
+	require.Equal(t, "max_age=1w, grace=0s", retentionOf(t, s))
+}
+
+func TestQuarantineStopsWhenMostFilesAreMissing(t *testing.T) {
+	t.Parallel()
+	s := tarntest.Start(t)
+	sendAged(s, 1, 2, 3)
+	s.Maintain("flush")
+	files, elsewhere := filepath.Join(s.DataDir, "telemetry", "parquet"), filepath.Join(s.DataDir, "elsewhere")
+	require.NoError(t, os.Rename(files, elsewhere))
+	require.Regexp(t, "3 of the lake's 3 files are missing.*--accept-loss", s.Fail("repair", "quarantine"))
+	require.Contains(t, s.Run("repair", "quarantine", "--dry-run"), "needs --accept-loss")
+	require.NoError(t, os.Rename(elsewhere, files))
+	require.Equal(t, "[[600]]", s.SQL(countAged))
+
+	require.NoError(t, os.Rename(files, elsewhere))
+	require.Contains(t, s.Run("repair", "quarantine", "--accept-loss"), "Quarantined 3 of 3 files")
 }
 
 func TestImportedRowsStayForTheirOwnMaxAge(t *testing.T) {
@@ -194,10 +266,17 @@ func TestADryRunChangesNothingAndAgreesWithTheCycle(t *testing.T) {
 func TestAnEarlierReleasesRetentionIsInherited(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, "directory.zip", func(t *testing.T, _, stored fs.FS) {
-		const inherited = "max_age=0 (for ever), grace=default (as max_age)"
+		const inherited = "max_age=1y, grace=default (as max_age), tenants.main.max_age=0 (for ever), tenants.shop.max_age=100y"
+		const year = 365 * 24 * time.Hour
 		s := tarntest.New(t, tarntest.WithLogin...)
 		require.NoError(t, os.CopyFS(s.DataDir, must(fs.Sub(stored, "data"))))
+		catalog := must(sql.Open("sqlite", filepath.Join(s.DataDir, "telemetry", "ducklake.sqlite")))
+		edited := must(catalog.Exec(`UPDATE tarn_metadata SET "value" = json_set("value", '$.retention.max_age', $1,
+			'$.retention.overrides', json_object('main.', 0, 'shop.', $2)) WHERE "key" = 'maintenance'`, int64(year), int64(100*year)))
+		require.EqualValues(t, 1, must(edited.RowsAffected()))
+		require.NoError(t, catalog.Close())
 		require.Equal(t, inherited, retentionOf(t, s))
+		require.Empty(t, must(os.ReadDir(filepath.Join(s.DataDir, "telemetry", "staging"))), "the dry run's copy of the catalog")
 		s.Start()
 		require.Equal(t, inherited, retentionOf(t, s))
 		require.Zero(t, maintainJSON(t, s).Removed.RowsDropped)

@@ -177,7 +177,16 @@ func TestARestoreEndsLoginsAndListsTokens(t *testing.T) {
 	require.Empty(t, filesHolding(t, secretTexts, backup))
 }
 
-func TestAScaledLakeIsToldToBringAKeyOnServices(t *testing.T) {
+// awaitKey allows for a bucket that was too slow for the node's first try.
+func (n node) awaitKey() {
+	n.AwaitReady()
+	n.Await("the key", func() bool {
+		log := n.Log()
+		return !strings.Contains(log, "could not be read or made") || strings.Contains(log, "has been read from the bucket")
+	})
+}
+
+func TestAScaledLakeWithNoKeyKeepsOneInItsBucketOnServices(t *testing.T) {
 	t.Parallel()
 	hook, c := notifytest.NewHook(t, nil), storedCluster(t)
 	stored, secrets := openFormat1(t, "postgres.zip")
@@ -190,21 +199,53 @@ func TestAScaledLakeIsToldToBringAKeyOnServices(t *testing.T) {
 		require.NoError(t, db.QueryRow("SELECT pg_read_binary_file(pg_relation_filepath('tarn_control.document'))").Scan(&file))
 		return strings.Contains(string(file), hush)
 	}
-	s := tarntest.New(t, append(c.configs("--config"), "--config", inProject("configs/replica.yaml"))...)
-	c.configure(s)
-	s.Start()
-	ann := s.Nobody().With("Cookie", secrets.Cookie)
-	require.Regexp(t, "still in clear.*old.*TARN_SECRET_KEY", s.Log())
-	ann.Expect(testChannel("old"), 200, `"delivered":true`)
-	ann.Expect(putChannel("new", secretHook(hook.URL)), http.StatusConflict, "TARN_SECRET_KEY")
 	require.True(t, inTable())
-	s.Stop()
+	first, second := c.launch("replica"), c.launch("replica")
+	first.awaitKey()
+	second.awaitKey()
+	ann := func(n node) *tarntest.Caller { return n.Nobody().With("Cookie", secrets.Cookie) }
+	first.Await("the scrub", func() bool { return !inTable() })
+	ann(first).Expect(putChannel("new", secretHook(hook.URL)), 200, "")
+	for _, n := range []node{first, second} {
+		ann(n).Expect(testChannel("old"), 200, `"delivered":true`)
+		ann(n).Expect(testChannel("new"), 200, `"delivered":true`)
+	}
+	second.Stop()
+	first.Stop()
 
-	s.Env = append(s.Env, otherKey)
+	// A key that is given later takes over.
+	first.Env = append(first.Env, otherKey)
+	first.Start()
+	ann(first).Expect(testChannel("new"), 200, `"delivered":true`)
+	second.Start()
+	ann(second).Expect(testChannel("new"), 200, "which this Tarn lacks")
+}
+
+func TestTheKeyInTheBucketIsLeftAloneOnServices(t *testing.T) {
+	t.Parallel()
+	s3 := servicetest.StartS3(t)
+	hook, c := notifytest.NewHook(t, nil), &cluster{t: t, database: servicetest.StartPostgres(t).Fresh(), bucket: s3.Fresh()}
+	token := c.run("token", "create", "ops", "--role=admin", "--all-tenants")
+	s, bucket := c.start("maintainer"), c.openBucket()
+	s.awaitKey()
+	key := must(bucket.ReadControl(t.Context(), "secret.key"))
+	admin := s.Bearer(token)
+	admin.Expect(putChannel("hook", secretHook(hook.URL)), 200, "")
+	require.NoError(t, bucket.CreateControl(t.Context(), "secret.key", []byte("that of a node which came too late")))
+	read := admin.Do(tarntest.Query("SELECT * FROM read_text('" + bucket.Root() + "_control/secret.key')"))
+	require.Equal(t, http.StatusBadRequest, read.Status, read.Body)
+	s.Stop()
+	require.Empty(t, filesHolding(t, []string{strings.TrimSpace(string(key))}, s.DataDir))
+	for object := range bucket.List(t.Context()) { // the sweep, a rebuild, a migration and a backup go by this
+		require.NotContains(t, object.Key, "secret")
+	}
+	require.NotContains(t, c.run("maintain")+c.run("verify"), "secret")
+	require.Equal(t, key, must(bucket.ReadControl(t.Context(), "secret.key")))
+
+	s3.Stop()
 	s.Start()
-	require.False(t, inTable())
-	ann.Expect(testChannel("old"), 200, `"delivered":true`)
-	ann.Expect(putChannel("new", secretHook(hook.URL)), 200, "")
+	s3.Start()
+	s.Await("the key", func() bool { return strings.Contains(admin.Do(testChannel("hook")).Body, `"delivered":true`) })
 }
 
 func TestAMigrationCarriesSecretsToTheNewKeyOnServices(t *testing.T) {

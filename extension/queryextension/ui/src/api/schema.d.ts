@@ -1941,7 +1941,7 @@ export interface components {
             disk_free_bytes: number;
             /**
              * Format: date-time
-             * @description When that growth reaches the limit, if it does within ten years
+             * @description The day on which the outlook reaches the limit; null if retention ends the growth first
              */
             full_at: string | null;
             /** @description Since the start */
@@ -2102,6 +2102,8 @@ export interface components {
             task: "flush" | "merge" | "rollup" | "cycle";
         };
         MaintenanceResponse: {
+            /** @description The new settings whose wait the cycle ended, if any */
+            applied?: string;
             merged: components["schemas"]["Merged"];
             removed: components["schemas"]["Removed"];
             /**
@@ -2170,6 +2172,8 @@ export interface components {
             files: components["schemas"]["Mended"][] | null;
             /** Format: int64 */
             files_checked: number;
+            /** @description In a dry run: most files are missing, so the quarantine would stop */
+            needs_accept_loss?: boolean;
         };
         Merged: {
             /** Format: int64 */
@@ -2548,6 +2552,11 @@ export interface components {
                 [key: string]: string;
             };
             points: components["schemas"]["PromQLPoint"][] | null;
+        };
+        QuarantineOptions: {
+            /** @description Go on even if most files are missing */
+            accept_loss?: boolean;
+            dry_run?: boolean;
         };
         Removal: {
             /**
@@ -5029,7 +5038,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["RepairRequest"];
+                "application/json": components["schemas"]["QuarantineOptions"];
             };
         };
         responses: {
