@@ -27,7 +27,7 @@ var explanations = map[Kind]explanation{
 		"Send to the port for HTTP, or set `OTEL_EXPORTER_OTLP_PROTOCOL=grpc`."},
 	TLSFailed: {Refused, "TLS failed",
 		"Use `https://` for a port that has TLS, and `http://` for one that has none. The sender must trust the certificate, as by `OTEL_EXPORTER_OTLP_CERTIFICATE`, and use a name that is in it."},
-	WrongFormat: {Refused, "Wrong content type or encoding",
+	WrongFormat: {Refused, "Wrong content type",
 		"Set `Content-Type` to what the body is, and compress it with `gzip` or not at all."},
 	NoPipeline: {Refused, "No pipeline for the signal",
 		"Add the receiver to a pipeline of that signal under `service::pipelines`, or turn the signal off in the sender."},

@@ -68,7 +68,7 @@ var revealing = []string{
 	"/api/v1/metrics/query?query=" + everyMetric, "/prometheus/api/v1/query?query=" + everyMetric, "/prometheus/api/v1/series?match[]=" + everyMetric,
 	"/prometheus/api/v1/labels", "/prometheus/api/v1/label/__name__/values", "/prometheus/api/v1/metadata", "/prometheus/api/v1/query_exemplars?query=" + everyMetric,
 	"/jaeger/api/services", "/jaeger/api/services/web/operations", "/jaeger/api/operations?service=web", "/jaeger/api/traces?service=web", "/jaeger/api/traces/1", "/jaeger/api/dependencies",
-	"/api/v1/me", "/api/v1/tenants", "/api/v1/tokens", "/api/v1/members", "/api/v1/audit", "/api/v1/dashboards", "/api/v1/dashboards/own",
+	"/api/v1/senders", "/api/v1/me", "/api/v1/tenants", "/api/v1/tokens", "/api/v1/members", "/api/v1/audit", "/api/v1/dashboards", "/api/v1/dashboards/own",
 }
 
 func TestNothingShowsOneTenantTheOthers(t *testing.T) {

@@ -1,6 +1,6 @@
 import { execSync } from 'node:child_process';
 import { expect, test } from './support/fixtures';
-import { setUp, withLogin } from './support/login';
+import { setUp, withTokens } from './support/login';
 import { logsOf } from './support/otlp';
 
 test('the first run offers a snippet that works, and changes when data arrives', async ({ page, tarn }) => {
@@ -12,8 +12,8 @@ test('the first run offers a snippet that works, and changes when data arrives',
   await expect(page.getByText('Copied')).toBeVisible();
 
   const snippet = await page.evaluate(() => navigator.clipboard.readText());
-  expect(snippet).toContain('http://127.0.0.1:4318/v1/logs');
-  execSync(snippet.replace('http://127.0.0.1:4318', tarn.otlpUrl), { stdio: 'pipe' });
+  expect(snippet).toContain(`${tarn.otlpUrl}/v1/logs`);
+  execSync(snippet, { stdio: 'pipe' });
   await expect(page.getByRole('table', { name: 'Services' }).getByRole('link', { name: 'hello' })).toBeVisible();
 
   await tarn.send('logs', logsOf('latecomer', [{ time: Date.now() - 60_000, body: 'late' }]));
@@ -31,7 +31,7 @@ test('data that lies before the time range is pointed to', async ({ page, tarn }
 });
 
 test.describe(() => {
-  test.use({ tarnOptions: withLogin });
+  test.use({ tarnOptions: withTokens });
 
   test('with login on, the snippets send a token', async ({ page, tarn }) => {
     await setUp(page, tarn);

@@ -18,6 +18,7 @@ const tour: [path: string, ...clicks: string[]][] = [
   ['/logs?view=patterns&filter=level>%3Dwarn'],
   ['/explore/metrics?metric=rpc_server_call_duration_seconds'],
   [`/sql?sql=${sql}`],
+  ['/senders', '.row-target'],
   ['/lake'],
   ['/alerts?view=rules'],
 ];

@@ -3,6 +3,10 @@ import { expect } from './fixtures';
 import type { Tarn } from './tarn';
 
 export const withLogin = { args: ['--set', 'extensions.query.login=true'] };
+/** Senders need a token too. */
+export const withTokens = {
+  args: [...withLogin.args, '--set', 'receivers.otlp.protocols.http.auth.authenticator=control'],
+};
 export const password = 'correct horse battery';
 
 /** Follows the link in the log, and leaves the page logged in as the administrator ada. */

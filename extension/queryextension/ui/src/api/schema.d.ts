@@ -1002,6 +1002,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/senders": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Who has sent to this node, what became of it, and where the node listens */
+        get: operations["listSenders"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/services": {
         parameters: {
             query?: never;
@@ -2024,6 +2041,25 @@ export interface components {
             /** Format: int64 */
             stored_bytes: number;
         };
+        Listener: {
+            /** @description An IP address, or empty for every interface. For a Unix socket, its path */
+            host: string;
+            needs_token: boolean;
+            /** @description Of OTLP over HTTP, by signal */
+            paths?: {
+                [key: string]: string;
+            };
+            /**
+             * Format: int64
+             * @description 0 for a Unix socket
+             */
+            port: number;
+            /** @description Those that have a pipeline */
+            signals: string[] | null;
+            tls: boolean;
+            /** @enum {string} */
+            transport: "http" | "grpc";
+        };
         Log: {
             attributes: unknown;
             /** @description A string as it is, anything else as JSON */
@@ -2754,6 +2790,62 @@ export interface components {
             problem?: string;
             tenant: string;
         };
+        Sender: {
+            /** @description The latest */
+            address: string;
+            /** Format: date-time */
+            last_heard: string;
+            problems: components["schemas"]["SenderProblem"][] | null;
+            protocol: string;
+            /**
+             * Format: int64
+             * @description Requests that were acknowledged, and not stored again
+             */
+            repeats: number;
+            /** @description Empty if it is not known, as for a request that was not decoded */
+            service: string;
+            stored: components["schemas"]["Stored"];
+            /** @description Empty if it is not known, as with a bad token */
+            tenant: string;
+            /** @description The latest */
+            user_agent: string;
+        };
+        SenderList: {
+            /**
+             * Format: int64
+             * @description Senders that were dropped from the list to make room
+             */
+            forgotten: number;
+            listeners: components["schemas"]["Listener"][] | null;
+            /** @description By service, with those that have none first */
+            senders: components["schemas"]["Sender"][] | null;
+            /**
+             * Format: date-time
+             * @description When this node began to count
+             */
+            since: string;
+        };
+        SenderProblem: {
+            address: string;
+            /** @description What to do, with code between backticks */
+            advice: string;
+            /** @description May quote the sender */
+            detail: string;
+            /** @enum {string} */
+            effect: "refused" | "warning" | "repaired";
+            kind: string;
+            /** Format: date-time */
+            last_seen: string;
+            /**
+             * Format: int64
+             * @description Those refused or repaired, where they could be counted
+             */
+            records: number;
+            /** Format: int64 */
+            requests: number;
+            title: string;
+            user_agent: string;
+        };
         Service: {
             /** Format: int64 */
             count: number;
@@ -2887,6 +2979,14 @@ export interface components {
             tenant: string;
             /** Format: date-time */
             time: string;
+        };
+        Stored: {
+            /** Format: int64 */
+            logs: number;
+            /** Format: int64 */
+            points: number;
+            /** Format: int64 */
+            spans: number;
         };
         Suggestion: {
             /**
@@ -5497,6 +5597,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["VariableState"][] | null;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    listSenders: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SenderList"];
                 };
             };
             /** @description Error */

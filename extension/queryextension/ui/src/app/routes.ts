@@ -7,6 +7,7 @@ import {
   LayoutDashboard,
   LayoutList,
   Logs,
+  RadioTower,
   Settings,
   Sparkles,
   SquareTerminal,
@@ -39,6 +40,7 @@ export const routes: { path: string; page: ComponentType; needs?: Permission | n
   { path: '/alerts', page: lazy(() => import('../pages/alerts/AlertsPage')) },
   { path: '/alerts/new', page: lazy(() => import('../pages/alerts/NewRulePage')), needs: 'edit' },
   { path: '/alerts/rules/:id', page: lazy(() => import('../pages/alerts/RulePage')) },
+  { path: '/senders', page: lazy(() => import('../pages/senders/SendersPage')) },
   { path: '/lake', page: lazy(() => import('../pages/lake/LakePage')), needs: 'view_all' },
   { path: '/dashboards', page: lazy(() => import('../pages/dashboards/DashboardsPage')) },
   { path: '/dashboards/:id', page: lazy(() => import('../pages/dashboards/DashboardPage')) },
@@ -72,6 +74,7 @@ export const navigation: NavItem[][] = [
     { title: 'Assistant', path: '/assistant', icon: Sparkles },
   ],
   [
+    { title: 'Senders', path: '/senders', icon: RadioTower },
     { title: 'Lake', path: '/lake', icon: Database, needs: 'view_all' },
     { title: 'Settings', path: '/settings', icon: Settings },
   ],

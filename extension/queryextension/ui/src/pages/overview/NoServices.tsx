@@ -48,7 +48,7 @@ function NoneInRange({ newest, overview }: { newest: number; overview: Schemas['
   const show = <Button onClick={() => zoomTo([newest - hour, newest + minute])}>Show that hour</Button>;
   return (
     <Empty title="No spans or logs in this time range" action={show}>
-      The newest are from {clock.full(newest)}.
+      The newest are from {clock.full(newest)}. <Link to="/senders">Why is my data not here?</Link>
     </Empty>
   );
 }
