@@ -45,7 +45,10 @@ func (e *lakeExporter) start(_ context.Context, host component.Host) error {
 }
 
 // request lets the Collector's helper count the records of a payload that is not pdata.
-type request struct{ writepath.Payload }
+type request struct {
+	writepath.Payload
+	finish func() error
+}
 
 func (r request) ItemsCount() int { return r.Records() }
 func (r request) BytesSize() int  { return r.WireSize() }
@@ -54,18 +57,20 @@ func (request) MergeSplit(context.Context, int, exporterhelper.RequestSizerType,
 	return nil, errors.ErrUnsupported // only a queue would call it
 }
 
-func requestOf[Data any](wrap func(Data) otlpdata.Request) xexporterhelper.RequestConverterFunc[Data] {
+// requestOf builds the rows before the helper counts them, since only then is it known which records are rejected.
+func requestOf[Data any](e *lakeExporter, wrap func(Data) otlpdata.Request) xexporterhelper.RequestConverterFunc[Data] {
 	return func(ctx context.Context, data Data) (xexporterhelper.Request, error) {
-		return request{writepath.PayloadOf(ctx, wrap(data))}, nil
+		payload := writepath.PayloadOf(ctx, wrap(data))
+		tenant := cmp.Or(access.TenantOf(ctx), e.defaultTenant)
+		if tenant == "" {
+			return request{payload, func() error { return errNoTenant }}, nil
+		}
+		return request{payload, e.writer.Prepare(ctx, tenant, payload)}, nil
 	}
 }
 
-func (e *lakeExporter) push(ctx context.Context, r xexporterhelper.Request) error {
-	tenant := cmp.Or(access.TenantOf(ctx), e.defaultTenant)
-	if tenant == "" {
-		return otlpstatus.ConsumerError(errNoTenant)
-	}
-	err := e.writer.Write(ctx, tenant, r.(request).Payload)
+func (e *lakeExporter) push(_ context.Context, r xexporterhelper.Request) error {
+	err := r.(request).finish()
 	if e.login {
 		err = writer.Redact(err)
 	}

@@ -36,17 +36,17 @@ func defaultConfig() component.Config {
 
 func createTraces(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Traces, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return xexporterhelper.NewTracesRequest(ctx, settings, requestOf(otlpdata.FromTraces), e.push, e.helperOptions()...)
+	return xexporterhelper.NewTracesRequest(ctx, settings, requestOf(e, otlpdata.FromTraces), e.push, e.helperOptions()...)
 }
 
 func createLogs(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Logs, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return xexporterhelper.NewLogsRequest(ctx, settings, requestOf(otlpdata.FromLogs), e.push, e.helperOptions()...)
+	return xexporterhelper.NewLogsRequest(ctx, settings, requestOf(e, otlpdata.FromLogs), e.push, e.helperOptions()...)
 }
 
 func createMetrics(ctx context.Context, settings exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	e := &lakeExporter{config: config.(*Config)}
-	return xexporterhelper.NewMetricsRequest(ctx, settings, requestOf(otlpdata.FromMetrics), e.push, e.helperOptions()...)
+	return xexporterhelper.NewMetricsRequest(ctx, settings, requestOf(e, otlpdata.FromMetrics), e.push, e.helperOptions()...)
 }
 
 // helperOptions use the helper only for the Collector's metrics. Its queue would

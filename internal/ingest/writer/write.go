@@ -27,25 +27,33 @@ type Payload interface {
 // A request is stored whole or not at all, and once: see repeats.go. Its charge stands only if it is stored. If ctx ends
 // first, Write returns, and the request and its charge go on to their outcome without the caller.
 func (w *Writer) Write(ctx context.Context, tenant string, payload Payload) error {
+	return w.Prepare(ctx, tenant, payload)()
+}
+
+// Prepare is Write in two steps, for a caller that counts the records between them. It builds the rows,
+// and finish, which must be called once, does the rest.
+func (w *Writer) Prepare(ctx context.Context, tenant string, payload Payload) (finish func() error) {
 	if err := schema.CheckTenant(tenant); err != nil {
-		return err
+		return func() error { return err }
 	}
 	tally := w.senders.Tally(ctx, tenant)
 	r, repairs, err := buildRequest(ctx, tenant, payload, tally)
 	if err != nil || r.rows == 0 {
 		tally.Settle(false, err)
-		return err
+		return func() error { return err }
 	}
-	repeat, err := w.store(ctx, r, payload, repairs)
-	tally.Settle(repeat, Redact(err))
-	if err != nil {
-		return err
+	return func() error {
+		repeat, err := w.store(ctx, r, payload, repairs)
+		tally.Settle(repeat, Redact(err))
+		if err != nil {
+			return err
+		}
+		if repeat {
+			quota.Waive(ctx)
+		}
+		noteInReceipt(ctx, repeat)
+		return nil
 	}
-	if repeat {
-		quota.Waive(ctx)
-	}
-	noteInReceipt(ctx, repeat)
-	return nil
 }
 
 func (w *Writer) store(ctx context.Context, r *request, payload Payload, repairs rows.RepairCounts) (repeat bool, err error) {
