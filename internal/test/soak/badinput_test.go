@@ -90,16 +90,16 @@ func (s target) requireRejection(cause string, send func() (outcome, string)) {
 	})
 }
 
-// requireQuick bounds the server's processor time for a refusal, which a busy machine does not change.
+// requireQuick bounds the server's processor time for an answer, which a busy machine does not change.
 // The whole soak has the machine to itself, and also bounds the time that passes.
-func (s target) requireQuick(what string, refuse func()) {
+func (s target) requireQuick(what string, ask func()) {
 	s.t.Helper()
 	const limit, processorTime = 10 * time.Second, "process_cpu_seconds_total"
 	before, began := s.metric(processorTime), time.Now()
-	refuse()
+	ask()
 	took := since(began)
 	used := s.metric(processorTime) - before
-	s.t.Logf("refused in %s, with %.2f s of a processor: %.50s", took, used, what)
+	s.t.Logf("answered in %s, with %.2f s of a processor: %.50s", took, used, what)
 	require.Less(s.t, used, limit.Seconds(), "%.50s", what)
 	if !short() {
 		require.Less(s.t, took, limit, "%.50s", what)
@@ -153,8 +153,9 @@ func TestCompressionBombs(t *testing.T) {
 		s.postLogs(bytes.Repeat(zstd.EncodeTo(nil, mebibyte), tenGiB), "Content-Encoding", "zstd"),
 		s.callLogs(make([]byte, 80<<20), grpc.UseCompressor("gzip")),
 	}
-	s.requireRejection("too large", bombs[0])
-	s.requireRejection("too large", bombs[1])
+	const tooLarge = "413 Request Entity Too Large"
+	s.requireRejection(tooLarge, bombs[0])
+	s.requireRejection(tooLarge, bombs[1])
 	s.requireRejection("larger than max", bombs[2])
 
 	// These are within the limit once opened, and are tens of millions of records.
@@ -181,12 +182,18 @@ func TestNestingAHundredThousandDeep(t *testing.T) {
 	// The second depth is about the most that fits in a request.
 	for _, depth := range []int{100_000, 2_000_000} {
 		deep := within(nil, slices.Concat([]protowire.Number{1, 2, 2, body}, slices.Repeat([]protowire.Number{arrayValue, element}, depth))...)
-		s.requireRejection("recursion depth", s.postLogs(deep))
-		s.requireRejection("recursion depth", s.callLogs(deep))
 		text := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":` + strings.Repeat(`{"arrayValue":{"values":[`, depth) + strings.Repeat(`]}}`, depth) + `}]}]}]}`
-		s.requireRejection("nested", s.postLogs([]byte(text), "Content-Type", otlpJSON))
-		require.Contains(t, fmt.Sprint(s.TryRun(text, "import", "-")), "depth")
+		for _, send := range []func() (outcome, string){s.postLogs(deep), s.callLogs(deep), s.postLogs([]byte(text), "Content-Type", otlpJSON)} {
+			s.requireQuick("deep nesting", func() {
+				result, said := send()
+				require.Equal(t, acknowledged, result, said)
+			})
+		}
+		output, err := s.TryRun(text, "import", "-")
+		require.NoError(t, err, output)
 	}
+	s.Maintain("flush")
+	require.Equal(t, "[[8,8,1]]", s.SQL("SELECT count(*), count(*) FILTER (repairs::VARCHAR LIKE '%too_deep%'), count(DISTINCT body) FROM logs"))
 
 	open, closed := strings.Repeat("(", 100_000), strings.Repeat(")", 100_000)
 	for _, call := range []string{
