@@ -103,7 +103,7 @@ func (f *fillingDisk) Directory() lake.Directory {
 	if f.isFull.Load() {
 		return f.Lake.Directory()
 	}
-	return f.Lake.Directory() + "/absent"
+	return f.Lake.Directory() + "/lock/absent" // under a file, so that nothing can create it
 }
 
 func TestADiskThatFillsShortensTheWait(t *testing.T) {
