@@ -17,9 +17,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X main.version=$(VERSION)
 
 # The packages in which goroutines share state.
-CONCURRENT := $(addprefix ./internal/,base/cache base/meter storage/wal storage/lake storage/filecache storage/pages \
-	ingest/writer ingest/admission ingest/quota query/duckdb query/session query/plan query/pagescan query/executor query/metrics \
-	maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
+CONCURRENT := $(addprefix ./internal/,base/buffers base/cache base/meter storage/wal storage/lake storage/filecache storage/pages storage/verified \
+	ingest/writer ingest/admission ingest/quota ingest/senders query/duckdb query/session query/worker query/plan query/pagescan \
+	query/executor query/metrics maintenance/schedule monitor/alert monitor/notify control/documents ai/assistant api/httpapi otlp/otlpsend)
 
 # The linter runs vet. Tests that run the binary take the one that was built.
 GO_TEST := TARN_TEST_BINARY=$(CURDIR)/bin/tarn go test -vet=off -count=1

@@ -155,6 +155,9 @@ func (w *Writer) run(ctx context.Context, f *flush) error {
 	}
 	if err == nil && !f.replay {
 		w.flusher.committed = f.covers.Last
+		for _, r := range f.requests {
+			r.recycle()
+		}
 	}
 	w.recordOutcome(err, time.Since(started))
 	return err

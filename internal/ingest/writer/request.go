@@ -54,7 +54,8 @@ type outcome struct {
 
 // newRequest takes the batch that the builder has just finished.
 func newRequest(tenant string, builder *rows.Builder, batch *rows.Batch, arrival time.Time) *request {
-	record := make([]byte, recordFixedEnd, 128)
+	record := records.Get(recordFixedEnd + 2 + len(tenant) + len(batch.Table.Name) + batch.BinarySize())[:recordFixedEnd]
+	clear(record)
 	record[0] = recordVersion
 	binary.LittleEndian.PutUint64(record[arrivalAt:], uint64(arrival.UnixMicro()))
 	for _, name := range []string{tenant, batch.Table.Name} {
@@ -100,6 +101,12 @@ func parseRequest(record []byte) (*request, error) {
 	err := r.addTo(batch)
 	r.rows = batch.Len
 	return r, err
+}
+
+// recycle follows the commit of a request that newRequest made.
+func (r *request) recycle() {
+	records.Put(r.record)
+	r.record = nil
 }
 
 // size is the memory that the request holds.

@@ -161,17 +161,17 @@ func (w *Writer) runSequencer() {
 
 func (w *Writer) sequence(group []*request, ack Ack) {
 	first := w.lastSequence + 1
-	records := make([][]byte, len(group))
+	logged := make([][]byte, len(group))
 	for i, r := range group {
 		r.writer = w.id
 		r.sequence = first + uint64(i)
 		r.accepted = time.Now()
 		w.lastIngestID = r.numberAfter(w.lastIngestID, w.lake.FirstIngestID())
-		records[i] = r.record
+		logged[i] = r.record
 	}
 	if ack == AckWAL {
 		started := time.Now()
-		if err := w.log.Append(first, records); err != nil {
+		if err := w.log.Append(first, logged); err != nil {
 			w.release(group, err)
 			return
 		}

@@ -8,7 +8,7 @@ import (
 func (d *decoder) attribute(to *record.Values, field, wire string) {
 	d.values++
 	d.spend(valueCost)
-	if d.failure != nil || addShortAttribute(to, wire) {
+	if d.failure != nil || addScalarAttribute(to, wire) {
 		return
 	}
 	first := len(d.notes)
@@ -24,29 +24,49 @@ func (d *decoder) attribute(to *record.Values, field, wire string) {
 	}
 }
 
-// addShortAttribute takes what nearly all attributes are: a key and then a string or an integer, in under 128 bytes.
-func addShortAttribute(to *record.Values, wire string) (added bool) {
-	if len(wire) < 6 || len(wire) >= 0x80 || uint64(wire[0]) != 1<<3|sized {
+// addScalarAttribute takes what nearly all attributes are: a key and a scalar, with nothing odd. The Collector writes the value first.
+func addScalarAttribute(to *record.Values, wire string) (added bool) {
+	keyStart, keyEnd := sizedAt(wire, 0)
+	valueStart, valueEnd := sizedAt(wire, keyEnd)
+	if keyEnd == 0 || valueEnd != len(wire) {
 		return false
 	}
-	keyEnd := 2 + int(wire[1])
-	if keyEnd+4 > len(wire) {
+	key, value := wire[keyStart:keyEnd], wire[valueStart:]
+	switch [2]uint64{uint64(wire[0]), uint64(wire[keyEnd])} {
+	case [2]uint64{1<<3 | sized, 2<<3 | sized}:
+		return addScalar(to, key, value)
+	case [2]uint64{2<<3 | sized, 1<<3 | sized}:
+		return addScalar(to, value, key)
+	default:
 		return false
 	}
-	value := wire[keyEnd:]
-	if uint64(value[0]) != 2<<3|sized || int(value[1]) != len(value)-2 {
+}
+
+// addScalar takes an AnyValue that is one string, number or boolean.
+func addScalar(to *record.Values, key, wire string) (added bool) {
+	if len(wire) < 2 {
 		return false
 	}
-	switch uint64(value[2]) {
+	switch tag := uint64(wire[0]); tag {
 	case 1<<3 | sized:
-		if int(value[3]) == len(value)-4 {
-			to.AddString(wire[2:keyEnd], value[4:])
+		if start, end := sizedAt(wire, 0); end == len(wire) {
+			to.AddString(key, wire[start:])
 			return true
 		}
-	case 3<<3 | varint:
-		word, size := readVarint(value[3:])
-		if size == len(value)-3 {
-			to.AddInt(wire[2:keyEnd], int64(word))
+	case 2<<3 | varint, 3<<3 | varint:
+		word, size := readVarint(wire[1:])
+		if size != len(wire)-1 {
+			return false
+		}
+		if tag>>3 == 2 {
+			to.AddBool(key, word != 0)
+		} else {
+			to.AddInt(key, int64(word))
+		}
+		return true
+	case 4<<3 | fixed64:
+		if len(wire) == 1+8 {
+			to.Add(key, record.DoubleValue, "", int64(readFixed64(wire[1:])))
 			return true
 		}
 	}
@@ -55,6 +75,9 @@ func addShortAttribute(to *record.Values, wire string) (added bool) {
 
 // body sets a log's body. It may come in several parts, of which the last that has a value counts.
 func (d *decoder) body(to *record.Values, wire string) {
+	if len(to.List) == 0 && addScalar(to, "", wire) {
+		return
+	}
 	first := len(d.notes)
 	fault := d.takeFault()
 	var value anyValue

@@ -25,19 +25,48 @@ type fields struct {
 	broken bool
 }
 
-// next takes the common field, with a one-byte tag and length, without a loop.
+// next takes the common fields, with a tag of one byte, without a loop.
 func (f *fields) next() bool {
 	rest := f.rest
-	if len(rest) >= 2 && rest[0] < 0x80 && rest[1] < 0x80 && uint64(rest[0]&7) == sized {
-		end := 2 + int(rest[1])
-		if end <= len(rest) {
-			f.tag = uint64(rest[0])
-			f.text = rest[2:end]
-			f.rest = rest[end:]
+	if len(rest) < 2 || rest[0] >= 0x80 {
+		return len(rest) > 0 && f.nextOfAnyKind()
+	}
+	f.tag = uint64(rest[0])
+	switch f.tag & 7 {
+	case sized:
+		if start, end := sizedAt(rest, 0); end > 0 {
+			f.text, f.rest = rest[start:end], rest[end:]
+			return true
+		}
+	case varint:
+		if rest[1] < 0x80 {
+			f.word, f.rest = uint64(rest[1]), rest[2:]
+			return true
+		}
+	case fixed64:
+		if len(rest) > 8 {
+			f.word, f.rest = readFixed64(rest[1:]), rest[1+8:]
 			return true
 		}
 	}
-	return len(rest) > 0 && f.nextOfAnyKind()
+	return f.nextOfAnyKind()
+}
+
+// sizedAt bounds the content of the sized field at a position, whose tag is one byte. It gives zeros if that is cut short, or 16 KiB or more.
+func sizedAt(wire string, at int) (start, end int) {
+	start = at + 2
+	if start > len(wire) {
+		return 0, 0
+	}
+	end = int(wire[start-1])
+	if end >= 0x80 && start < len(wire) {
+		end += int(wire[start])<<7 - 0x80
+		start++
+	}
+	if end += start; end > len(wire) || wire[start-1] >= 0x80 {
+		return 0, 0
+	}
+	return start, end
 }
 
 func (f *fields) nextOfAnyKind() bool {

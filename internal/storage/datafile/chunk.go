@@ -24,16 +24,16 @@ type chunkWriter struct {
 	Chunk
 	out        *output
 	level      int
-	compressed *[]byte
+	compressor *compressor
 	rows       int64
 }
 
-func (w *Writer) beginChunk(c *schema.Column, compressed *[]byte) *chunkWriter {
+func (w *Writer) beginChunk(c *schema.Column, with *compressor) *chunkWriter {
 	meta := format.ColumnMetaData{Type: *leafOf(c.Type).Type().PhysicalType(), PathInSchema: pathOf(c), Codec: format.Zstd}
 	if c.Is(schema.Nullable) {
 		meta.Encoding = append(meta.Encoding, format.RLE)
 	}
-	return &chunkWriter{Chunk: Chunk{Metadata: meta}, out: w.out, level: levelOf(w.table, c, w.smaller), compressed: compressed}
+	return &chunkWriter{Chunk: Chunk{Metadata: meta}, out: w.out, level: levelOf(w.table, c, w.smaller), compressor: with}
 }
 
 func (w *chunkWriter) writeDictionary(page []byte, values int) error {
@@ -59,11 +59,10 @@ func (w *chunkWriter) writeData(page []byte, encoding format.Encoding, rows, val
 }
 
 func (w *chunkWriter) write(page []byte, encoding format.Encoding, header format.PageHeader) error {
-	compressed, err := compress(*w.compressed, page, w.level)
+	compressed, err := w.compressor.compress(page, w.level)
 	if err != nil {
 		return err
 	}
-	*w.compressed = compressed
 	header.UncompressedPageSize = int32(len(page))
 	header.CompressedPageSize = int32(len(compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(compressed))

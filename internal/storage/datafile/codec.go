@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"encoding/binary"
-	"sync"
 
 	"github.com/DataDog/zstd"
 	"github.com/cespare/xxhash/v2"
@@ -23,20 +22,25 @@ func levelOf(table *schema.Table, c *schema.Column, smaller bool) int {
 	}
 }
 
-// compressors are the C library's, which is faster than the Go one.
-var compressors = sync.Pool{New: func() any { return zstd.NewCtx() }}
+// compressor uses the C library, which is faster than the Go one. The zero value is ready.
+type compressor struct {
+	context zstd.Ctx
+	frame   []byte
+}
 
-// compress makes one zstd frame with a checksum, over out. DuckDB ignores Parquet's own page
-// checksums but not these, so a damaged page fails a query and cannot change its answer.
-func compress(out, page []byte, level int) ([]byte, error) {
-	compressor := compressors.Get().(zstd.Ctx)
-	defer compressors.Put(compressor)
-	out, err := compressor.CompressLevel(out[:0], page, level)
+// compress makes one zstd frame with a checksum, which is valid until its next call. DuckDB ignores Parquet's
+// own page checksums but not these, so a damaged page fails a query and cannot change its answer.
+func (c *compressor) compress(page []byte, level int) ([]byte, error) {
+	if c.context == nil {
+		c.context = zstd.NewCtx()
+	}
+	out, err := c.context.CompressLevel(c.frame[:0], page, level)
 	if err != nil {
 		return nil, err
 	}
 	// The binding has no switch for the checksum. RFC 8878 makes it a flag and four more bytes.
 	const descriptorAt, checksumFlag = 4, 1 << 2
 	out[descriptorAt] |= checksumFlag
-	return binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(page))), nil
+	c.frame = binary.LittleEndian.AppendUint32(out, uint32(xxhash.Sum64(page)))
+	return c.frame, nil
 }

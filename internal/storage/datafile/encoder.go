@@ -3,10 +3,10 @@ package datafile
 import (
 	"encoding/binary"
 	"slices"
-	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/tarnhq/tarn/internal/base/buffers"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -32,10 +32,11 @@ type encoder struct {
 	present, int32s          []int32
 	words                    []int64
 	repetitions, definitions []byte
-	encoded, compressed      []byte
+	encoded                  []byte
+	compressor               compressor
 }
 
-var encoders = sync.Pool{New: func() any { return new(encoder) }}
+var encoders buffers.Spares[encoder]
 
 func (e *encoder) encode(group rows.Selection) error {
 	v, c := e.vector, e.column

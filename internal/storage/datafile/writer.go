@@ -66,7 +66,7 @@ func NewWriter(to io.Writer, table *schema.Table, with Options) *Writer {
 
 // WriteRowGroup adds rows, and may intern their vectors. The extra columns' vectors have the same row numbers as the batch.
 func (w *Writer) WriteRowGroup(selection rows.Selection, extra ...*rows.Vector) error {
-	e := encoders.Get().(*encoder)
+	e := encoders.Get()
 	defer func() {
 		e.vector, e.to = nil, nil
 		encoders.Put(e)
@@ -75,7 +75,7 @@ func (w *Writer) WriteRowGroup(selection rows.Selection, extra ...*rows.Vector) 
 	for i, c := range w.columns {
 		e.column = c
 		e.limits = limitsOf(w.table, c)
-		e.to = w.beginChunk(c, &e.compressed)
+		e.to = w.beginChunk(c, &e.compressor)
 		if own := len(w.table.Columns); i < own {
 			e.vector = selection.Vector(c)
 		} else {

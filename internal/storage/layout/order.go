@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tarnhq/tarn/internal/base/buffers"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -28,34 +29,47 @@ func sorted(window rows.Selection) rows.Selection {
 			return cmp.Or(strings.Compare(a.View(m.Name), b.View(m.Name)), cmp.Compare(a.Word(m.SeriesID), b.Word(m.SeriesID)))
 		})
 	}
-	return rows.Selection{Batch: window.Batch, Rows: regroup(order, groups)}
+	return rows.Selection{Batch: window.Batch, Rows: regroup(nil, order, groups)}
 }
+
+// sorter holds the times of the rows that byTime sorts, before and after a pass, and their digits.
+type sorter struct {
+	times, sorted []int64
+	digits        []int32
+}
+
+var sorters buffers.Spares[sorter]
 
 // byTime is a radix sort, eleven bits at a time. It is stable.
 func byTime(window rows.Selection) []int32 {
 	const digitBits = 11
+	s := sorters.Get()
+	defer sorters.Put(s)
 	column := window.Vector(window.Table.Time)
-	times := make([]int64, len(window.Rows))
+	s.times = resized(s.times, len(window.Rows))
 	for i, row := range window.Rows {
-		times[i] = column.Word(column.Ref(row))
+		s.times[i] = column.Word(column.Ref(row))
 	}
-	if slices.IsSorted(times) {
+	if slices.IsSorted(s.times) {
 		return window.Rows
 	}
-	first, last := slices.Min(times), slices.Max(times)
-	order := window.Rows
-	digits := make([]int32, len(times))
+	first, last := slices.Min(s.times), slices.Max(s.times)
+	order, spare := slices.Clone(window.Rows), []int32(nil)
+	s.digits = resized(s.digits, len(order))
 	for shift := 0; shift < bits.Len64(uint64(last-first)); shift += digitBits {
-		for i, t := range times {
-			digits[i] = int32((t - first) >> shift & (1<<digitBits - 1))
+		for i, t := range s.times {
+			s.digits[i] = int32((t - first) >> shift & (1<<digitBits - 1))
 		}
-		order, times = regroup(order, digits), regroup(times, digits)
+		order, spare = regroup(spare, order, s.digits), order
+		s.times, s.sorted = regroup(s.sorted, s.times, s.digits), s.times
 	}
 	return order
 }
 
-// regroup orders items by their groups, which are small numbers, and keeps the order within each.
-func regroup[T any](items []T, groups []int32) []T {
+func resized[T any](items []T, n int) []T { return slices.Grow(items[:0], n)[:n] }
+
+// regroup orders items by their groups, which are small numbers, over the memory of out. It keeps the order within each.
+func regroup[T any](out, items []T, groups []int32) []T {
 	next := make([]int32, slices.Max(groups)+2)
 	for _, group := range groups {
 		next[group+1]++
@@ -63,7 +77,7 @@ func regroup[T any](items []T, groups []int32) []T {
 	for group := 1; group < len(next); group++ {
 		next[group] += next[group-1]
 	}
-	out := make([]T, len(items))
+	out = resized(out, len(items))
 	for i, group := range groups {
 		out[next[group]] = items[i]
 		next[group]++

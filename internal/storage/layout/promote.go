@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/tarnhq/tarn/internal/base/buffers"
 	"github.com/tarnhq/tarn/internal/storage/datafile"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
@@ -54,7 +54,7 @@ type extracted struct {
 	refs   []int32
 }
 
-var extractions = sync.Pool{New: func() any { return new(extracted) }}
+var extractions buffers.Spares[extracted]
 
 func newPromoter(table *schema.Table, keys []key) *promoter {
 	p := &promoter{}
@@ -89,12 +89,10 @@ func (p *promoter) extract(batch *rows.Batch) (vectors []*rows.Vector) {
 		objects := batch.Vector(s.column)
 		objects.Intern()
 		for _, key := range s.promoted {
-			key.extracted = extractions.Get().(*extracted)
+			key.extracted = extractions.Get()
 			key.refs = rows.Nulls(key.refs, objects.Values())
 		}
-		for ref, object := range objects.Texts() {
-			s.extractObject(ref, object)
-		}
+		s.extractFrom(objects.Texts())
 		for _, key := range s.promoted {
 			if key.column.Is(schema.Repetitive) {
 				key.vector.InternThrough(key.refs)
@@ -116,19 +114,28 @@ func (p *promoter) release() {
 	}
 }
 
-func (s *source) extractObject(ref int, object string) {
-	for key, value := range rows.Members(object) {
-		p, known := s.keys[key]
-		switch {
-		case !known:
-			s.list(key)
-		case p == nil || p.inexact:
-		case typeOf(value) != p.column.Type:
-			p.inexact = true
-		default:
-			p.refs[ref] = p.add(value)
+func (s *source) extractFrom(objects []string) {
+	keys := rows.KeyReader[*promoted]{Describe: s.columnOf}
+	for ref, object := range objects {
+		for p, value := range keys.Members(object) {
+			switch {
+			case p == nil || p.inexact:
+			case typeOf(value) != p.column.Type:
+				p.inexact = true
+			default:
+				p.refs[ref] = p.add(value)
+			}
 		}
 	}
+}
+
+// columnOf lists a key that is new. It is nil for one that is not promoted.
+func (s *source) columnOf(key string) *promoted {
+	p, known := s.keys[key]
+	if !known {
+		s.list(key)
+	}
+	return p
 }
 
 func (s *source) list(newKey string) {
@@ -159,10 +166,7 @@ func (p *promoter) noteKeys(other datafile.Layout) {
 		keys, listed := other.Keys[s.column.Name]
 		s.unlisted = s.unlisted || !listed
 		for _, key := range keys {
-			escaped := rows.EscapeJSON(key)
-			if _, known := s.keys[escaped]; !known {
-				s.list(escaped)
-			}
+			s.columnOf(rows.EscapeJSON(key))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/bloom"
 
+	"github.com/tarnhq/tarn/internal/base/buffers"
 	"github.com/tarnhq/tarn/internal/table/rows"
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
@@ -19,9 +20,6 @@ type Builder struct {
 	// traces are a trace's hash above the number of a block that holds it.
 	traces  []uint64
 	filters []Filter
-	// terms are those of the row group being added, and recent is a hash table of the last ones.
-	terms  []Term
-	recent *[1 << 12]Term
 }
 
 // Filter says which terms a row group may have.
@@ -74,32 +72,56 @@ func (b *Builder) addTraces(group rows.Selection) {
 	}
 }
 
-func (b *Builder) addFilter(group rows.Selection) {
-	b.terms = b.terms[:0]
-	b.recent = new([1 << 12]Term)
+// termList is the terms of a row group, with a hash table of the last ones.
+type termList struct {
+	terms  []Term
+	recent [1 << 12]Term
+}
+
+var termLists buffers.Spares[termList]
+
+// add drops most repeats at once.
+func (l *termList) add(term Term) {
+	slot := &l.recent[term%Term(len(l.recent))]
+	if *slot != term || term == 0 {
+		*slot = term
+		l.terms = append(l.terms, term)
+	}
+}
+
+func (l *termList) gather(group rows.Selection) []Term {
+	*l = termList{terms: l.terms[:0]}
+	keys := rows.KeyReader[uint64]{Describe: keyHash}
 	for _, c := range []*schema.Column{group.Table.Attributes, group.Table.Resource} {
 		for object := range group.Texts(c) {
-			for key, value := range rows.Members(object) {
-				b.addTerm(memberTerm(key, value))
+			for key, value := range keys.Members(object) {
+				l.add(memberTerm(key, value))
 			}
 		}
 	}
 	if group.Table == schema.Logs.Table {
 		for traceID := range group.Texts(schema.Logs.TraceID) {
-			b.addTerm(TraceTerm(traceID))
+			l.add(TraceTerm(traceID))
 		}
 		for body := range group.Texts(schema.Logs.Body) {
 			for term := range TextTerms(body) {
-				b.addTerm(term)
+				l.add(term)
 			}
 		}
 	}
-	size := max(1, countDistinct(b.terms)*bitsPerTerm/8)
+	return l.terms
+}
+
+func (b *Builder) addFilter(group rows.Selection) {
+	list := termLists.Get()
+	defer termLists.Put(list)
+	terms := list.gather(group)
+	size := max(1, countDistinct(terms)*bitsPerTerm/8)
 	chunks := make([]bloom.SplitBlockFilter, ceilDiv(size, filterChunkBytes))
 	for i := range chunks {
 		chunks[i] = make(bloom.SplitBlockFilter, ceilDiv(size, len(chunks)*bloom.BlockSize))
 	}
-	for _, term := range b.terms {
+	for _, term := range terms {
 		chunks[filterChunk(term, len(chunks))].Insert(uint64(term))
 	}
 	b.filters = append(b.filters, Filter{len(group.Rows), chunks})
@@ -132,15 +154,6 @@ func countBits(words []uint64) (count int) {
 		count += bits.OnesCount64(word)
 	}
 	return count
-}
-
-// addTerm drops most repeats at once.
-func (b *Builder) addTerm(term Term) {
-	slot := &b.recent[term%Term(len(b.recent))]
-	if *slot != term || term == 0 {
-		*slot = term
-		b.terms = append(b.terms, term)
-	}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -27,52 +27,70 @@ func TraceTerm(traceID string) Term { return Term(xxhash.Sum64String(traceID)) }
 // ValueTerm is held by a row whose attributes or resource give the key that text as a
 // string, or as the digits of a whole number.
 func ValueTerm(key, text string) Term {
-	return pairTerm(rows.EscapeJSON(key), rows.EscapeJSON(text))
+	return pairTerm(keyHash(rows.EscapeJSON(key)), rows.EscapeJSON(text))
 }
 
-// memberTerm takes a member as rows.Members yields it. A string counts without its quotes, and a whole double as its digits.
-func memberTerm(key, value string) Term {
+func keyHash(escapedKey string) uint64 { return mix(xxhash.Sum64String(escapedKey)) }
+
+// memberTerm takes a value as rows.Members yields it. A string counts without its quotes, and a whole double as its digits.
+func memberTerm(key uint64, value string) Term {
 	if len(value) >= 2 && value[0] == '"' {
 		return pairTerm(key, value[1:len(value)-1])
 	}
 	return pairTerm(key, strings.TrimSuffix(value, ".0"))
 }
 
-func pairTerm(escapedKey, escapedText string) Term {
-	return Term(mix(xxhash.Sum64String(escapedKey)) ^ xxhash.Sum64String(escapedText))
+func pairTerm(key uint64, escapedText string) Term {
+	return Term(key ^ xxhash.Sum64String(escapedText))
 }
-
-// gramBytes is long enough that a piece of a random id is rare in a row group.
-const gramBytes = 8
 
 // TextTerms are held by each log whose body contains the text, ignoring case.
 //
 // They are the runs of eight letters, digits, hyphens or underscores, thinned by their hash to one
 // in eight. The thinning looks at a run alone, so part of a word gives a subset of the word's terms.
+// Eight is long enough that a piece of a random id is rare in a row group.
 func TextTerms(text string) iter.Seq[Term] {
 	return func(yield func(Term) bool) {
-		var gram uint64
-		for at, run := 0, 0; at < len(text); at++ {
-			c := text[at]
-			if c >= utf8.RuneSelf {
-				// A few letters, such as the Kelvin sign, fold to ASCII.
-				r, size := utf8.DecodeRuneInString(text[at:])
-				c = byte(min(unicode.ToLower(unicode.ToUpper(r)), utf8.RuneSelf))
-				at += size - 1
-			}
-			c = folded[c]
-			if c == 0 {
-				run = 0
-				continue
-			}
-			gram = gram<<8 | uint64(c)
-			run++
-			isSampled := gram*0x9e3779b97f4a7c15>>61 == 0
-			if run >= gramBytes && isSampled && !yield(Term(mix(gram))) {
-				return
+		var grams gramReader
+		for rest := text; rest != ""; {
+			var sampled []uint64
+			sampled, rest = grams.read(rest)
+			for _, gram := range sampled {
+				if !yield(Term(mix(gram))) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// gramReader takes a text in pieces, so that it needs no branch for a run's end or its hash, which nothing could predict.
+type gramReader struct {
+	// gram is the last eight characters, with a zero for each that cannot be in a run.
+	gram    uint64
+	sampled [64]uint64
+}
+
+func (r *gramReader) read(text string) (sampled []uint64, rest string) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	gram, count, at := r.gram, 0, 0
+	for ; at < len(text) && count < len(r.sampled); at++ {
+		c := text[at]
+		if c >= utf8.RuneSelf {
+			// A few letters, such as the Kelvin sign, fold to ASCII.
+			letter, size := utf8.DecodeRuneInString(text[at:])
+			c = byte(min(unicode.ToLower(unicode.ToUpper(letter)), utf8.RuneSelf))
+			at += size - 1
+		}
+		gram = gram<<8 | uint64(folded[c])
+		r.sampled[count] = gram
+		// A byte that is zero borrows into its high bit.
+		if (gram-ones)&highs|gram*0x9e3779b97f4a7c15>>61 == 0 {
+			count++
+		}
+	}
+	r.gram = gram
+	return r.sampled[:count], text[at:]
 }
 
 // folded is the lower case of each byte that can be in a run, and 0 for the others.

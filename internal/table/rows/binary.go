@@ -19,18 +19,14 @@ var errMalformedBatch = errs.Damaged.Errorf("malformed batch of rows")
 
 // AppendBinary appends the batch's binary form.
 func (b *Batch) AppendBinary(out []byte) []byte {
-	out = b.appendLen(out)
+	out = b.appendLen(slices.Grow(out, b.BinarySize()))
 	for _, c := range b.Table.Columns {
 		out = b.appendColumn(out, c)
 	}
 	return out
 }
 
-// appendLen also makes room for the columns.
-func (b *Batch) appendLen(out []byte) []byte {
-	out = slices.Grow(out, b.sizeEstimate())
-	return binary.AppendUvarint(out, uint64(b.Len))
-}
+func (b *Batch) appendLen(out []byte) []byte { return binary.AppendUvarint(out, uint64(b.Len)) }
 
 func (b *Batch) appendColumn(out []byte, c *schema.Column) []byte {
 	v := b.Vector(c)
@@ -46,7 +42,8 @@ func (b *Batch) appendColumn(out []byte, c *schema.Column) []byte {
 	return v.appendRuns(out)
 }
 
-func (b *Batch) sizeEstimate() int {
+// BinarySize estimates the size of the binary form, and is seldom too low.
+func (b *Batch) BinarySize() int {
 	size := 0
 	for i := range b.vectors {
 		v := &b.vectors[i]
@@ -123,10 +120,7 @@ func (v *Vector) read(in *binaryReader, c *schema.Column, firstRow, count int) {
 	firstValue := len(v.words) + len(v.texts)
 	values := in.number(len(in.rest))
 	if c.HoldsBytes() {
-		v.texts = reserve(v.texts, values)
-		for range values {
-			v.texts = append(v.texts, asString(in.take(in.number(len(in.rest)))))
-		}
+		v.texts = in.appendTexts(reserve(v.texts, values), values)
 	} else {
 		v.words = slices.AppendSeq(reserve(v.words, values), Elements(in.take(values*wordSize)))
 	}
@@ -147,8 +141,9 @@ func (v *Vector) read(in *binaryReader, c *schema.Column, firstRow, count int) {
 		case ref < 0 || rising && ref+n > values:
 			in.fail()
 		case rising:
-			for i := range n {
-				v.refs = append(v.refs, int32(firstValue+ref+i))
+			v.refs = v.refs[:start+n]
+			for i := range v.refs[start:] {
+				v.refs[start+i] = int32(firstValue + ref + i)
 			}
 		default:
 			v.fill(start+n, int32(firstValue+ref))
@@ -176,6 +171,11 @@ func (r *binaryReader) fail() {
 }
 
 func (r *binaryReader) number(limit int) int {
+	if len(r.rest) > 0 && int(r.rest[0]) <= min(limit, 0x7f) {
+		n := r.rest[0]
+		r.rest = r.rest[1:]
+		return int(n)
+	}
 	n, size := binary.Uvarint(r.rest)
 	if size <= 0 || n > uint64(limit) {
 		r.fail()
@@ -183,6 +183,23 @@ func (r *binaryReader) number(limit int) int {
 	}
 	r.rest = r.rest[size:]
 	return int(n)
+}
+
+// appendTexts takes a short text, as most are, in one step.
+func (r *binaryReader) appendTexts(texts []string, count int) []string {
+	rest := r.rest
+	for range count {
+		if len(rest) > 0 && rest[0] < 0x80 && int(rest[0]) < len(rest) {
+			end := 1 + int(rest[0])
+			texts, rest = append(texts, asString(rest[1:end])), rest[end:]
+			continue
+		}
+		r.rest = rest
+		texts = append(texts, asString(r.take(r.number(len(rest)))))
+		rest = r.rest
+	}
+	r.rest = rest
+	return texts
 }
 
 func (r *binaryReader) take(n int) []byte {

@@ -4,7 +4,8 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
-	"sync"
+
+	"github.com/tarnhq/tarn/internal/base/buffers"
 )
 
 // Intern makes equal values one, so that rows with different references differ. References and
@@ -16,7 +17,7 @@ func (v *Vector) InternThrough(refs []int32) {
 	if v.IsInterned() {
 		return
 	}
-	scratch := internScratches.Get().(*internScratch)
+	scratch := internScratches.Get()
 	defer internScratches.Put(scratch)
 	before := v.Values()
 	if len(v.texts) > 0 {
@@ -58,7 +59,7 @@ type internScratch struct {
 }
 
 var (
-	internScratches = sync.Pool{New: func() any { return new(internScratch) }}
+	internScratches buffers.Spares[internScratch]
 	internSeed      = maphash.MakeSeed()
 )
 

@@ -92,6 +92,7 @@ func TestWhatCountsAsARetry(t *testing.T) {
 	s := tarntest.Start(t, "--config", inProject("configs/local.yaml"), "--config", `yaml:
 exporters::ducklake/other: {tenant: other}
 service::pipelines::traces/twin: {receivers: [otlp], exporters: [ducklake, ducklake/other]}`)
+	s.Run("tenant", "add", "other")
 	second := finelyTimed().Truncate(time.Second)
 
 	fine := telemetrytest.NamedLogs("every encoding", 2, finelyTimed())

@@ -258,8 +258,9 @@ func TestPodsSendSmallRequestsWithLargeResources(t *testing.T) {
 	input := Input{"logs", otlpdata.Logs, []otlpdata.Request{telemetrytest.NamedLogs("cart", 60, telemetrytest.Epoch)}}
 	unsized, err := NewOfPods(input)
 	require.NoError(t, err)
+	const passes = 20
 	pods, rows := map[string]bool{}, 0
-	for _, request := range decodeAll(t, unsized.Sized(60*podsOfService, time.Now())) {
+	for _, request := range decodeAll(t, unsized.Sized(passes*60*podsOfService, testNow)) {
 		require.LessOrEqual(t, request.Records(), podBatchRows)
 		attributes := request.Logs.ResourceLogs().At(0).Resource().Attributes()
 		require.Equal(t, 16, attributes.Len())
@@ -268,5 +269,5 @@ func TestPodsSendSmallRequestsWithLargeResources(t *testing.T) {
 		rows += request.Records()
 	}
 	require.Len(t, pods, podsOfService)
-	require.Equal(t, 60*podsOfService, rows)
+	require.Equal(t, passes*60*podsOfService, rows)
 }
