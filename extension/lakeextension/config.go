@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"go.opentelemetry.io/collector/config/configopaque"
 
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/cores"
 	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/db/postgres"
 	"github.com/tarnhq/tarn/internal/query/session"
@@ -85,7 +85,7 @@ func (c *Config) engineOptions() session.Options {
 	options := session.Options{
 		MemoryBytes: int64(limit),
 		SpillBytes:  int64(c.SpillLimit),
-		Threads:     cmp.Or(c.Threads, min(runtime.GOMAXPROCS(0), int(limit/threadMemory))),
+		Threads:     cmp.Or(c.Threads, min(cores.Count(), int(limit/threadMemory))),
 		Readers:     c.Readers,
 	}
 	if c.MemoryLimit != 0 {

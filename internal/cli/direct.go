@@ -3,12 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"runtime"
 
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/backend"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/cores"
 	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/control/accounts"
@@ -69,7 +69,7 @@ func withBackend[Result any](work func(context.Context, *backend.Backend) (Resul
 			return result, err
 		}
 		b, err := backend.Open(ctx, backend.Options{Directory: at.Directory, Storage: at.Storage, CatalogURL: at.CatalogURL, Engine: session.Options{
-			MemoryBytes: int64(memory.DuckDB.Size()), SpillBytes: int64(10 * bytesize.GiB), Threads: runtime.GOMAXPROCS(0), Readers: 1,
+			MemoryBytes: int64(memory.DuckDB.Size()), SpillBytes: int64(10 * bytesize.GiB), Threads: cores.Count(), Readers: 1,
 		}})
 		if err != nil {
 			return result, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarnhq/tarn/configs"
 	"github.com/tarnhq/tarn/internal/base/bytesize"
+	"github.com/tarnhq/tarn/internal/base/cores"
 	"github.com/tarnhq/tarn/internal/base/memory"
 )
 
@@ -24,7 +25,7 @@ func defaultToBuiltInConfig(command *cobra.Command, _ []string) error {
 	return config.Value.Set("yaml:" + configs.Local)
 }
 
-// prepareToServe sets up the memory of the whole process.
+// prepareToServe sets up the memory and the scheduler of the whole process.
 func prepareToServe() error {
 	if _, err := memory.Plan(); err != nil {
 		return err
@@ -35,5 +36,6 @@ func prepareToServe() error {
 	memory.Start(uint64(min(48*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
 	memory.ReleaseWhenShort()
+	cores.AddSpares()
 	return nil
 }

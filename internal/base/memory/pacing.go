@@ -11,7 +11,7 @@ import (
 
 // Start lets the heap grow by headroom bytes, or by as many as a collection must scan if that is more. It does nothing if GOGC is set.
 //
-// Go's default collects whenever the heap has doubled. Decoding OTLP makes much garbage over a small
+// Go's default collects whenever the heap has doubled. Queries and pdata make much garbage over a small
 // live heap, so a third of the processor would go to collecting. Under load most of the heap is
 // buffers without pointers, which cost nothing to scan, so doubling it would only waste memory.
 func Start(headroom uint64) {

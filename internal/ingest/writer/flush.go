@@ -6,13 +6,13 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tarnhq/tarn/internal/base/cores"
 	"github.com/tarnhq/tarn/internal/base/intervals"
 	"github.com/tarnhq/tarn/internal/base/memory"
 	"github.com/tarnhq/tarn/internal/storage/catalog"
@@ -27,7 +27,7 @@ const (
 	// A part is what one goroutine encodes. Its bounds limit that goroutine's memory,
 	// and let a large flush use several cores.
 	minPartBytes, maxPartBytes = 8 << 20, 48 << 20
-	partRows                   = 250_000
+	partRows                   = layout.RowGroupRows
 	// maxEncoders bounds a flush's memory on a machine with many cores.
 	maxEncoders = 8
 	// inlineBytes keeps a few huge rows out of the catalog.
@@ -36,7 +36,7 @@ const (
 
 // The parts that are encoded at once fit the flushes' share of memory.
 var (
-	encoderCount = max(1, min(runtime.GOMAXPROCS(0), maxEncoders, int(memory.Flushes.Size()/minPartBytes)))
+	encoderCount = max(1, min(cores.Count(), maxEncoders, int(memory.Flushes.Size()/minPartBytes)))
 	partBytes    = min(maxPartBytes, float64(memory.Flushes.Size())/float64(encoderCount))
 )
 

@@ -12,7 +12,7 @@ import (
 
 const (
 	// An arranged row group with this many rows, or bytes before compression, gains too little from being encoded again.
-	copyableRows  = rowGroupRows / 4
+	copyableRows  = RowGroupRows / 4
 	copyableBytes = 16 << 20
 )
 

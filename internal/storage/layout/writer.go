@@ -11,8 +11,8 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// rowGroupRows is DuckDB's own row group size, its unit of parallel scanning.
-const rowGroupRows = 122_880
+// RowGroupRows is DuckDB's own row group size, its unit of parallel scanning.
+const RowGroupRows = 122_880
 
 // Writer writes one file and builds its sidecar.
 //
@@ -52,7 +52,7 @@ func (w *Writer) Write(window rows.Selection) error {
 			window.Vector(schema.Logs.Body).Intern()
 		}
 	}
-	groups := (len(window.Rows) + rowGroupRows - 1) / rowGroupRows
+	groups := (len(window.Rows) + RowGroupRows - 1) / RowGroupRows
 	for indexes := range slices.Chunk(window.Rows, (len(window.Rows)+groups-1)/groups) {
 		group := rows.Selection{Batch: window.Batch, Rows: indexes}
 		if err := w.file.WriteRowGroup(group, promoted...); err != nil {
