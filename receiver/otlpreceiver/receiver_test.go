@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -173,6 +175,29 @@ func TestOnlyTheListedCompressionsAreTaken(t *testing.T) {
 	require.Equal(t, http.StatusOK, r.post("/v1/logs", body).Status)
 	require.Equal(t, http.StatusOK, r.post("/v1/logs", zstd.EncodeTo(nil, body), "Content-Encoding", "zstd").Status)
 	require.Equal(t, http.StatusUnsupportedMediaType, r.post("/v1/logs", snappy.Encode(nil, body), "Content-Encoding", "snappy").Status)
+}
+
+func TestAnEncodingHasAnyOfHTTPsSpellings(t *testing.T) {
+	sink := new(consumertest.LogsSink)
+	r := start(t, sink, nil)
+	body := r.encode(logsNamed("a"))
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write(body)
+	require.NoError(t, errors.Join(err, w.Close()))
+	for name, sent := range map[string][]byte{"GZIP": packed.Bytes(), "X-Gzip": packed.Bytes(), "Identity": body} {
+		require.Equal(t, http.StatusOK, r.post("/v1/logs", sent, "Content-Encoding", name).Status, name)
+	}
+	require.Equal(t, 9, sink.LogRecordCount())
+}
+
+func TestDeflateOverGRPC(t *testing.T) {
+	sink := new(consumertest.LogsSink)
+	connection := start(t, sink, nil).dial()
+	defer connection.Close()
+	_, err := plogotlp.NewGRPCClient(connection).Export(t.Context(), plogotlp.NewExportRequestFromLogs(logsNamed("a")), grpc.UseCompressor("deflate"))
+	require.NoError(t, err)
+	require.Equal(t, 3, sink.LogRecordCount())
 }
 
 func TestCORS(t *testing.T) {

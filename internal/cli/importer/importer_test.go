@@ -146,7 +146,7 @@ func TestAmbiguousSignal(t *testing.T) {
 
 func TestWarningsAreFew(t *testing.T) {
 	f := newFixture(t)
-	require.NoError(t, f.run(f.file("odd", strings.Repeat(strings.Replace(spanLine, "name", "nom", 1), 10))))
+	require.NoError(t, f.run(f.file("odd", strings.Repeat(strings.Replace(spanLine, `"name"`, `"nom":"a","name"`, 1), 10))))
 	assert.Equal(t, maxWarnings, strings.Count(f.stderr.String(), `has no field "nom"`))
 	assert.Equal(t, "odd: 10 spans\n", f.stdout.String())
 }

@@ -154,7 +154,10 @@ func refusalOverGRPC(t *testing.T, l *Limiter, name string, compressed []byte) e
 }
 
 func TestAMessageOverGRPCThatIsNotOpenedKeepsItsReason(t *testing.T) {
-	for name, c := range map[string]compression{"gzip": compressions["gzip"], "zstd": compressions["zstd with size"], "snappy": compressions["snappy frames"]} {
+	encoding.RegisterCompressor(deflate{})
+	for name, c := range map[string]compression{
+		"gzip": compressions["gzip"], "deflate": compressions["deflate"], "zstd": compressions["zstd with size"], "snappy": compressions["snappy frames"],
+	} {
 		small, bomb := c.compress([]byte("span")), c.compress(make([]byte, 8<<20))
 		synctest.Test(t, func(t *testing.T) {
 			l := New(4<<20, time.Second, nil)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/zlib"
 	_ "go.opentelemetry.io/collector/config/configgrpc" // registers the compressors
 	"google.golang.org/grpc/encoding"
 
@@ -28,11 +29,24 @@ var (
 // it assembles its components, before any gRPC server or client runs. Later calls do nothing.
 func BoundGRPCDecompression() {
 	boundOnce.Do(func() {
-		for _, name := range []string{"gzip", "zstd", "snappy"} {
+		encoding.RegisterCompressor(deflate{})
+		for _, name := range GRPCEncodings() {
 			encoding.RegisterCompressor(boundedCompressor{encoding.GetCompressor(name)})
 		}
 	})
 }
+
+// GRPCEncodings lists the compressions that a gRPC server takes.
+func GRPCEncodings() []string { return []string{"gzip", "deflate", "zstd", "snappy"} }
+
+// deflate is what the SDKs that are built on gRPC's C core may send. As in HTTP, it has zlib's header.
+type deflate struct{}
+
+func (deflate) Name() string { return "deflate" }
+
+func (deflate) Compress(to io.Writer) (io.WriteCloser, error) { return zlib.NewWriter(to), nil }
+
+func (deflate) Decompress(from io.Reader) (io.Reader, error) { return zlib.NewReader(from) }
 
 type boundedCompressor struct{ encoding.Compressor }
 

@@ -95,6 +95,7 @@ func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths
 	}
 	collectors := server.Handler
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		respellEncoding(r.Header)
 		request := routes.begin(s.Senders, r)
 		collectors.ServeHTTP(w, r.WithContext(withAttempt(request)))
 		if isPreflight(r) && w.Header().Get("Access-Control-Allow-Origin") == "" { // CORS refuses by leaving that out
@@ -159,7 +160,7 @@ func (ro *router) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	encoding := r.Header.Get("Content-Encoding")
-	if encoding != "" && encoding != "identity" && len(claim.Body()) > 0 {
+	if encoding != "" && len(claim.Body()) > 0 {
 		if err := claim.Decompress(encoding, ro.maxBody); err != nil {
 			return err
 		}

@@ -48,6 +48,7 @@ func (s *Server) GRPC(ctx context.Context, config configgrpc.ServerConfig,
 	options := []configgrpc.ToServerOption{ // these come after the Collector's own, and so replace its credentials
 		configgrpc.WithGrpcServerOption(grpc.Creds(transport)),
 		configgrpc.WithGrpcServerOption(grpc.UnknownServiceHandler(s.refuseUnknownMethod)),
+		configgrpc.WithGrpcServerOption(grpc.StatsHandler(encodingWatcher{s})),
 	}
 	for _, option := range s.Limiter.ServerOptions(int64(cmp.Or(config.MaxRecvMsgSizeMiB, defaultMaxMessageMiB)) << 20) {
 		options = append(options, configgrpc.WithGrpcServerOption(option))

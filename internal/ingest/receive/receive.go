@@ -3,8 +3,10 @@
 package receive
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/receiver/receiverhelper"
@@ -65,11 +67,37 @@ func (s *Server) deliver(ctx context.Context, signal otlpdata.Signal, request Re
 
 func deliverPdata(ctx context.Context, pipeline Pipeline, signal otlpdata.Signal, request Request, claim *admission.Claim) (otlpdecode.Outcome, error) {
 	sink := otlpdata.NewSink(signal)
-	outcome, err := request.Decode(sink, otlpdecode.Budget{Reserve: claim.Reserve, ForPdata: true})
+	lent := &loan{claim: claim}
+	defer lent.end()
+	outcome, err := request.Decode(sink, otlpdecode.Budget{Reserve: lent.reserve, ForPdata: true})
 	if err != nil || outcome.Records == 0 {
 		return outcome, err
 	}
-	return outcome, pipeline.Consume(ctx, sink.Request)
+	budget := rows.Budget{Reserve: lent.reserve, Estimate: lent.last, Body: int64(request.WireSize())}
+	return outcome, pipeline.Consume(writepath.WithBudget(ctx, budget), sink.Request)
+}
+
+// loan is a claim that a pipeline may use until the request ends, after which nobody would release it. mu guards all of it.
+type loan struct {
+	mu    sync.Mutex
+	claim *admission.Claim
+	last  int64
+}
+
+func (l *loan) reserve(total int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.claim == nil {
+		return nil
+	}
+	l.last = total
+	return l.claim.Reserve(total)
+}
+
+func (l *loan) end() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.claim = nil
 }
 
 // deliverRows sends an empty request down the pipeline, so that the Collector still routes it, and the true one in its context.
@@ -110,9 +138,12 @@ func (p *payload) Records() int {
 func (p *payload) Build(builder *rows.Builder, arrival time.Time) (batch *rows.Batch, err error) {
 	p.built = true
 	builder.Begin(pdatarows.TableOf(p.signal), arrival)
-	p.outcome, err = p.Decode(builder, otlpdecode.Budget{Reserve: p.claim.Reserve})
+	builder.Charge(rows.Budget{Reserve: p.claim.Reserve, Body: int64(p.WireSize())})
+	p.outcome, err = p.Decode(builder, otlpdecode.Budget{Reserve: builder.Estimate})
+	batch = builder.Finish()
+	err = cmp.Or(err, builder.EndCharge())
 	p.decoded = err == nil
-	return builder.Finish(), err
+	return batch, err
 }
 
 func (s *Server) beginReport(ctx context.Context, signal otlpdata.Signal) (context.Context, func(records int, err error)) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/client"
@@ -63,7 +64,8 @@ func Refuse(ctx context.Context, subject Subject, err error) {
 		return
 	}
 	err = cmp.Or(q.Mistake, err)
-	kind, detail := kindOf(err), err.Error()
+	// The Collector marks an error that must not be retried, also inside others, in words that mean nothing to a sender.
+	kind, detail := kindOf(err), strings.ReplaceAll(err.Error(), "Permanent error: ", "")
 	q.registry.mu.Lock()
 	defer q.registry.mu.Unlock()
 	if !q.refused {

@@ -9,6 +9,7 @@ import (
 	"github.com/tarnhq/tarn/internal/ingest/writer"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/table/pdatarows"
+	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
 // Payload is a request on its way through a pipeline.
@@ -25,12 +26,21 @@ func WithPayload(ctx context.Context, payload Payload) context.Context {
 	return context.WithValue(ctx, payloadKey{}, payload)
 }
 
+type budgetKey struct{}
+
+// WithBudget is for a receiver that builds pdata, and pays for its rows too. A processor may keep the
+// context, so the budget must be safe to use from any goroutine, and after the request has ended.
+func WithBudget(ctx context.Context, budget rows.Budget) context.Context {
+	return context.WithValue(ctx, budgetKey{}, budget)
+}
+
 // PayloadOf is the request that a processor or an exporter has been given, in either way.
 func PayloadOf(ctx context.Context, request otlpdata.Request) Payload {
 	if payload, found := ctx.Value(payloadKey{}).(Payload); found {
 		return payload
 	}
-	return pdatarows.Payload{Request: request}
+	budget, _ := ctx.Value(budgetKey{}).(rows.Budget)
+	return pdatarows.Payload{Request: request, Budget: budget}
 }
 
 // TakePayloads reports that all the pipelines which a receiver feeds with a signal have only Tarn's components.

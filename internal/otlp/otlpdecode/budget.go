@@ -10,11 +10,12 @@ type Budget struct {
 
 // What the parts of a request take, in bytes.
 const (
-	byteCost   = 4   // as it is read, as text, as rows, and as a record of the log
-	recordCost = 320 // a span, a log record or a point, and as much again as pdata
-	groupCost  = 256 // a resource, a scope, a metric, an event, a link or an exemplar
-	valueCost  = 112 // a key with its value
-	numberCost = 32  // in a list
+	byteCost      = 4   // as it is read, as text, as rows, and as a record of the log
+	pdataByteCost = 2   // as pdata besides, and in the buffer that copies it
+	recordCost    = 320 // a span, a log record or a point, and as much again as pdata
+	groupCost     = 256 // a resource, a scope, a metric, an event, a link or an exemplar
+	valueCost     = 112 // a key with its value
+	numberCost    = 32  // in a list
 )
 
 // meter counts cost as it arises, and asks the budget only now and then.

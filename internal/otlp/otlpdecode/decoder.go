@@ -2,7 +2,6 @@ package otlpdecode
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -37,28 +36,11 @@ type decoder struct {
 	fault  Problem // why it cannot be stored, if it has a Cause
 	values int64
 
-	// unknown is the last field of the present group that was ignored, and listed are those in Unknown.
+	// unknown is the gravest field of the present group or record that was ignored, and listed are those in Unknown.
 	unknown ignoredField
 	listed  []unknownField
-}
-
-// unknownField has a name in JSON, and a number in protobuf.
-type unknownField struct {
-	in     protoreflect.Name
-	name   string
-	number protoreflect.FieldNumber
-}
-
-type ignoredField struct {
-	unknownField
-	offset int
-}
-
-func (u unknownField) String() string {
-	if u.number != 0 {
-		return fmt.Sprintf("a %s has no field %d", u.in, u.number)
-	}
-	return fmt.Sprintf("a %s has no field \"%s\"", u.in, excerpt(u.name))
+	// doubt is reported if the request gives nothing at all.
+	doubt Problem
 }
 
 // The fields that all signals have in common.
@@ -67,7 +49,7 @@ const (
 	headingField   = 1<<3 | sized
 	membersField   = 2<<3 | sized
 	schemaURLField = 3<<3 | sized
-	// oldScopes is where early OTLP had its scopes. They count only if there are no others.
+	// oldScopes is where early OTLP had its scopes. They count only if the others hold no record.
 	oldScopes      = 1000
 	oldScopesField = oldScopes<<3 | sized
 )
@@ -83,16 +65,24 @@ func (d *decoder) request(wire string) {
 			index++
 			continue
 		}
+		if f.tag == remarkField && d.remarks != nil && d.remarks[f.word].line > 0 {
+			whole.line = d.remarks[f.word].line
+			d.endMembers(whole)
+			whole = group{seen: d.seen()}
+			continue
+		}
+		d.unknown = whole.unknown
 		d.unexpected(&f, d.signal.request)
 		if d.fault.Cause != "" {
 			d.report(d.takeFault())
-		} else {
-			whole.unknown = d.unknown
 		}
-		d.unknown = ignoredField{}
+		whole.unknown, d.unknown = d.unknown, ignoredField{}
 	}
 	d.endGroup(&f, d.signal.request)
 	d.endMembers(whole)
+	if d.seen() == 0 && d.doubt.Cause != "" {
+		d.report(d.doubt)
+	}
 	if d.seen() == 0 { // they say why a download is empty
 		d.Problems, d.Warnings = d.Warnings, nil
 	}
@@ -101,19 +91,17 @@ func (d *decoder) request(wire string) {
 func (d *decoder) resourceGroup(wire string) {
 	d.spend(groupCost)
 	resource := d.sink.NewResource()
-	scopes := uint64(oldScopesField)
+	hasOldScopes := false
 	f := fields{rest: wire}
 	for f.next() {
 		switch f.tag {
 		case headingField:
-			ofGroup := d.unknown
 			d.resource(resource, f.text)
-			d.unknown = ofGroup
 		case membersField:
-			scopes = membersField
 		case schemaURLField:
 			resource.SchemaURL = f.text
 		case oldScopesField:
+			hasOldScopes = true
 		default:
 			d.unexpected(&f, d.signal.resources)
 		}
@@ -126,10 +114,11 @@ func (d *decoder) resourceGroup(wire string) {
 		return
 	}
 
+	takesOld := hasOldScopes && d.takesOldScopes(wire)
 	d.sink.BeginResource(resource)
 	f = fields{rest: wire}
 	for index := 0; d.failure == nil && f.next(); {
-		if f.tag == scopes {
+		if f.tag == membersField || takesOld && f.tag == oldScopesField {
 			d.enter(1, index)
 			d.scopeGroup(f.text)
 			index++
@@ -139,6 +128,19 @@ func (d *decoder) resourceGroup(wire string) {
 	d.endMembers(g)
 }
 
+// takesOldScopes is false if the new ones hold records. OTLP had senders write both for a time, one a copy of the other.
+func (d *decoder) takesOldScopes(wire string) bool {
+	records, early := d.signal.countScopes(wire)
+	if records == 0 {
+		return true
+	}
+	if early > 0 && early != records {
+		d.Rejected += early
+		d.report(d.problem(0, fmt.Sprintf("it has %s, and other records under the early name of that list", d.signal.names[1])))
+	}
+	return false
+}
+
 func (d *decoder) scopeGroup(wire string) {
 	d.spend(groupCost)
 	scope := d.sink.NewScope()
@@ -146,9 +148,7 @@ func (d *decoder) scopeGroup(wire string) {
 	for f.next() {
 		switch f.tag {
 		case headingField:
-			ofGroup := d.unknown
 			d.scope(scope, f.text)
-			d.unknown = ofGroup
 		case membersField:
 		case schemaURLField:
 			scope.SchemaURL = f.text
@@ -184,6 +184,8 @@ type group struct {
 	depth   int
 	// seen is how many records and problems came before it.
 	seen int
+	// line is where it starts, if it is one of several requests in a body.
+	line int
 }
 
 func (d *decoder) beginMembers(attributes *record.Values) group {
@@ -192,11 +194,15 @@ func (d *decoder) beginMembers(attributes *record.Values) group {
 	return g
 }
 
-// endMembers reports a group that gave nothing but had a field that is not known, where its records may have been.
+// endMembers reports a field that is not known, if the group's records may have been in it.
 func (d *decoder) endMembers(g group) {
-	if d.seen() == g.seen && g.unknown.in != "" {
+	if g.unknown.risk == hasRecords || g.unknown.risk == mayHaveRecords && d.seen() == g.seen {
 		d.depth = g.depth
-		d.report(d.problem(g.unknown.offset, g.unknown.String()))
+		problem := d.problem(g.unknown.offset, g.unknown.String())
+		if g.line > 0 {
+			problem.Path = fmt.Sprintf("line %d", g.line)
+		}
+		d.report(problem)
 	}
 }
 
@@ -220,6 +226,9 @@ func (d *decoder) endHeading(attributes *record.Values) Problem {
 	if len(d.notes) > 0 && d.fault.Cause == "" {
 		attributes.AddNotes(d.notes)
 		d.spend(recordCost * int64(len(d.notes)))
+		if d.ForPdata { // it keeps their text
+			d.spend(int64(len(attributes.List[len(attributes.List)-1].Text)))
+		}
 		d.Mended++
 	}
 	if !d.ForPdata { // their list is reused
@@ -253,6 +262,14 @@ func (d *decoder) accept(attributes *record.Values) bool {
 	return d.failure == nil
 }
 
+// endRecord is end for a span, a log record or a point.
+func (d *decoder) endRecord(f *fields, wire string, message protoreflect.MessageDescriptor) {
+	d.end(f, message)
+	if d.unknown.in != "" && d.knowsNothingOf(wire, message) {
+		d.reject(d.unknown.offset, "none of its fields is known: %s", d.unknown.unknownField)
+	}
+}
+
 // end finishes any message inside a record or a heading.
 func (d *decoder) end(f *fields, message protoreflect.MessageDescriptor) {
 	if f.broken {
@@ -269,7 +286,7 @@ func (d *decoder) unexpected(f *fields, message protoreflect.MessageDescriptor) 
 	case f.number() == 0: // as in a run of zero bytes
 		f.fail()
 	case field == nil:
-		d.ignore(unknownField{in: message.Name(), number: f.number()}, 0)
+		d.ignore(ignoredField{unknownField{in: message.Name(), number: f.number()}, 0, riskIn(message)})
 	case strings.HasSuffix(string(field.Name()), "_strindex"): // for profiles alone
 	default:
 		d.reject(0, "the %s's field %d has wire type %d, and so is no %s; is this another signal?", message.Name(), f.number(), f.tag&7, field.Name())
@@ -284,14 +301,6 @@ func (d *decoder) reject(offset int, format string, args ...any) {
 		d.fault.Cause = format
 	default:
 		d.fault = d.problem(offset, fmt.Sprintf(format, args...))
-	}
-}
-
-func (d *decoder) ignore(field unknownField, offset int) {
-	d.unknown = ignoredField{field, offset}
-	if len(d.listed) < maxProblems && !slices.Contains(d.listed, field) {
-		d.listed = append(d.listed, field)
-		d.Unknown = append(d.Unknown, d.problem(offset, field.String()))
 	}
 }
 

@@ -83,7 +83,7 @@ func (l *lexer) outline() (o outline) {
 // atDownload reads ahead only if the object does not begin as a request of spans does.
 func (t *transcoder) atDownload() bool {
 	ahead := t.lexer
-	return t.request == jsonRequests[otlpdata.Traces] && !t.looksLike(t.request, 1) && ahead.outline().isDownload
+	return t.request == jsonRequests[otlpdata.Traces] && !t.beginsAs(t.request) && ahead.outline().isDownload
 }
 
 // download writes the spans in the object that comes next. Its other members, such as counts, are about the query.

@@ -49,6 +49,9 @@ func decode(t testing.TB, request otlpdecode.Request) (*rows.Batch, otlpdecode.O
 	require.Equal(t, outcome.Records, batch.Len)
 	requireSameRows(t, batch, rowsOfPdata(sink.Request))
 
+	if outcome.Records == 0 { // then nothing is sent on
+		return batch, outcome, nil
+	}
 	forwarded, err := sink.Request.MarshalProto()
 	require.NoError(t, err)
 	second, _, err := direct(otlpdecode.FromProto(request.Signal, forwarded))

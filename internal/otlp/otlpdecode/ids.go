@@ -38,8 +38,16 @@ func (d *decoder) mendID(id []byte, field, sent string) bool {
 	case len(sent) < len(id) || !parseID(id, sent):
 		return false
 	}
-	d.note(record.IDSpelling, field, "")
+	d.note(record.IDSpelling, field, doubtfulID(id, sent))
 	return true
+}
+
+// doubtfulID is the original that a note keeps: text as long as base64 with no padding, which a word can be by chance.
+func doubtfulID(id []byte, text string) string {
+	if len(text) == base64.RawStdEncoding.EncodedLen(len(id)) {
+		return text
+	}
+	return ""
 }
 
 // parseID reads hex, with or without leading zeros and the hyphens of a UUID, or base64.
@@ -61,7 +69,7 @@ func parseID(id []byte, text string) bool {
 	clear(id)
 	raw, valid := appendBase64(nil, text)
 	switch {
-	case !valid:
+	case !valid, !endsAsEncoded(raw, text):
 		return false
 	case len(raw) == len(id) || 2*len(raw) == len(id) && strings.HasSuffix(text, "="):
 		copy(id[len(id)-len(raw):], raw)
@@ -69,6 +77,12 @@ func parseID(id []byte, text string) bool {
 	default:
 		return false
 	}
+}
+
+// endsAsEncoded reports that the spare bits of the last digit are zero, as every encoder leaves them, and few words do.
+func endsAsEncoded(raw []byte, text string) bool {
+	encoded := base64.RawStdEncoding.EncodeToString(raw)
+	return encoded != "" && strings.HasSuffix(strings.TrimRight(text, "="), encoded[len(encoded)-1:])
 }
 
 // appendBase64 takes both alphabets, with or without padding, as protobuf's JSON does.

@@ -3,6 +3,7 @@ package otlpdecode
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -62,6 +63,8 @@ type transcoder struct {
 	depth int
 	// signalsMayMix is set if the members that hold other signals are read in passes of their own.
 	signalsMayMix bool
+	// lines is how many end before counted, which is the start of the last request.
+	lines, counted int
 }
 
 func (t *transcoder) requests() {
@@ -77,6 +80,8 @@ func (t *transcoder) requests() {
 }
 
 func (t *transcoder) oneRequest() {
+	t.peek()
+	start := t.at
 	switch {
 	case t.peek() != '{':
 		t.fail("an object")
@@ -84,6 +89,12 @@ func (t *transcoder) oneRequest() {
 		t.download()
 	default:
 		t.message(t.request)
+	}
+	// Each of several is judged by itself, as it is in a file.
+	if t.syntax == nil && (t.counted > 0 || t.peek() != 0) {
+		t.lines += strings.Count(t.text[t.counted:start], "\n")
+		t.counted = start + 1
+		t.remark(remark{line: t.lines + 1})
 	}
 }
 
@@ -111,18 +122,23 @@ func (t *transcoder) end(start int) {
 func (t *transcoder) message(m *jsonMessage) {
 	t.at++
 	var nullDouble *jsonField
-	chosen := false
+	var chosen choice
+	hasList, lastUnknown := false, -1
 	for first := true; t.next('}', first); first = false {
 		t.peek()
 		offset := t.at
 		key := t.key()
 		field := m.fields[key]
+		hasList = hasList || field != nil && field.holdsRecords
 		switch {
 		case field == nil:
-			t.unknown(m, key, offset)
+			if t.unknown(m, key, offset) {
+				lastUnknown = len(t.remarks) - 1
+			}
+		case t.peek() != 'n' && field.choice && !field.holdsRecords:
+			t.choose(&chosen, field)
 		case t.peek() != 'n':
 			t.field(field)
-			chosen = chosen || field.choice
 		case field.choice && field.kind == protoreflect.DoubleKind:
 			t.bare()
 			nullDouble = field
@@ -131,23 +147,66 @@ func (t *transcoder) message(m *jsonMessage) {
 		}
 	}
 	// JavaScript writes NaN and the infinities as null. Some other writers do so for each member that they did not choose.
-	if nullDouble != nil && !chosen {
+	if nullDouble != nil && chosen.field == nil {
 		t.note(record.InvalidValue, nullDouble.name, "null")
+	}
+	if m.isGroup && !hasList && lastUnknown >= 0 { // then even a number may be what was meant to be stored
+		t.remarks[lastUnknown].risk = max(t.remarks[lastUnknown].risk, mayHaveRecords)
 	}
 }
 
-func (t *transcoder) unknown(m *jsonMessage, key string, offset int) {
-	isEmptyList := t.atEmpty('[')
-	if t.skip() == "null" {
+// choice is the member of a oneof that counts so far, and where it is in the protobuf.
+type choice struct {
+	field      *jsonField
+	start, end int
+}
+
+// choose writes a member of a oneof. Some writers give them all, so in any order the one that counts is
+// the first in OTLP's definition that is not zero.
+func (t *transcoder) choose(chosen *choice, field *jsonField) {
+	next := choice{field: field, start: len(t.out)}
+	t.field(field)
+	next.end = len(t.out)
+	if chosen.field == nil || chosen.field == field {
+		*chosen = next
 		return
+	}
+	wasSet, isSet := t.isSet(*chosen), t.isSet(next)
+	lost := field
+	if isSet && !wasSet || isSet == wasSet && field.number < chosen.field.number {
+		lost, *chosen = chosen.field, next
+	} else {
+		t.out = t.out[:next.start]
+	}
+	if wasSet && isSet {
+		t.note(record.InvalidValue, lost.name, "")
+	}
+}
+
+func (t *transcoder) isSet(c choice) bool {
+	for f := (fields{rest: asString(t.out[c.start:c.end])}); f.next(); {
+		if f.tag != remarkField {
+			return f.tag&7 == sized && f.text != "" || f.tag&7 != sized && f.word != 0
+		}
+	}
+	return false
+}
+
+// unknown passes the value of a member that is no field, and reports whether its remark says just that.
+func (t *transcoder) unknown(m *jsonMessage, key string, offset int) (ignored bool) {
+	isEmptyList, risk := t.atEmpty('['), t.riskOf(key)
+	if t.skip() == "null" {
+		return false
 	}
 	signal, isSignal := signalOfKey(key)
 	switch {
 	case m != t.request || !isSignal:
-		t.remark(remark{offset: offset, unknown: key, in: m.name})
+		t.remark(remark{offset: offset, unknown: key, in: m.name, risk: risk})
+		return true
 	case !t.signalsMayMix && !isEmptyList:
 		t.remark(remark{offset: offset, rejection: fmt.Sprintf("%q holds %s, so send it to /v1/%[2]s", key, signal)})
 	}
+	return false
 }
 
 // null is an absent field, except where that would read as a measurement of zero.
@@ -169,27 +228,36 @@ func (t *transcoder) field(field *jsonField) {
 		for first := true; t.next(']', first); first = false {
 			t.element(field)
 		}
-	case field.message == jsonKeyValue && t.peek() == '{' && !t.looksLike(jsonKeyValue, 2):
+	case field.message == jsonKeyValue && t.peek() == '{' && !t.atKeyValue():
 		t.note(record.WrongType, field.name, "")
-		t.plainMembers(field.number)
+		t.plainMembers(field.number, nil)
 	default: // some writers drop the brackets of a list of one
 		t.element(field)
 	}
 }
 
-// looksLike reports that the object which comes next begins with so many of a message's fields.
-func (t *transcoder) looksLike(m *jsonMessage, members int) bool {
+// beginsAs reports that the object which comes next begins with one of a message's fields.
+func (t *transcoder) beginsAs(m *jsonMessage) bool {
 	ahead := t.lexer
 	ahead.at++
-	for i := range members {
-		if i > 0 {
-			ahead.skip()
+	return ahead.more('}', true) && m.fields[ahead.key()] != nil
+}
+
+// atKeyValue reports that the object which comes next has a key and a value among its members.
+func (t *transcoder) atKeyValue() bool {
+	ahead := t.lexer
+	ahead.at++
+	known := 0
+	for first := true; ahead.more('}', first); first = false {
+		if jsonKeyValue.fields[ahead.key()] != nil {
+			known++
 		}
-		if !ahead.more('}', i == 0) || m.fields[ahead.key()] == nil {
-			return false
+		if known == 2 {
+			return true
 		}
+		ahead.skip()
 	}
-	return true
+	return false
 }
 
 func (t *transcoder) element(field *jsonField) {
@@ -211,6 +279,8 @@ func (t *transcoder) element(field *jsonField) {
 	case field.Parent() == anyValueType:
 		t.note(record.WrongType, field.name, "")
 		t.plain()
+	case field.Message() == bucketsType:
+		t.rejectPoint(field, offset, "an object", t.skip())
 	default:
 		t.note(record.InvalidValue, field.name, t.skip())
 	}
@@ -236,10 +306,14 @@ func (t *transcoder) anyValue(field *jsonField) {
 	switch c := t.peek(); {
 	case c == 'n':
 		t.bare()
-	case c == '{' && t.looksLike(jsonAnyValue, 1):
+	case c == '{' && t.beginsAs(jsonAnyValue):
 		t.message(jsonAnyValue)
 	case t.atEmpty('{'):
 		t.skip()
+	case c == '{':
+		start := len(t.out)
+		t.note(record.WrongType, field.name, "")
+		t.mapOrValue(start)
 	default:
 		t.note(record.WrongType, field.name, "")
 		t.plain()

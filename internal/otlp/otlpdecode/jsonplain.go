@@ -25,9 +25,9 @@ func (t *transcoder) plain() {
 	case '"':
 		t.bytes(stringValue, t.quoted())
 	case '{':
-		t.plainContainer(mapValue)
+		t.plainContainer(mapValue, nil)
 	case '[':
-		t.plainContainer(arrayValue)
+		t.plainContainer(arrayValue, nil)
 	default:
 		t.plainWord(t.bare())
 	}
@@ -46,14 +46,32 @@ func (t *transcoder) plainWord(word string) {
 	}
 }
 
-func (t *transcoder) plainContainer(number protowire.Number) {
+// mapOrValue writes the object that comes next as a map, unless any of its members is a field of an AnyValue. Then
+// it is one, and replaces all that was written from start on. Looking ahead instead would read it once for each level.
+func (t *transcoder) mapOrValue(start int) {
+	t.spend(numberCost)
+	opening := t.lexer
+	if !t.plainContainer(mapValue, jsonAnyValue) {
+		return
+	}
+	t.out = t.out[:start]
+	opening.at++
+	offset := opening.at
+	if key := opening.key(); jsonAnyValue.fields[key] == nil {
+		t.remark(remark{offset: offset, unknown: key, in: jsonAnyValue.name})
+	}
+	t.message(jsonAnyValue)
+}
+
+// plainContainer may stop in a map, as plainMembers does.
+func (t *transcoder) plainContainer(number protowire.Number, until *jsonMessage) (stopped bool) {
 	start := t.begin(number)
 	t.depth++
 	switch {
 	case t.depth > record.MaxDepth+1:
 		t.skip()
 	case number == mapValue:
-		t.plainMembers(1)
+		stopped = t.plainMembers(1, until)
 	default:
 		t.at++
 		for first := true; t.next(']', first); first = false {
@@ -64,21 +82,30 @@ func (t *transcoder) plainContainer(number protowire.Number) {
 	}
 	t.depth--
 	t.end(start)
+	return stopped
 }
 
 // plainMembers writes each member of the object that comes next as a KeyValue in a field.
-func (t *transcoder) plainMembers(number protowire.Number) {
+// It stops one byte before a member that is a field of until, as if an object opened there.
+func (t *transcoder) plainMembers(number protowire.Number, until *jsonMessage) (stopped bool) {
 	t.at++
 	for first := true; t.next('}', first); first = false {
+		offset := t.at
+		key := t.key()
+		if until != nil && until.fields[key] != nil && t.syntax == nil {
+			t.at = offset - 1
+			return true
+		}
 		pair := t.begin(number)
-		t.bytes(1, t.key())
+		t.bytes(1, key)
 		value := t.begin(2)
-		if t.peek() == '{' && t.looksLike(jsonAnyValue, 1) {
-			t.message(jsonAnyValue)
+		if t.peek() == '{' {
+			t.mapOrValue(value)
 		} else {
 			t.plain()
 		}
 		t.end(value)
 		t.end(pair)
 	}
+	return false
 }

@@ -67,20 +67,25 @@ func (t *transcoder) scalar(field *jsonField) {
 		t.note(record.WrongType, field.name, "")
 		t.at = start
 		t.plain()
+	case isCount(field):
+		t.rejectPoint(field, start, "a count", text)
+	case field.name == "scale" || field.name == "offset":
+		t.rejectPoint(field, start, "a whole number", text)
 	default:
 		t.note(record.InvalidValue, field.name, text)
-		t.keepPlace(field)
+		if field.kind == protoreflect.DoubleKind && !field.HasPresence() { // or it would read as zero, or move the later bounds
+			t.double(field.number, math.NaN())
+		}
 	}
 }
 
-// keepPlace writes something for an element that is unusable, since buckets go by their positions.
-func (t *transcoder) keepPlace(field *jsonField) {
-	switch {
-	case field.kind == protoreflect.DoubleKind && !field.HasPresence():
-		t.double(field.number, math.NaN())
-	case field.list && field.kind != protoreflect.StringKind:
-		t.whole(field, 0)
-	}
+func isCount(field *jsonField) bool {
+	return field.name == "count" || field.name == "zero_count" || field.name == "bucket_counts"
+}
+
+// rejectPoint is for a field that cannot be absent, so that leaving it out would store a measurement that nobody made.
+func (t *transcoder) rejectPoint(field *jsonField, offset int, wanted, text string) {
+	t.remark(remark{offset: offset, rejection: fmt.Sprintf("its %s has `%s`, which is not %s", field.JSONName(), excerpt(text), wanted)})
 }
 
 func (t *transcoder) id(field *jsonField, text string, offset int) {
@@ -96,7 +101,7 @@ func (t *transcoder) id(field *jsonField, text string, offset int) {
 	case text == "":
 	case parseID(id, text):
 		t.bytes(field.number, asString(id))
-		t.note(record.IDSpelling, field.name, "")
+		t.note(record.IDSpelling, field.name, doubtfulID(id, text))
 	case field.Parent() == spanType && field.name != "parent_span_id":
 		t.remark(remark{offset: offset, rejection: fmt.Sprintf("its %s must be %d hex digits, and is `%s`", field.JSONName(), 2*len(id), excerpt(text))})
 	default:
@@ -158,6 +163,9 @@ func (t *transcoder) integer(field *jsonField, text string) fit {
 	switch {
 	case field.name == "as_int" && err == nil:
 		t.double(field.Parent().(protoreflect.MessageDescriptor).Fields().ByName("as_double").Number(), f)
+		return converted
+	case isCount(field) && err == nil && f >= 0 && f < math.MaxUint64:
+		t.whole(field, uint64(math.Round(f)))
 		return converted
 	case !strings.HasSuffix(field.name, "time_unix_nano"):
 		return unusable

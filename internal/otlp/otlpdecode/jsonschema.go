@@ -13,6 +13,8 @@ import (
 type jsonMessage struct {
 	name   protoreflect.Name
 	fields map[string]*jsonField
+	// isGroup is set if one of them holdsRecords.
+	isGroup bool
 }
 
 // jsonField has what is asked of a field's descriptor for each value, which would be slow.
@@ -58,6 +60,7 @@ func jsonMessageOf(message protoreflect.MessageDescriptor) *jsonMessage {
 	jsonMessages[message.FullName()] = m
 	for i := range message.Fields().Len() {
 		field := newJSONField(message.Fields().Get(i))
+		m.isGroup = m.isGroup || field.holdsRecords
 		m.fields[field.name] = field
 		m.fields[field.JSONName()] = field
 		renamed := *field

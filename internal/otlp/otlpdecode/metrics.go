@@ -64,6 +64,9 @@ func (d *decoder) metric(wire string) {
 	if data != nil {
 		d.aggregation(metric, data, points)
 	}
+	if metric.Name == "" {
+		d.checkNamelessMetric(metric, wire, points)
+	}
 	g := d.beginMembers(&metric.Metadata)
 	if g.fault.Cause != "" {
 		d.rejectGroup(g, countPoints(wire))
@@ -160,7 +163,7 @@ func (d *decoder) numberPoint(point *record.Point, wire string) {
 			d.unexpected(&f, numberType)
 		}
 	}
-	d.end(&f, numberType)
+	d.endRecord(&f, wire, numberType)
 }
 
 func (d *decoder) histogramPoint(point *record.Point, wire string) {
@@ -201,7 +204,7 @@ func (d *decoder) histogramPoint(point *record.Point, wire string) {
 			d.unexpected(&f, histogramType)
 		}
 	}
-	d.end(&f, histogramType)
+	d.endRecord(&f, wire, histogramType)
 }
 
 func (d *decoder) packed64(list string) string {
@@ -249,12 +252,15 @@ func (d *decoder) exponentialPoint(point *record.Point, wire string) {
 			d.unexpected(&f, exponentType)
 		}
 	}
-	d.end(&f, exponentType)
+	d.endRecord(&f, wire, exponentType)
 }
 
 func (d *decoder) buckets(buckets *record.Buckets, side, wire string) {
 	first := len(d.notes)
 	d.spend(numberCost * int64(len(wire)))
+	if d.ForPdata {
+		d.spend(numberCost * int64(len(wire)))
+	}
 	f := fields{rest: wire}
 	for d.failure == nil && f.next() {
 		switch f.tag {
@@ -302,7 +308,7 @@ func (d *decoder) summaryPoint(point *record.Point, wire string) {
 			d.unexpected(&f, summaryType)
 		}
 	}
-	d.end(&f, summaryType)
+	d.endRecord(&f, wire, summaryType)
 }
 
 func (d *decoder) quantile(point *record.Point, wire string) {

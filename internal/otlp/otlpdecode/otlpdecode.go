@@ -52,6 +52,9 @@ func (r Request) Records() (records int) {
 func (r Request) Decode(sink record.Sink, budget Budget) (Outcome, error) {
 	d := decoder{sink: sink, signal: signals[r.Signal], remarks: r.remarks, meter: meter{Budget: budget}}
 	d.spend(r.held + byteCost*int64(len(r.wire)))
+	if budget.ForPdata {
+		d.spend(pdataByteCost * int64(len(r.wire)))
+	}
 	d.request(r.wire)
 	switch {
 	case d.failure != nil:

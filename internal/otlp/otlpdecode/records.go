@@ -105,7 +105,10 @@ func (d *decoder) span(wire string) {
 			d.unexpected(&f, spanType)
 		}
 	}
-	d.end(&f, spanType)
+	d.endRecord(&f, wire, spanType)
+	if span.Start|span.End == 0 {
+		d.checkUntimedSpan(wire)
+	}
 	if d.accept(&span.Attributes) {
 		d.sink.AddSpan(span)
 	}
@@ -207,7 +210,7 @@ func (d *decoder) log(wire string) {
 			d.unexpected(&f, logType)
 		}
 	}
-	d.end(&f, logType)
+	d.endRecord(&f, wire, logType)
 	if d.accept(&log.Attributes) {
 		d.sink.AddLog(log)
 	}

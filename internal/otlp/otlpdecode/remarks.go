@@ -9,13 +9,15 @@ import (
 // with its index, so the decoder meets it inside the right record. That field means nothing in a sender's own protobuf.
 type remark struct {
 	offset int
-	// One of these four is set.
+	// One of these five is set.
 	unknown   string
 	warning   string
 	rejection string
 	repair    string
+	line      int // of a request that ends here, and is one of several
 
 	in              protoreflect.Name // the message that has the unknown field
+	risk            risk              // of ignoring it
 	field, original string            // of the repair
 }
 
@@ -46,6 +48,6 @@ func (d *decoder) heed(r remark) {
 			d.Warnings = append(d.Warnings, Problem{Offset: r.offset, Cause: r.warning})
 		}
 	default:
-		d.ignore(unknownField{in: r.in, name: r.unknown}, r.offset)
+		d.ignore(ignoredField{unknownField{in: r.in, name: r.unknown}, r.offset, r.risk})
 	}
 }

@@ -1,6 +1,8 @@
 package otlpdecode
 
 import (
+	"cmp"
+
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 	metricspb "go.opentelemetry.io/proto/otlp/metrics/v1"
@@ -40,21 +42,19 @@ func newSignal(noun string, request proto.Message, member func(*decoder, string)
 }
 
 func (s *signal) countResource(wire string) int {
-	var records, earlyRecords int
-	hasScopes := false
+	return cmp.Or(s.countScopes(wire))
+}
+
+func (s *signal) countScopes(wire string) (records, earlyRecords int) {
 	for f := (fields{rest: wire}); f.next(); {
 		switch f.tag {
 		case membersField:
-			hasScopes = true
 			records += s.countScope(f.text)
 		case oldScopesField:
 			earlyRecords += s.countScope(f.text)
 		}
 	}
-	if hasScopes {
-		return records
-	}
-	return earlyRecords
+	return records, earlyRecords
 }
 
 func (s *signal) countScope(wire string) (records int) {

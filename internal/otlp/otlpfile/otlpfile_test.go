@@ -204,7 +204,7 @@ func TestWarnings(t *testing.T) {
 		require.Len(t, warnings, 1)
 		assert.ErrorContains(t, warnings[0], want)
 	}
-	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[\n{\"mood\":1}]}]}]}", `line 2: ignored an unknown field: a LogRecord has no field "mood"`)
+	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[\n{\"mood\":1,\"flags\":1}]}]}]}", `line 2: ignored an unknown field: a LogRecord has no field "mood"`)
 	check(`{"note":1,"resourceLogs":[{"scopeLogs":[{"logRecords":[{}]}]}]}`, `line 1: ignored an unknown field: a LogsData has no field "note"`)
 	check("{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[{\"eventName\":\"caf\xe9\"}]}]}]}", "not all UTF-8")
 }
@@ -278,6 +278,8 @@ func TestRejectionsHaveTheirPlaceAndCostNoOtherRecord(t *testing.T) {
 	spans := func(list string) string { return `{"resourceSpans":[{"scopeSpans":[{"spans":[` + list + "]}]}]}\n" }
 	check(spans("{},\n7,\n{\n\"spanId\":\"no id\"}")+lines[0], 2, 2, "line 2: resourceSpans[0].scopeSpans[0].spans[1]: a Span must be", "line 4: ")
 	check(lines[0]+"\n"+spans("1,2,3,4,5,6,7")+lines[0], 2, 7, "spans[0]", "spans[1]", "spans[2]", "spans[3]", "spans[4]", "line 2: and 2 more")
+	check(lines[0]+"\n"+`{"ResourceLogs":[{}]}`+"\n"+lines[0], 2, 0, `line 2: not OTLP: expected resourceSpans`)
+	check(`{"resourceLogs":[{"scopeLogs":[{"scope":{"name":"x","logRecords":[{}]}}]}]}`, 0, 0, `has no field "logRecords"`)
 	check(string(framed(messages[0], []byte("\x0a\x06\x12\x04\x12\x02\x0a\x7f"), messages[2])), 2, 1, "frame 2 at byte")
 }
 

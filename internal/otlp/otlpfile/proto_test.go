@@ -65,11 +65,11 @@ func TestGaugeWhoseNamePassesForATraceID(t *testing.T) {
 func TestAmbiguousSignal(t *testing.T) {
 	request, record := oneLog()
 	record.SetSeverityText("INFO")
-	message := marshal(t, request)
+	message := marshalAsSDKsDo(t, request)
 
 	_, err := read(bytes.NewReader(message))
 	require.ErrorIs(t, err, ErrAmbiguous)
-	assert.ErrorContains(t, err, "logs or metrics")
+	assert.ErrorContains(t, err, "traces or logs")
 	assert.Equal(t, contents(t, []otlpdata.Request{request}), contents(t, mustRead(t, message, AssumeSignal(otlpdata.Logs))))
 }
 

@@ -3,6 +3,7 @@ package otlpfile
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
@@ -25,7 +26,7 @@ func decode(request otlpdecode.Request) reading {
 // emit reports what a reading left out, and yields the rest.
 func (r *reader) emit(read reading, doc document) error {
 	for _, unknown := range read.Unknown {
-		isReason := slices.ContainsFunc(read.Problems, func(p otlpdecode.Problem) bool { return p.Cause == unknown.Cause })
+		isReason := slices.ContainsFunc(read.Problems, func(p otlpdecode.Problem) bool { return strings.HasSuffix(p.Cause, unknown.Cause) })
 		if !isReason {
 			r.warn(&Error{doc.at(unknown.Offset), fmt.Errorf("ignored an unknown field: %s", unknown.Cause)})
 		}

@@ -14,14 +14,20 @@ import (
 )
 
 // Payload is a request in pdata, as the write path takes it.
-type Payload struct{ otlpdata.Request }
+type Payload struct {
+	otlpdata.Request
+	// Budget is that of the receiver which made the pdata, if it still waits for the answer.
+	Budget rows.Budget
+}
 
 // TableOf is the table that stores a signal.
 func TableOf(signal otlpdata.Signal) *schema.Table { return schema.Tables()[signal-otlpdata.Traces] }
 
-// Build implements writer.Payload, and never fails.
+// Build implements writer.Payload, and fails only for the budget.
 func (p Payload) Build(b *rows.Builder, arrival time.Time) (*rows.Batch, error) {
-	return Convert(b, p.Request, arrival), nil
+	b.Charge(p.Budget)
+	batch := Convert(b, p.Request, arrival)
+	return batch, b.EndCharge()
 }
 
 // Convert makes rows of a request that arrived at the given time.

@@ -68,7 +68,16 @@ type group struct {
 	notes    noteMark
 }
 
-func (b *Builder) beginGroup() group { return group{b.batch.Len, b.notes.mark()} }
+func (b *Builder) beginGroup() group {
+	b.notes.ofGroup = true
+	return group{b.batch.Len, b.notes.mark()}
+}
+
+// beginRows follows the heading of the innermost group.
+func (b *Builder) beginRows() {
+	b.notes.ofGroup = false
+	b.sharedNotes = b.notes.mark()
+}
 
 func (b *Builder) endGroup(g group, shared ...*schema.Column) {
 	for _, c := range shared {
@@ -84,13 +93,23 @@ func (b *Builder) endGroup(g group, shared ...*schema.Column) {
 // endRow stores the row's notes, with those of its groups, and moves to the next row.
 func (b *Builder) endRow() {
 	if b.notes.count > 0 {
-		out := b.beginArray(b.batch.Table.Repairs)
-		out = append(out, b.notes.json...)
-		b.endArray(b.batch.Table.Repairs, out)
+		b.setNotes()
 		for kinds := b.notes.kinds; kinds != 0; kinds &= kinds - 1 {
 			b.Repairs[bits.TrailingZeros32(kinds)]++
 		}
 		b.notes.rewind(b.sharedNotes)
 	}
 	b.batch.Len++
+}
+
+// setNotes pays only for notes that are copied, which those equal to the last row's are not.
+func (b *Builder) setNotes() {
+	if b.account.failure != nil {
+		return
+	}
+	column := b.batch.Table.Repairs
+	v := b.batch.Vector(column)
+	before := v.copied
+	b.endArray(column, append(b.beginArray(column), b.notes.json...))
+	b.account.spend(noteCost * (v.copied - before))
 }

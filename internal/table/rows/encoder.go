@@ -17,6 +17,7 @@ type valueEncoder struct {
 	// members is a stack: each open map has its entries on top of its parent's.
 	members []member
 	shapes  shapeTable
+	account account
 }
 
 // member is an entry of a map that is being sorted.
@@ -61,7 +62,7 @@ func (e *valueEncoder) appendString(out []byte, s string) []byte {
 	if needsNoCare(s) {
 		return appendPlainString(out, s)
 	}
-	return AppendJSONString(out, e.text(s))
+	return e.appendEscaped(out, e.text(s))
 }
 
 func appendPlainString(out []byte, s string) []byte {
@@ -181,7 +182,7 @@ func (e *valueEncoder) appendBySorting(out []byte, entries []record.Value, depth
 		if entry.plain {
 			out = appendPlainString(out, entry.key)
 		} else {
-			out = AppendJSONString(out, entry.key)
+			out = e.appendEscaped(out, entry.key)
 		}
 		out = append(out, ':')
 		out = e.appendValue(out, entries, int(entry.position), depth+1)

@@ -35,7 +35,7 @@ func (b *Builder) BeginMetric(metric *record.Metric) {
 		b.setEnum(t.Temporality, temporalities, metric.Temporality)
 	}
 	b.series.beginMetric(b.batch)
-	b.sharedNotes = b.notes.mark()
+	b.beginRows()
 }
 
 // EndMetric follows the metric's last point.

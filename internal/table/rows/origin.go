@@ -108,7 +108,7 @@ func (b *Builder) BeginScope(scope *record.Scope) {
 	b.setWord(t.ScopeDropped, int64(scope.DroppedAttributes))
 	b.setText(t.ScopeSchemaURL, scope.SchemaURL)
 	b.series.beginScope(b.batch)
-	b.sharedNotes = b.notes.mark()
+	b.beginRows()
 }
 
 // EndScope follows the scope's last record or metric.

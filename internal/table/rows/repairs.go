@@ -69,6 +69,9 @@ const (
 	maxNotes = 32
 	// maxNotedBytes bounds an original value or a key that is copied into a note.
 	maxNotedBytes = 256
+	// maxSharedBytes bounds the notes of a resource, a scope and a metric together, since each of their rows may get a copy.
+	// Past it there is only the first note of each kind, with no key and no original.
+	maxSharedBytes = 512
 )
 
 // notes collects what was mended, as JSON objects joined by commas. Notes about a
@@ -77,6 +80,8 @@ type notes struct {
 	json  []byte
 	count int
 	kinds uint32
+	// ofGroup is set while notes are about a resource, a scope or a metric.
+	ofGroup bool
 
 	// originals is for the request's identity, and is never rewound.
 	originals originals
@@ -111,6 +116,17 @@ func (n *notes) add(repair Repair, at place, original []byte) {
 	if n.count >= maxNotes && n.kinds&(1<<repair) != 0 {
 		return
 	}
+	before := n.mark()
+	n.write(repair, at, original)
+	if n.ofGroup && len(n.json) > maxSharedBytes {
+		n.rewind(before)
+		if n.kinds&(1<<repair) == 0 {
+			n.write(repair, place{field: at.field}, nil)
+		}
+	}
+}
+
+func (n *notes) write(repair Repair, at place, original []byte) {
 	if n.count > 0 {
 		n.json = append(n.json, ',')
 	}

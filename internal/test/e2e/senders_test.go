@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bufio"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,6 +19,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -77,6 +81,25 @@ func exportLogsAs(t *testing.T, connection *grpc.ClientConn, authorization strin
 	return err
 }
 
+// brotli is only the name of a compression that Tarn does not have.
+type brotli struct{ encoding.Compressor }
+
+func (brotli) Name() string { return "br" }
+
+func init() { encoding.RegisterCompressor(brotli{encoding.GetCompressor(gzip.Name)}) } // gRPC's table has no lock
+
+// replyToPreface is the status line that gRPC without TLS gets for its first words.
+func replyToPreface(t *testing.T, address string) string {
+	connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+	require.NoError(t, err)
+	defer connection.Close()
+	_, err = connection.Write([]byte("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"))
+	require.NoError(t, err)
+	line, err := bufio.NewReader(connection).ReadString('\n')
+	require.NoError(t, err)
+	return line
+}
+
 func groupOfService(service, members string) string {
 	return `{"resource": {"attributes": [{"key": "service.name", "value": {"stringValue": "` + service + `"}}]}, ` + members + `}`
 }
@@ -102,7 +125,7 @@ func TestSendersShowEachMistakeToThoseWhoMaySeeIt(t *testing.T) {
 	}
 	require.NoError(t, exportLogsAs(t, plain, token, telemetrytest.NamedLogs("web", 2, now)))
 	asJSON.Expect("POST "+shop.OTLP+`/v1/logs {"resourceLogs": [`+groupOfService("web", `"scopeLogs": [{"logRecords": [{}]}]`)+", "+
-		groupOfService("odd", `"scopeLogs": [{"logRecords": [{"colour": 1}, 7, {}]}]`)+`]}`, http.StatusOK, "rejectedLogRecords")
+		groupOfService("odd", `"scopeLogs": [{"logRecords": [{"colour": 1, "flags": 1}, 7, {}]}]`)+`]}`, http.StatusOK, "rejectedLogRecords")
 	asJSON.Expect("POST "+shop.OTLP+`/v1/logs {"resourceLogs": [`+groupOfService("lost", `"scopeLogs": [{"logRecords": [7]}]`)+`]}`, http.StatusBadRequest, "")
 	asJSON.Expect("POST "+shop.OTLP+"/v1/logs {}", http.StatusOK, "")
 	asJSON.Expect("POST "+shop.OTLP+"/v1/logs/"+strings.TrimPrefix(token, "Bearer ")+" {}", http.StatusNotFound, "")
@@ -115,7 +138,11 @@ func TestSendersShowEachMistakeToThoseWhoMaySeeIt(t *testing.T) {
 
 	require.Equal(t, http.StatusUnauthorized, s.Bearer("hunter2").With("User-Agent", "stranger").Export(sound).Status)
 	require.Error(t, exportLogsAs(t, plain, "Bearer hunter2", sound))
+	require.ErrorContains(t, plain.Invoke(t.Context(), "/jaeger.api_v2.CollectorService/PostSpans", &emptypb.Empty{}, &emptypb.Empty{}), "Unauthenticated")
+	require.ErrorContains(t, plain.Invoke(t.Context(), "/opentelemetry.proto.collector.logs.v1.LogsService/Export", &emptypb.Empty{}, &emptypb.Empty{},
+		grpc.UseCompressor(brotli{}.Name())), "Unimplemented")
 	require.Error(t, exportLogsAs(t, dialAsSender(t, s.OTLPHTTP, insecure.NewCredentials()), token, sound))
+	require.Contains(t, replyToPreface(t, s.OTLPHTTP), "404 Not Found")
 	require.Error(t, exportLogsAs(t, dialAsSender(t, s.OTLPGRPC, credentials.NewTLS(&tls.Config{})), token, sound))
 	s.Nobody().With("Origin", "https://shop.test").With("Access-Control-Request-Method", "POST").Do("OPTIONS " + shop.OTLP + "/v1/logs")
 	for _, url := range []string{"http://" + s.OTLPGRPC, "https://" + s.OTLPHTTP} {
@@ -129,7 +156,7 @@ func TestSendersShowEachMistakeToThoseWhoMaySeeIt(t *testing.T) {
 		"shop|fast|otlp/http clock_ahead 0 records: the newest record of a request was 3 hours ahead",
 		"shop|slow|otlp/http clock_behind 0 records: the newest record of a request was 3 days old",
 		"shop|odd|otlp/http rejected_records 1 records: resourceLogs[1].scopeLogs[0].logRecords[1]",
-		"shop|odd|otlp/http unknown_fields", `"colour"`, "shop|lost|otlp/http unreadable 1 records", "shop||otlp/http empty",
+		"shop|odd|otlp/http unknown_fields", `"colour"`, "shop|lost|otlp/http unreadable 1 records: no log record could be read", "shop||otlp/http empty",
 		`shop||http wrong_path 0 records: nothing is received at "/v1/logs/tarn_..."`, "(1 requests from 127.0.0.1 by hand)",
 		"shop||otlp/http too_large", "shop||otlp/grpc too_large", `shop||otlp/http wrong_content_type 0 records: Content-Type is "text/plain"`,
 		"shop||grpc wrong_path")
@@ -137,6 +164,7 @@ func TestSendersShowEachMistakeToThoseWhoMaySeeIt(t *testing.T) {
 		"poor|greedy|otlp/http stored {0 1000 0}", "poor|greedy|otlp/http quota 7 records: the tenant poor is over its quota of 1 rows a second (1 requests",
 		"\n||otlp/http bad_token 0 records: the token is wrong, revoked or expired (1 requests from 127.0.0.1 stranger)", "||otlp/grpc bad_token",
 		"||grpc grpc_on_http_port", "||http http_on_grpc_port", "||otlp/http origin_not_allowed 0 records: a page at https://shop.test",
+		`||otlp/grpc wrong_content_type 0 records: grpc-encoding is "br", and must be one of gzip, deflate, zstd, snappy`,
 		"||grpc tls 0 records: the sender uses TLS", "||http tls 0 records: the sender uses TLS")
 
 	for _, sender := range sendersSeenBy(t, viewer).Senders {

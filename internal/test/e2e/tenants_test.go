@@ -3,10 +3,12 @@ package e2e
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/plog/plogotlp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -14,6 +16,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 	"github.com/tarnhq/tarn/internal/testkit/telemetrytest"
 )
@@ -78,6 +81,41 @@ service::pipelines: {logs: {processors: [quota, filter]}}`)...)
 		require.Equal(t, 200, sender.Export(telemetrytest.NamedLogs(service, 1000, time.Now())).Status, service)
 	}
 	require.Equal(t, 429, sender.Export(telemetrytest.NamedLogs("kept", 1, time.Now())).Status)
+}
+
+func TestBytesAreChargedAlikeWithAndWithoutPdata(t *testing.T) {
+	t.Parallel()
+	s := tarntest.Start(t, withLogin(`
+extensions::lake::intake::max_bytes: 16MiB
+processors::quota: {default: {bytes_per_second: 10}}
+processors::filter: {traces: {span: ['name == "noise"']}}
+service::pipelines: {logs: {processors: [quota]}, traces: {processors: [quota, filter]}}`)...)
+	for i, request := range marked("a", 200, time.Now())[:2] {
+		tenant := request.Signal.String()
+		s.Run("tenant", "add", tenant)
+		sender := s.NewToken(tenant, "ingest")
+
+		escaped := marked("b", 1, time.Now())[i]
+		var attributes pcommon.Map
+		if request.Signal == otlpdata.Logs {
+			attributes = escaped.Logs.ResourceLogs().At(0).Resource().Attributes()
+		} else {
+			attributes = escaped.Traces.ResourceSpans().At(0).Resource().Attributes()
+		}
+		attributes.PutStr("k", strings.Repeat("\x01", 1<<20))
+		refusal := sender.Export(escaped)
+		require.Equal(t, 413, refusal.Status, tenant)
+		require.Contains(t, refusal.Body, "intake.max_bytes")
+
+		require.Equal(t, 200, sender.Export(request).Status)
+		refusal = sender.Export(marked("c", 1, time.Now())[i])
+		require.Equal(t, 429, refusal.Status, tenant)
+		delay, _ := strconv.Atoi(refusal.Header.Get("Retry-After"))
+		require.InEpsilon(t, request.WireSize()/10, delay, 0.05, tenant)
+	}
+	monitor := s.NewToken("*", "viewer")
+	monitor.Expect("GET /metrics", 200, "tarn_intake_bytes 0\n")
+	require.NotContains(t, senderLines(sendersSeenBy(t, monitor.With("Tarn-Tenant", "logs"))), "Permanent")
 }
 
 func TestQuotasRefuseOneTenantRetryablyAndNoOther(t *testing.T) {
