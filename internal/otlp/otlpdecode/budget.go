@@ -40,3 +40,11 @@ func (m *meter) reserve() {
 		m.failure = m.Reserve(m.reserved)
 	}
 }
+
+// spendOnPart is for an event, a link or an exemplar, which pdata keeps while the row builder writes it.
+func (m *meter) spendOnPart() {
+	m.spend(groupCost)
+	if m.ForPdata {
+		m.spend(numberCost)
+	}
+}

@@ -231,7 +231,9 @@ func (d *decoder) endHeading(attributes *record.Values) Problem {
 		}
 		d.Mended++
 	}
-	if !d.ForPdata { // their list is reused
+	if d.ForPdata { // the row builder lists them again
+		d.spend(numberCost * d.values)
+	} else { // their list is reused
 		d.cost -= valueCost * d.values
 	}
 	d.notes = d.notes[:0]

@@ -45,7 +45,10 @@ func (d *decoder) checkNamelessMetric(metric *record.Metric, wire, points string
 	switch {
 	case hasPoints && metric.Type == record.Gauge && !hasTimedPoint(points):
 		d.reject(0, cause)
-	case !hasPoints && d.doubt.Cause == "" && wire != "" && conforms(wire, logType, 1):
+	case hasPoints || wire == "" || !conforms(wire, logType, 1):
+	case d.unknown.in != "":
+		d.reject(0, cause)
+	case d.doubt.Cause == "": // it may be a metric that is only empty
 		d.doubt = d.problem(0, cause)
 	}
 }

@@ -333,7 +333,7 @@ func (d *decoder) quantile(point *record.Point, wire string) {
 }
 
 func (d *decoder) exemplar(exemplar *record.Exemplar, wire string) {
-	d.spend(groupCost)
+	d.spendOnPart()
 	first := len(d.notes)
 	f := fields{rest: wire}
 	for f.next() {

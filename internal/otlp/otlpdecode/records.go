@@ -132,7 +132,7 @@ func (d *decoder) status(span *record.Span, wire string) {
 }
 
 func (d *decoder) event(event *record.Event, wire string) {
-	d.spend(groupCost)
+	d.spendOnPart()
 	first := len(d.notes)
 	f := fields{rest: wire}
 	for f.next() {
@@ -154,7 +154,7 @@ func (d *decoder) event(event *record.Event, wire string) {
 }
 
 func (d *decoder) link(link *record.Link, wire string) {
-	d.spend(groupCost)
+	d.spendOnPart()
 	first := len(d.notes)
 	f := fields{rest: wire}
 	for f.next() {
