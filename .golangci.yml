@@ -105,6 +105,7 @@ linters:
         # The row builder serves every protocol. A test in the package also follows imports of imports.
         rows:
           files: ["**/internal/table/rows/**", "**/internal/table/schema/**"]
+          allow: [github.com/tarnhq/tarn/internal/otlp/record]
           list-mode: lax
           deny:
             - {pkg: go.opentelemetry.io/collector, desc: the row builder knows nothing of pdata; use table/pdatarows}

@@ -36,6 +36,6 @@ func prepareToServe() error {
 	memory.Start(uint64(min(48*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
 	memory.ReleaseWhenShort()
-	cores.AddSpares()
+	cores.AddSpare()
 	return nil
 }
