@@ -33,9 +33,9 @@ func prepareToServe() error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(memory.Heap.Size()))
 	}
-	memory.Start(uint64(min(48*bytesize.MiB, memory.Available()/8)))
+	memory.Start(uint64(min(40*bytesize.MiB, memory.Available()/8)))
 	memory.ReleaseWhenIdle()
 	memory.ReleaseWhenShort()
-	cores.AddSpare()
+	cores.AddSpares()
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package cores says how many processors Tarn has.
+// Package cores says how many processors Tarn has, and shares them between requests and background work.
 package cores
 
 import (
@@ -8,15 +8,16 @@ import (
 
 var count = runtime.GOMAXPROCS(0)
 
-// Count is how many goroutines can work at once. Unlike GOMAXPROCS, it leaves out the spare.
+// Count is how many goroutines can work at once. Unlike GOMAXPROCS, it leaves out the spares.
 func Count() int { return count }
 
-// AddSpare lets one more goroutine run than there are processors. While a flush and a merge hold all of Go's, each
+// AddSpares lets two more goroutines run than there are processors. While a flush and a merge hold all of Go's, each
 // step of a request waits 10 ms for its turn, where the kernel would wake its thread at once.
 //
-// It leaves alone a GOMAXPROCS that is set, or that follows a cgroup's quota, which another thread would only use up sooner.
-func AddSpare() {
+// It leaves alone a GOMAXPROCS that is set, or that follows a cgroup's quota, which more threads would only use up sooner.
+func AddSpares() {
+	const spares = 2
 	if os.Getenv("GOMAXPROCS") == "" && count == runtime.NumCPU() {
-		runtime.GOMAXPROCS(count + 1)
+		runtime.GOMAXPROCS(count + spares)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/cores"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/db/lease"
 	"github.com/tarnhq/tarn/internal/maintenance/compact"
@@ -97,6 +98,9 @@ func (r *Runner) untilFirstCycle() time.Duration {
 // every runs work under the lease, after first and then after each interval, until Close.
 func (r *Runner) every(task Task, first, interval time.Duration, work func(context.Context) error) {
 	r.loops.Go(func() {
+		if task == Merge || task == Cycle {
+			cores.GiveWay()
+		}
 		for wait := first; sleep(r.stopped, wait); {
 			err := r.asMaintainer(r.stopped, work)
 			r.record(r.stopped, task, err)
@@ -113,6 +117,7 @@ func (r *Runner) every(task Task, first, interval time.Duration, work func(conte
 }
 
 func (r *Runner) keepRollingUp() {
+	cores.GiveWay()
 	for wait := time.Duration(0); sleep(r.stopped, wait); {
 		wait = r.settings.RollupInterval
 		if r.room() <= 0 {
