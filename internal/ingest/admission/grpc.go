@@ -57,11 +57,10 @@ func (rawCodec) Unmarshal(data mem.BufferSlice, into any) error {
 	size := data.Len()
 	if size <= len(tooLargeMessage) { // the longest of them
 		message.refusal = unopened[string(data.Materialize())]
-		if message.refusal != nil {
-			return nil
-		}
 	}
-	message.refusal = c.Reserve(2 * int64(size))
+	if message.refusal == nil {
+		message.refusal = c.Reserve(2 * int64(size))
+	}
 	if message.refusal == nil {
 		c.body = withRoom(c.body[:0], size)[:size]
 		data.CopyTo(c.body)

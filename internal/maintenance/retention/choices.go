@@ -11,7 +11,7 @@ import (
 	"github.com/tarnhq/tarn/internal/table/schema"
 )
 
-// Default, as a grace or an override in Choices, takes back the one that the lake had.
+// Default takes back the grace or the override that the lake had, where it stands for one in Choices.
 const Default time.Duration = math.MinInt64
 
 // Choices are the parts of a Policy that a configuration sets. What is nil or absent stays as the lake had it.

@@ -31,7 +31,7 @@ const (
 	protobufType = "application/x-protobuf"
 )
 
-// RepeatHeader, in a request, asks Tarn to set it in the reply if it had stored that request already.
+// RepeatHeader in a request asks Tarn to set it in the reply if it had stored that request already.
 const RepeatHeader = "Tarn-Repeat"
 
 // Client sends to one endpoint. It is safe for concurrent use.

@@ -57,7 +57,8 @@ func lastLogged(t *testing.T, s *tarntest.Server, message string) gjson.Result {
 	log := s.Log()
 	require.Contains(t, log, message)
 	line, _, _ := strings.Cut(log[strings.LastIndex(log, message):], "\n")
-	return gjson.Parse(line[strings.Index(line, "{"):])
+	_, fields, _ := strings.Cut(line, "{")
+	return gjson.Parse("{" + fields)
 }
 
 func TestRetentionThatIsNotSetIsWhatTheLakeLastHad(t *testing.T) {
