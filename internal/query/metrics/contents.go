@@ -74,11 +74,11 @@ func describeFile(file *pages.File) (groups []*group, err error) {
 
 // sizeOf is about the memory that groups hold.
 func sizeOf(groups []*group) (bytes int) {
-	const perGroup, perFamily, perRun = 256, 160, 24
+	const perGroup, perFamily, perRun = 256, 184, 24
 	for _, g := range groups {
 		bytes += perGroup + perRun*len(g.runs)
 		for _, f := range g.families {
-			bytes += perFamily + len(f.Name) + len(f.PromQLName) + len(f.Unit) + len(f.Description)
+			bytes += perFamily + len(f.Name) + len(f.PromQLName) + len(f.Unit) + len(f.Description) + len(f.metadata)
 		}
 	}
 	return bytes

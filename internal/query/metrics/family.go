@@ -28,22 +28,36 @@ type Family struct {
 	Temporality string `json:"temporality,omitempty" enum:"delta,cumulative"`
 	Monotonic   bool   `json:"monotonic"`
 	Description string `json:"description"`
+
+	// verbatim says that its series are Prometheus's own. Only then does it have the text of the metadata column.
+	verbatim bool
+	metadata string
 }
 
-var familyColumns = []*schema.Column{table.Name, table.Type, table.Unit, table.Temporality, table.Monotonic, table.Description}
+var familyColumns = []*schema.Column{
+	table.Name, table.Type, table.Unit, table.Temporality, table.Monotonic, table.Description, table.ScopeName, table.ScopeAttributes, table.Metadata,
+}
 
 // viewFamily shares memory with the row's batch, and leaves PromQLName empty.
 func viewFamily(row rows.Row) Family {
-	return Family{
+	f := Family{
 		Name: row.View(table.Name), Type: row.View(table.Type), Unit: row.View(table.Unit),
 		Temporality: row.View(table.Temporality), Monotonic: row.Word(table.Monotonic) != 0, Description: row.View(table.Description),
 	}
+	if isVerbatim(row) {
+		f.verbatim, f.metadata = true, row.View(table.Metadata)
+	}
+	return f
 }
 
 func copyFamily(row rows.Row) *Family {
 	f := &Family{
 		Name: row.Text(table.Name), Type: row.Text(table.Type), Unit: row.Text(table.Unit),
 		Temporality: row.Text(table.Temporality), Monotonic: row.Word(table.Monotonic) != 0, Description: row.Text(table.Description),
+	}
+	if isVerbatim(row) {
+		f.PromQLName, f.verbatim, f.metadata = f.Name, true, row.Text(table.Metadata)
+		return f
 	}
 	namer := otlptranslator.MetricNamer{WithMetricSuffixes: true}
 	if name, err := namer.Build(otlptranslator.Metric{Name: f.Name, Unit: f.Unit, Type: f.translatorType()}); err == nil {

@@ -54,6 +54,15 @@ func textAttributes(object string) (attributes []labels.Label) {
 	return attributes
 }
 
+// valueOf looks a name up in attributes that are in order.
+func valueOf(attributes []labels.Label, name string) string {
+	i, found := slices.BinarySearchFunc(attributes, name, func(l labels.Label, name string) int { return strings.Compare(l.Name, name) })
+	if !found {
+		return ""
+	}
+	return attributes[i].Value
+}
+
 // target is what a resource gives to its series.
 type target struct {
 	job, instance string

@@ -33,7 +33,7 @@ func (s *source) trackOf(f facet, begin func(*track)) *track {
 			return nil
 		}
 		s.count(mapEntryBytes)
-		if set := s.labelsOf(f); s.finder.matchesLabels(set) {
+		if set := s.labelsOf(f); s.family.verbatim || s.finder.matchesLabels(set) {
 			t = &track{labels: set, source: s}
 			s.count(t.size())
 			begin(t)
@@ -125,7 +125,7 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 	loadPoint := func(s *source, row rows.Row) {
 		at := row.Word(table.Time)
 		if isGap(row) {
-			r.addGap(s, at)
+			r.addGap(s, at, begin)
 			return
 		}
 		s.spread(row, func(f facet, value float64, h *histogram.FloatHistogram) {
@@ -157,7 +157,10 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 	return numbers.finish(ctx, err)
 }
 
-func (r *reading) addGap(s *source, at int64) {
+func (r *reading) addGap(s *source, at int64, begin func(*track)) {
+	if s.family.verbatim { // the stale marker of a native histogram is a float, and so has a source of its own
+		s.trackOf(facet{role: s.family.verbatimRole()}, begin)
+	}
 	s.gaps = append(s.gaps, at)
 	s.kept = true
 	r.bytes += sampleBytes

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/otlptranslator"
 	"github.com/prometheus/prometheus/model/metadata"
 
@@ -37,20 +38,33 @@ func (r *reading) summarize(ctx context.Context, scope Scope) ([]MetricSummary, 
 		if err := c.decode(table.SeriesID); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(c.wanted, func(r run) bool { return c.families[r.family].verbatim }) {
+			if err := c.decode(table.Flags, table.Value); err != nil {
+				return err
+			}
+		}
 		var summary *MetricSummary
 		var last *Family
 		for family, row := range c.points() {
 			if family != last {
 				key := *family
-				key.Description = ""
+				key.Description, key.metadata = "", ""
+				if key.verbatim {
+					key = Family{Name: key.Name, verbatim: true}
+				}
 				last = family
 				summary = summaries[key]
 				if summary == nil {
-					summary = &MetricSummary{Family: key}
+					summary = &MetricSummary{Family: *family}
 					summaries[key] = summary
 					r.series++
 				}
-				summary.Description = max(summary.Description, family.Description)
+				if compareDescriptions(*family, summary.Family) > 0 {
+					summary.Family = *family
+				}
+			}
+			if family.verbatim && !family.holdsSample(row) {
+				continue
 			}
 			if _, seen := counted[row.Word(table.SeriesID)]; !seen {
 				counted[row.Word(table.SeriesID)] = struct{}{}
@@ -62,15 +76,30 @@ func (r *reading) summarize(ctx context.Context, scope Scope) ([]MetricSummary, 
 	})
 	list := make([]MetricSummary, 0, len(summaries))
 	for _, summary := range summaries {
-		list = append(list, *summary)
+		if summary.verbatim {
+			summary.Family = summary.asDeclared()
+		}
+		if summary.Series > 0 {
+			list = append(list, *summary)
+		}
 	}
-	slices.SortFunc(list, func(a, b MetricSummary) int { return compareFamilies(a.Family, b.Family) })
+	slices.SortFunc(list, func(a, b MetricSummary) int {
+		return cmp.Or(compareFamilies(a.Family, b.Family), cmp.Compare(a.PromQLName, b.PromQLName), cmp.Compare(a.Series, b.Series))
+	})
 	return list, err
+}
+
+// compareDescriptions puts last the family that says most of a metric. A verbatim one may have come before its metadata,
+// or hold only the stale markers of a native histogram.
+func compareDescriptions(a, b Family) int {
+	aKind, aUnit := a.declared()
+	bKind, bUnit := b.declared()
+	return cmp.Or(cmp.Compare(a.verbatimRole(), b.verbatimRole()), cmp.Compare(a.Description, b.Description), cmp.Compare(aKind, bKind), cmp.Compare(aUnit, bUnit))
 }
 
 func compareFamilies(a, b Family) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.Temporality, b.Temporality),
-		cmp.Compare(rows.BoolWord(a.Monotonic), rows.BoolWord(b.Monotonic)), cmp.Compare(a.Description, b.Description))
+		cmp.Compare(rows.BoolWord(a.Monotonic), rows.BoolWord(b.Monotonic)), cmp.Compare(a.Description, b.Description), cmp.Compare(a.metadata, b.metadata))
 }
 
 // Metadata describes a tenant's metrics as Prometheus does, by PromQL name. A name in either spelling narrows it to one.
@@ -86,7 +115,7 @@ func (r *reading) describe(ctx context.Context, name string) (map[string][]metad
 	families := map[Family]bool{}
 	// Being asked about a family is enough, so no point is read.
 	err := r.scan(ctx, catalog.AllTime, func(f *Family) bool {
-		if f.PromQLName != "" && (name == "" || name == f.PromQLName || name == f.Name) && len(families) <= r.limits.Series {
+		if f.PromQLName != "" && (name == "" || name == f.PromQLName || name == f.Name || name == f.declaredName()) && len(families) <= r.limits.Series {
 			families[*f] = true
 		}
 		return false
@@ -96,8 +125,17 @@ func (r *reading) describe(ctx context.Context, name string) (map[string][]metad
 	var units otlptranslator.UnitNamer
 	for _, f := range slices.SortedFunc(maps.Keys(families), compareFamilies) {
 		entry := metadata.Metadata{Type: f.prometheusType(), Unit: units.Build(f.Unit), Help: f.Description}
-		if !slices.Contains(described[f.PromQLName], entry) {
-			described[f.PromQLName] = append(described[f.PromQLName], entry)
+		key := f.PromQLName
+		if f.verbatim {
+			key = f.declaredName()
+			entry.Type, entry.Unit = f.declared()
+			if entry == (metadata.Metadata{}) {
+				continue
+			}
+			entry.Type = cmp.Or(entry.Type, model.MetricTypeUnknown)
+		}
+		if !slices.Contains(described[key], entry) {
+			described[key] = append(described[key], entry)
 		}
 	}
 	return described, err

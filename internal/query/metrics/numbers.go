@@ -162,7 +162,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 		case s == nil:
 		case next.isGap:
 			for _, gap := range samples {
-				l.addGap(s, gap.time)
+				l.addGap(s, gap.time, l.begin)
 			}
 		default:
 			if t := s.trackOf(facet{role: numberRole}, l.begin); t != nil {

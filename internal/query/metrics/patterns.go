@@ -115,6 +115,8 @@ func longestPath(tree *resyntax.Regexp) (path patternPath) {
 type matcher struct {
 	labels.Matcher
 	ctx context.Context
+	// translated is the name of its label, in a series that is not verbatim.
+	translated string
 	// size is that of its regular expression, or zero if it compiles none.
 	size int
 	// slow is the same regular expression, compiled for the first value that may take it long.

@@ -56,8 +56,11 @@ func (r *reading) query(q Query) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	spellings := translateLabelNames(statement)
 	if err := costText(r.ctx, q.PromQL, statement, r.limits); err != nil {
+		return nil, err
+	}
+	spellings, err := r.translateLabelNames(statement)
+	if err != nil {
 		return nil, err
 	}
 	c := newCosting(r, statement)

@@ -20,6 +20,8 @@ type reading struct {
 	// wasRead has the id of every file whose points were read, of the fileCount that the table has.
 	wasRead   map[int64]bool
 	fileCount int
+	// renamed has the translation of each label name that the query spells as it was sent.
+	renamed map[string]string
 	// series and bytes count against the limits.
 	series, bytes int
 	// reserved is what has been taken from the budget, which is a little ahead of bytes.

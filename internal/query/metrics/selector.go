@@ -18,7 +18,7 @@ func newSelector(ctx context.Context, matchers []*labels.Matcher) (s selector) {
 		if m.Name == model.MetricNameLabel {
 			s.names = append(s.names, m)
 		} else {
-			m.Name = labelName(m.Name)
+			m.translated = labelName(m.Name)
 			s.others = append(s.others, m)
 		}
 	}
@@ -41,6 +41,12 @@ func (s selector) rolesIn(f *Family) (set roles) {
 	if f.PromQLName == "" {
 		return 0
 	}
+	if f.verbatim {
+		if s.matchesName(f.Name, f.Name) {
+			set = 1 << f.verbatimRole()
+		}
+		return set
+	}
 	for _, r := range rolesOfType[f.Type] {
 		// An explicit histogram is a native one only to a selector that asks for it by its original name.
 		if r == nativeRole && f.Type == histogramType && !s.asksFor(f.Name) {
@@ -62,36 +68,59 @@ func (s selector) asksFor(original string) bool {
 // matchesLabels tests all but the name and the labels that are not known yet.
 func (s selector) matchesLabels(set labels.Labels, unknown ...string) bool {
 	return !slices.ContainsFunc(s.others, func(m *matcher) bool {
-		return !slices.Contains(unknown, m.Name) && !m.matches(set.Get(m.Name))
+		return !slices.Contains(unknown, m.translated) && !m.matches(set.Get(m.translated))
 	})
 }
 
-// translateLabelNames rewrites the label names that an expression spells as they were sent. It returns
-// the spelling of those that the expression puts into its result, by their translation.
-func translateLabelNames(expr parser.Node) map[string]string {
-	spellings := map[string]string{}
-	translate := func(name *string, inResult bool) {
-		translated := labelName(*name)
-		if translated != *name {
+// matchesVerbatim tests all but the name, on the attributes of one of Prometheus's own series, which are in order.
+func (s selector) matchesVerbatim(attributes []labels.Label) bool {
+	return !slices.ContainsFunc(s.others, func(m *matcher) bool { return !m.matches(valueOf(attributes, m.Name)) })
+}
+
+// translateLabelNames rewrites the label names that a statement spells as they were sent. It returns
+// the spelling of those that the statement puts into its result, by their translation.
+func (r *reading) translateLabelNames(statement *parser.EvalStmt) (spellings map[string]string, err error) {
+	renamed := map[string]string{}
+	visitLabelNames(statement, func(name *string, _ bool) {
+		if translated := labelName(*name); translated != *name {
+			renamed[*name] = translated
+		}
+	})
+	if len(renamed) == 0 {
+		return nil, nil
+	}
+	exact, err := r.selectsOnlyVerbatim(statement)
+	if exact || err != nil {
+		return nil, err
+	}
+	r.renamed = renamed
+	spellings = map[string]string{}
+	visitLabelNames(statement, func(name *string, inResult bool) {
+		if translated, isRenamed := renamed[*name]; isRenamed {
 			if inResult {
 				spellings[translated] = *name
 			}
 			*name = translated
 		}
-	}
-	translateAll := func(names []string, inResult bool) {
+	})
+	return spellings, nil
+}
+
+// visitLabelNames visits those outside matchers.
+func visitLabelNames(expr parser.Node, visit func(name *string, inResult bool)) {
+	visitAll := func(names []string, inResult bool) {
 		for i := range names {
-			translate(&names[i], inResult)
+			visit(&names[i], inResult)
 		}
 	}
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 		switch n := node.(type) {
 		case *parser.AggregateExpr:
-			translateAll(n.Grouping, !n.Without)
+			visitAll(n.Grouping, !n.Without)
 		case *parser.BinaryExpr:
 			if n.VectorMatching != nil {
-				translateAll(n.VectorMatching.MatchingLabels, false)
-				translateAll(n.VectorMatching.Include, true)
+				visitAll(n.VectorMatching.MatchingLabels, false)
+				visitAll(n.VectorMatching.Include, true)
 			}
 		case *parser.Call:
 			for i, arg := range n.Args {
@@ -99,13 +128,12 @@ func translateLabelNames(expr parser.Node) map[string]string {
 				isName := n.Func.Name == "label_join" && i != 2 || n.Func.Name == "label_replace" && (i == 1 || i == 3)
 				text, isText := arg.(*parser.StringLiteral)
 				if isText && isName {
-					translate(&text.Val, i == 1)
+					visit(&text.Val, i == 1)
 				}
 			}
 		}
 		return nil
 	})
-	return spellings
 }
 
 // restoreSpellings gives the labels of a result the names that the query used for them.

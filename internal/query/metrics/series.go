@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -112,9 +113,9 @@ func (s *Store) LabelNames(ctx context.Context, scope Scope, selectors []string)
 
 // LabelValues is LabelNames for the values of one label.
 func (s *Store) LabelValues(ctx context.Context, scope Scope, name string, selectors []string) ([]string, error) {
-	name = labelName(name)
+	translated := labelName(name)
 	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, struct{})) {
-		if value := set.Get(name); value != "" {
+		if value := cmp.Or(set.Get(name), set.Get(translated)); value != "" {
 			add(value, struct{}{})
 		}
 	})

@@ -116,6 +116,24 @@ func (f *sourceFinder) evict() {
 
 func (f *sourceFinder) add(family *Family, row rows.Row) *source {
 	id := row.Word(table.SeriesID)
+	var s *source
+	if base, matches := f.baseLabels(family, row); matches {
+		s = &source{id: id, finder: f, family: family, roles: f.rolesIn(family), base: base}
+		s.count(sourceBytes + int(base.ByteSize()))
+	}
+	f.sources[id] = s
+	f.count(mapEntryBytes)
+	return s
+}
+
+func (f *sourceFinder) baseLabels(family *Family, row rows.Row) (base labels.Labels, matches bool) {
+	attributes := textAttributes(row.Text(table.Attributes))
+	if family.verbatim {
+		if !f.matchesVerbatim(attributes) {
+			return base, false
+		}
+		return verbatimLabels(attributes, f.reading.renamed), true
+	}
 	origin := f.targets[row.View(table.Resource)]
 	if origin == nil {
 		resource := row.Text(table.Resource)
@@ -123,15 +141,8 @@ func (f *sourceFinder) add(family *Family, row rows.Row) *source {
 		f.targets[resource] = origin
 		f.count(mapEntryBytes + 2*len(resource))
 	}
-	var s *source
-	base := origin.labels(textAttributes(row.Text(table.Attributes))).Labels()
-	if f.matchesLabels(base, model.BucketLabel, model.QuantileLabel) {
-		s = &source{id: id, finder: f, family: family, roles: f.rolesIn(family), base: base}
-		s.count(sourceBytes + int(base.ByteSize()))
-	}
-	f.sources[id] = s
-	f.count(mapEntryBytes)
-	return s
+	base = origin.labels(attributes).Labels()
+	return base, f.matchesLabels(base, model.BucketLabel, model.QuantileLabel)
 }
 
 func (r *reading) newSourceFinder(sel selector) *sourceFinder {
@@ -186,7 +197,7 @@ func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel
 	// A resource that has a visitor is remembered to the end, and the others while there is room.
 	idleBytes := 0
 	defer func() { r.bytes -= idleBytes }()
-	return r.scan(ctx, within, everyFamily, func(c *chunk) error {
+	return r.scan(ctx, within, func(f *Family) bool { return !f.verbatim }, func(c *chunk) error {
 		if err := c.decode(table.Resource); err != nil {
 			return err
 		}

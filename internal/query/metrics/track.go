@@ -204,7 +204,7 @@ func interleaves(tracks []*track) bool {
 	byTime := func(a, b sample) int { return cmp.Compare(a.time, b.time) }
 	var spans [][2]int64
 	for _, t := range tracks {
-		if !t.hasDeltas() && t.source != targetSource && len(t.samples) > 0 {
+		if !t.hasDeltas() && t.source != targetSource && !t.source.family.verbatim && len(t.samples) > 0 {
 			spans = append(spans, [2]int64{slices.MinFunc(t.samples, byTime).time, slices.MaxFunc(t.samples, byTime).time})
 		}
 	}
