@@ -20,6 +20,7 @@ import (
 	"github.com/tarnhq/tarn/internal/ingest/otlpstatus"
 	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 )
 
 // defaultMaxBody is the Collector's.
@@ -66,7 +67,7 @@ type router struct {
 	readTimeout time.Duration
 }
 
-// HTTP returns a server with the Collector's settings, for the paths at which OTLP's signals arrive.
+// HTTP returns a server with the Collector's settings, for remote write and for the paths at which OTLP's signals arrive.
 func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths map[otlpdata.Signal]string,
 	extensions map[component.ID]component.Component, telemetry component.TelemetrySettings,
 ) (*http.Server, error) {
@@ -74,6 +75,7 @@ func (s *Server) HTTP(ctx context.Context, config confighttp.ServerConfig, paths
 		config.MaxRequestBodySize = defaultMaxBody
 	}
 	routes := &router{limiter: s.Limiter, maxBody: config.MaxRequestBodySize, protocols: map[string]httpProtocol{}, readTimeout: config.ReadTimeout}
+	routes.protocols[otlpsend.RemoteWritePath] = remoteWrite{s}
 	for signal, path := range paths {
 		routes.protocols[path] = otlpHTTP{s, signal}
 	}

@@ -74,4 +74,5 @@ var explanations = map[Kind]explanation{
 	"invalid_id":        {Repaired, "Invalid id", "The record is stored without it. A trace id has 16 bytes, and a span id 8."},
 	"wrong_type":        {Repaired, "JSON of the wrong type", "It was stored as well as it could be. The column `repairs` names the field."},
 	"invalid_value":     {Repaired, "Unreadable value", "It is stored as null. The column `repairs` names the field."},
+	"unfit_histogram":   {Repaired, "Histogram with fractions or distant buckets", "PromQL reads it exactly. For SQL, its exact counts are in the column `repairs`. This is normal for a recorded rate."},
 }

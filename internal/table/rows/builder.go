@@ -33,6 +33,8 @@ type Builder struct {
 	// The groups that are open.
 	resourceGroup, scopeGroup, metricGroup group
 	metricType                             record.MetricType
+	// verbatim says that the scope is that of Prometheus's own series.
+	verbatim bool
 	// sharedNotes is the end of the open groups' notes, which each of their rows repeats.
 	sharedNotes noteMark
 }

@@ -102,6 +102,7 @@ func (b *Builder) BeginScope(scope *record.Scope) {
 	t := b.batch.Table
 	b.scopeGroup = b.beginGroup()
 	b.takeNotes(&scope.Attributes)
+	b.verbatim = scope.IsVerbatim()
 	b.setText(t.ScopeName, scope.Name)
 	b.setText(t.ScopeVersion, scope.Version)
 	b.setMap(t.ScopeAttributes, scope.Attributes)

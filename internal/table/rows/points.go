@@ -13,8 +13,8 @@ const GapFlag = 1
 // floatWord is a number as a column of floats holds it, and zero if it is absent.
 func floatWord(n record.Number) int64 { return FloatWord(n.Float()) }
 
-// AddPoint repairs a point and makes it a row. The order of the steps is that of the row's notes, which are stored.
-func (b *Builder) AddPoint(point *record.Point) {
+// beginPoint takes a decoder's notes, and stores the point's time.
+func (b *Builder) beginPoint(point *record.Point) {
 	t := schema.Metrics
 	b.takeNotes(&point.Attributes)
 	b.mendTime(&point.Time, t.Time)
@@ -24,6 +24,16 @@ func (b *Builder) AddPoint(point *record.Point) {
 	}
 	b.distinct = b.distinct || point.Time != 0
 	b.setTime(point.Time, 0)
+}
+
+// AddPoint repairs a point and makes it a row. The order of the steps is that of the row's notes, which are stored.
+func (b *Builder) AddPoint(point *record.Point) {
+	t := schema.Metrics
+	if b.verbatim {
+		b.beginVerbatimPoint(point)
+	} else {
+		b.beginPoint(point)
+	}
 	b.setTimestamp(t.StartTime, t.StartTimeNanos, point.StartTime)
 	b.setMap(t.Attributes, point.Attributes)
 	b.setWord(t.SeriesID, int64(b.series.id(b.batch)))

@@ -30,6 +30,7 @@ const (
 	InvalidID
 	WrongType
 	InvalidValue
+	UnfitHistogram
 	repairKinds
 )
 
@@ -50,6 +51,7 @@ var repairNames = [repairKinds]string{
 	InvalidID:       record.InvalidID,
 	WrongType:       record.WrongType,
 	InvalidValue:    record.InvalidValue,
+	UnfitHistogram:  "unfit_histogram",
 }
 
 func (r Repair) String() string { return repairNames[r] }
