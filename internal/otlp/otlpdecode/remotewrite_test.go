@@ -370,32 +370,54 @@ func BenchmarkRemoteWrite(b *testing.B) {
 	}
 }
 
-func FuzzRemoteWrite(f *testing.F) {
+func writeSeeds(version *otlpdecode.WriteVersion) [][]byte {
 	full := promtest.Float(scraped, 1, "m", "job", "shop")
 	full.Metadata = metadata.Metadata{Type: model.MetricTypeGauge, Help: "Help.", Unit: "bytes"}
 	full.Exemplars = []exemplar.Exemplar{{Labels: labels.FromStrings("trace_id", traceHex, "user", "ann"), Ts: scraped}}
-	for i, version := range promtest.Versions {
-		f.Add(uint8(i), promtest.Marshal(version, full, promtest.Float(0, promtest.Stale, "m")))
-		f.Add(uint8(i), promtest.Marshal(version, everyKindOfHistogram()))
+	return [][]byte{promtest.Marshal(version, full, promtest.Float(0, promtest.Stale, "m")), promtest.Marshal(version, everyKindOfHistogram())}
+}
+
+// requireSoundWrite holds for any bytes.
+func requireSoundWrite(t *testing.T, version *otlpdecode.WriteVersion, body []byte) {
+	request := otlpdecode.FromRemoteWrite(version, body, latest)
+	request.ServiceAt("")
+	batch, outcome, err := decodeWrite(t, request, budgetOf(16<<20))
+	if err != nil {
+		require.True(t, utf8.ValidString(err.Error()))
+		return
 	}
-	f.Fuzz(func(t *testing.T, which uint8, body []byte) {
-		request := otlpdecode.FromRemoteWrite(promtest.Versions[which%2], body, latest)
-		request.ServiceAt("")
-		batch, outcome, err := decodeWrite(t, request, budgetOf(16<<20))
-		if err != nil {
-			require.True(t, utf8.ValidString(err.Error()))
-			return
+	require.True(t, utf8.ValidString(outcome.Message()))
+	require.Equal(t, outcome.Rejected > 0, outcome.Message() != "", "a rejection has a reason")
+	require.GreaterOrEqual(t, outcome.Records+outcome.Rejected, request.Records(), "each point is stored or counted")
+	require.NoError(t, rows.NewBatch(batch.Table).ReadBinary(batch.AppendBinary(nil)))
+	for row := range batch.Len {
+		for _, name := range []string{"attributes", "resource", "metadata", "exemplars", "repairs"} {
+			text := cell(batch, row, name)
+			require.True(t, text == "NULL" || json.Valid([]byte(text)) && utf8.ValidString(text), text)
 		}
-		require.True(t, utf8.ValidString(outcome.Message()))
-		require.Equal(t, outcome.Rejected > 0, outcome.Message() != "", "a rejection has a reason")
-		require.GreaterOrEqual(t, outcome.Records+outcome.Rejected, request.Records(), "each point is stored or counted")
-		require.NoError(t, rows.NewBatch(batch.Table).ReadBinary(batch.AppendBinary(nil)))
-		for row := range batch.Len {
-			for _, name := range []string{"attributes", "resource", "metadata", "exemplars", "repairs"} {
-				text := cell(batch, row, name)
-				require.True(t, text == "NULL" || json.Valid([]byte(text)) && utf8.ValidString(text), text)
+		require.NotContains(t, cell(batch, row, "repairs"), `_time","field"`)
+	}
+}
+
+func TestRemoteWriteWithAnyByteSpoiled(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version *otlpdecode.WriteVersion) {
+		for _, seed := range writeSeeds(version) {
+			for at := range seed {
+				for _, bits := range []byte{0x01, 0x08, 0xff} {
+					spoiled := slices.Clone(seed)
+					spoiled[at] ^= bits
+					requireSoundWrite(t, version, spoiled)
+				}
 			}
-			require.NotContains(t, cell(batch, row, "repairs"), `_time","field"`)
 		}
 	})
+}
+
+func FuzzRemoteWrite(f *testing.F) {
+	for i, version := range promtest.Versions {
+		for _, seed := range writeSeeds(version) {
+			f.Add(uint8(i), seed)
+		}
+	}
+	f.Fuzz(func(t *testing.T, which uint8, body []byte) { requireSoundWrite(t, promtest.Versions[which%2], body) })
 }

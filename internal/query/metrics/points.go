@@ -28,6 +28,9 @@ func (s *source) valueColumns() []*schema.Column {
 	case s.roles.has(quantileRole):
 		columns = append(columns, table.Quantiles, table.QuantileValues)
 	}
+	if s.family.verbatim {
+		columns = append(columns, nativeColumns...)
+	}
 	return append(columns, table.Count, table.Sum)
 }
 
@@ -36,6 +39,12 @@ func (s *source) spread(row rows.Row, give func(facet, float64, *histogram.Float
 	if s.roles.has(numberRole) {
 		if row.Has(table.Value) {
 			give(facet{role: numberRole}, row.Float(table.Value), nil)
+		}
+		return
+	}
+	if s.family.verbatim {
+		if h := nativeHistogram(s.family, row); h != nil {
+			give(facet{role: nativeRole}, 0, h)
 		}
 		return
 	}

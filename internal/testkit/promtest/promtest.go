@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/prompb"
 	writev2 "github.com/prometheus/prometheus/prompb/io/prometheus/write/v2"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
 )
@@ -29,6 +30,14 @@ type Sample struct {
 	Value          float64
 	Histogram      *histogram.Histogram
 	FloatHistogram *histogram.FloatHistogram
+}
+
+// sign is the field of a negative zero, which Prometheus's messages would leave out.
+func (s Sample) sign() []byte {
+	if s.Value != 0 || !math.Signbit(s.Value) {
+		return nil
+	}
+	return protowire.AppendFixed64(protowire.AppendTag(nil, 1, protowire.Fixed64Type), math.Float64bits(s.Value))
 }
 
 // Series is one entry of a request. In 1.0 its metadata are an entry of their own.
@@ -68,7 +77,7 @@ func marshalV1(all []Series) ([]byte, error) {
 			case sample.FloatHistogram != nil:
 				sent.Histograms = append(sent.Histograms, prompb.FromFloatHistogram(sample.Time, sample.FloatHistogram))
 			default:
-				sent.Samples = append(sent.Samples, prompb.Sample{Timestamp: sample.Time, Value: sample.Value})
+				sent.Samples = append(sent.Samples, prompb.Sample{Timestamp: sample.Time, Value: sample.Value, XXX_unrecognized: sample.sign()})
 			}
 		}
 		for _, e := range s.Exemplars {
@@ -98,7 +107,7 @@ func marshalV2(all []Series) ([]byte, error) {
 			case sample.FloatHistogram != nil:
 				sent.Histograms = append(sent.Histograms, writev2.FromFloatHistogram(sample.Start, sample.Time, sample.FloatHistogram))
 			default:
-				sent.Samples = append(sent.Samples, writev2.Sample{Timestamp: sample.Time, StartTimestamp: sample.Start, Value: sample.Value})
+				sent.Samples = append(sent.Samples, writev2.Sample{Timestamp: sample.Time, StartTimestamp: sample.Start, Value: sample.Value, XXX_unrecognized: sample.sign()})
 			}
 		}
 		for _, e := range s.Exemplars {
