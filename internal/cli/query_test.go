@@ -19,7 +19,7 @@ import (
 
 func TestQueriesCarryTheTokenAndTheTenantAndShowARefusal(t *testing.T) {
 	s := newShell(t)
-	commands := [][]string{{"sql", "SELECT 1"}, {"logs"}, {"trace", traceID}}
+	commands := [][]string{{"sql", "SELECT 1"}, {"promql", "up"}, {"logs"}, {"trace", traceID}}
 	for _, args := range commands {
 		s.fails("nothing is listening at "+os.Getenv("TARN_HTTP"), args...)
 	}

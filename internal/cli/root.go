@@ -46,7 +46,7 @@ With no --config it runs its built-in configuration, which --set changes, and wh
 	root.PersistentPreRunE = defaultToBuiltInConfig
 	root.PreRunE = func(*cobra.Command, []string) error { return prepareToServe() }
 	root.RunE = reloads.survive(runCollector(root, settings, &reloads.lifecycle))
-	root.AddCommand(newSQLCommand(), newLogsCommand(), newTraceCommand(), newImportCommand(), newDemoCommand(),
+	root.AddCommand(newSQLCommand(), newPromQLCommand(), newLogsCommand(), newTraceCommand(), newImportCommand(), newDemoCommand(),
 		newMaintainCommand(), newVerifyCommand(), newRepairCommand(), newBackupCommand(), newRestoreCommand(),
 		newUserCommand(), newTokenCommand(), newTenantCommand(), newMigrateCommand(), newFilesCommand(), newMCPCommand())
 	return root
