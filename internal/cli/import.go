@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,14 +14,19 @@ import (
 func newImportCommand() *cobra.Command {
 	var signalName string
 	var shiftToNow bool
+	var labels []string
 	command := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Send OTLP files to a running Tarn",
+		Short: "Send OTLP files or a Prometheus directory to a running Tarn",
 		Long: `Send OTLP files to the Tarn at TARN_OTLP_HTTP, with TARN_TOKEN if it is set. A FILE of - is standard input.
 
 A file may hold JSON, JSON Lines, protobuf or the file exporter's framed messages, or traces
 downloaded from Tempo, Grafana or Jaeger, and may be compressed with gzip or zstd. Format and
 signal are detected from the content.
+
+A FILE may also be a Prometheus data directory or snapshot, which is only read, and may be in use.
+The Tarn at TARN_HTTP is asked which of its samples it has, with TARN_READ_TOKEN if login is on,
+and only the others are sent. So the command can be run again at any time.
 
 A record that cannot be read is reported, the rest are imported, and the exit status is 1.
 
@@ -30,13 +36,15 @@ has a grace of its own or reaches max_bytes.
 With --shift-to-now, files whose times overlap or lie within an hour of each other are one
 capture. Each capture moves as a whole, so that its newest record lands at the present.`,
 		Example: `  tarn import traces.jsonl.gz logs.json
-  tarn import --shift-to-now capture/*`,
+  tarn import --shift-to-now capture/*
+  tarn import --label cluster=west /var/lib/prometheus`,
 		Args:         cobra.MinimumNArgs(1),
 		SilenceUsage: true,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
 			options := importer.Options{
 				Endpoint: otlpHTTPEndpoint(),
 				Token:    token(),
+				Lake:     lakeToAsk(),
 				Stdin:    command.InOrStdin(),
 				Stdout:   command.OutOrStdout(),
 				Stderr:   command.ErrOrStderr(),
@@ -46,6 +54,10 @@ capture. Each capture moves as a whole, so that its newest record lands at the p
 					return fmt.Errorf("--signal: %w", err)
 				}
 			}
+			options.Labels, err = parseLabels(labels)
+			if err != nil {
+				return err
+			}
 			if shiftToNow {
 				options.ShiftTo = time.Now()
 			}
@@ -54,5 +66,18 @@ capture. Each capture moves as a whole, so that its newest record lands at the p
 	}
 	command.Flags().BoolVar(&shiftToNow, "shift-to-now", false, "move times so that the newest record of each capture lands at the present")
 	command.Flags().StringVar(&signalName, "signal", "", "traces, logs or metrics: the signal of protobuf that fits more than one")
+	command.Flags().StringArrayVar(&labels, "label", nil, "NAME=VALUE to give each series of a Prometheus directory that lacks it, as external_labels does")
 	return command
+}
+
+func parseLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if name == "" || value == "" {
+			return nil, fmt.Errorf("--label is %q and must be NAME=VALUE", pair)
+		}
+		labels[name] = value
+	}
+	return labels, nil
 }

@@ -30,12 +30,16 @@ func (f *findings) warn(warning string) {
 func (f *findings) reject(records int, reasons []*otlpfile.Error) {
 	f.rejectedRecords += records
 	for _, reason := range reasons {
-		f.rejections++
-		switch {
-		case f.rejections <= maxRejections:
-			f.console.problem("%s: rejected: %v", f.name, reason)
-		case f.rejections == maxRejections+1:
-			f.console.problem("%s: further rejections are not shown", f.name)
-		}
+		f.tell(reason)
+	}
+}
+
+func (f *findings) tell(rejection error) {
+	f.rejections++
+	switch {
+	case f.rejections <= maxRejections:
+		f.console.problem("%s: rejected: %v", f.name, rejection)
+	case f.rejections == maxRejections+1:
+		f.console.problem("%s: further rejections are not shown", f.name)
 	}
 }

@@ -1,4 +1,4 @@
-// Package importer sends OTLP files to a running Tarn and reports what arrived.
+// Package importer sends OTLP files and Prometheus directories to a running Tarn and reports what arrived.
 package importer
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/tarnhq/tarn/internal/api/apiclient"
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/otlp/otlpfile"
 	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
@@ -24,6 +25,10 @@ type Options struct {
 	Signal otlpdata.Signal
 	// ShiftTo, if set, is where the newest record of each capture lands.
 	ShiftTo time.Time
+	// Lake is asked which of a Prometheus directory's samples it has. With no endpoint, such a directory is refused.
+	Lake apiclient.Client
+	// Labels are given to each of its series that lacks them.
+	Labels map[string]string
 
 	// Stdin is the file named "-".
 	Stdin io.Reader
@@ -37,6 +42,9 @@ type Options struct {
 func Run(ctx context.Context, paths []string, options Options) error {
 	sources, err := checkSources(paths, options.Stdin)
 	if err != nil {
+		return err
+	}
+	if err := options.check(sources); err != nil {
 		return err
 	}
 	run := &importRun{
@@ -61,6 +69,21 @@ func Run(ctx context.Context, paths []string, options Options) error {
 	return run.sendAll(ctx, sources)
 }
 
+// check refuses options that do not fit the sources.
+func (o Options) check(sources []*source) error {
+	for _, s := range sources {
+		switch isDirectory := s.prometheus != ""; {
+		case !isDirectory && len(o.Labels) > 0:
+			return fmt.Errorf("--label is for Prometheus directories, and %s is none", s.name)
+		case isDirectory && !o.ShiftTo.IsZero():
+			return fmt.Errorf("--shift-to-now is for files, and %s is a Prometheus directory", s.name)
+		case isDirectory && o.Lake.Endpoint == "":
+			return fmt.Errorf("set TARN_HTTP and TARN_OTLP_HTTP to the same Tarn, or neither: the first is asked which samples of %s it has", s.name)
+		}
+	}
+	return nil
+}
+
 type importRun struct {
 	options Options
 	client  *otlpsend.Client
@@ -75,7 +98,11 @@ func (r *importRun) sendAll(ctx context.Context, sources []*source) error {
 	for i, s := range sources {
 		r.repeats = 0
 		found := &findings{console: r.console, name: s.name}
-		sent, readErr, sendErr := r.sendFile(ctx, s, found)
+		send := r.sendFile
+		if s.prometheus != "" {
+			send = r.sendPrometheus
+		}
+		sent, readErr, sendErr := send(ctx, s, found)
 		sent.repeats = r.repeats
 		sent.rejected = found.rejectedRecords
 		total.merge(sent)

@@ -102,7 +102,7 @@ total: 2 spans and 2 log records
 func TestUnreadablePathsStopEverything(t *testing.T) {
 	f := newFixture(t)
 	assert.EqualError(t, f.run(f.file("good", spanLine), "absent", ".", "-", "-"), `absent: no such file or directory
-.: is a directory; name the files in it
+.: is a directory that has no blocks or log of Prometheus; name the files in it
 standard input (-) can be read only once
   nothing was sent`)
 	assert.Empty(t, f.paths)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/otlp/promdir"
 )
 
 // unknownSize is the size of a pipe, in the form that the progress bar takes.
@@ -22,6 +23,8 @@ type source struct {
 	open  func() (io.ReadCloser, error)
 	shift time.Duration
 	spool *os.File
+	// prometheus is the path, if this is a Prometheus directory and no file.
+	prometheus string
 }
 
 // checkSources reports every path that cannot be read, before anything is sent.
@@ -40,6 +43,10 @@ func checkSources(paths []string, stdin io.Reader) ([]*source, error) {
 			continue
 		}
 		name := printable.String(path)
+		if promdir.Is(path) {
+			sources = append(sources, &source{name: name, prometheus: path})
+			continue
+		}
 		size, err := checkFile(path)
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
@@ -62,7 +69,7 @@ func checkFile(path string) (size int64, err error) {
 	case err != nil:
 		return 0, err
 	case info.IsDir():
-		return 0, errors.New("is a directory; name the files in it")
+		return 0, errors.New("is a directory that has no blocks or log of Prometheus; name the files in it")
 	case !info.Mode().IsRegular():
 		// Opening and closing a named pipe would end its writer.
 		return unknownSize, nil

@@ -1,4 +1,4 @@
-// Package otlpsend sends export requests over OTLP/HTTP, waiting out back-pressure.
+// Package otlpsend sends export requests over OTLP/HTTP, and Prometheus's remote write, waiting out back-pressure.
 package otlpsend
 
 import (
@@ -110,7 +110,7 @@ func (c *Client) Send(ctx context.Context, request otlpdata.Request) error {
 	if len(body) > c.maxBodyBytes && divisible {
 		return c.sendHalves(ctx, request)
 	}
-	err = c.postWithRetries(ctx, request, body)
+	err = c.retry(ctx, func() error { return c.post(ctx, request, body) })
 	if refusal, ok := errors.AsType[*StatusError](err); ok && refusal.tooLarge() {
 		if divisible {
 			return c.sendHalves(ctx, request)
@@ -146,16 +146,16 @@ func (c *Client) sendHalves(ctx context.Context, request otlpdata.Request) error
 	return &total
 }
 
-// postWithRetries repeats a request only after an answer that asks for it. After a lost connection
+// retry repeats a request only after an answer that asks for it. After a lost connection
 // the server may hold the records already, and it cannot know every repeat: some logs would be stored twice.
-func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, body []byte) error {
+func (c *Client) retry(ctx context.Context, post func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval = 100 * time.Millisecond
 	delays.MaxInterval = 10 * time.Second
 
 	var last error
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		last = c.post(ctx, request, body)
+		last = post()
 		refusal, ok := errors.AsType[*StatusError](last)
 		switch {
 		case !ok || !refusal.retryable():
@@ -179,27 +179,13 @@ func (c *Client) postWithRetries(ctx context.Context, request otlpdata.Request, 
 }
 
 func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte) error {
-	target, err := signalURL(c.endpoint, request.Signal)
-	if err != nil {
-		return err
-	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	post.Header.Set("Content-Type", protobufType)
-	if c.token != "" {
-		post.Header.Set("Authorization", "Bearer "+c.token)
-	}
+	header := http.Header{"Content-Type": {protobufType}}
 	if c.OnRepeat != nil {
-		post.Header.Set(RepeatHeader, "report")
+		header.Set(RepeatHeader, "report")
 	}
-	response, err := c.http.Do(post)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		return errs.TryAgain.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
-	}
+	response, err := c.do(ctx, "/v1/"+request.Signal.String(), body, header)
 	if err != nil {
-		return errs.TryAgain.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
+		return err
 	}
 	defer response.Body.Close()
 	if c.OnRepeat != nil && response.Header.Get(RepeatHeader) == "true" {
@@ -208,7 +194,31 @@ func (c *Client) post(ctx context.Context, request otlpdata.Request, body []byte
 	return c.checkResponse(response, request)
 }
 
-func signalURL(endpoint string, signal otlpdata.Signal) (*url.URL, error) {
+// do posts once, and adds the token to the header.
+func (c *Client) do(ctx context.Context, path string, body []byte, header http.Header) (*http.Response, error) {
+	target, err := urlOf(c.endpoint, path)
+	if err != nil {
+		return nil, err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	post.Header = header
+	if c.token != "" {
+		post.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(post)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, errs.TryAgain.Errorf("nothing is listening at %s; is Tarn running?", target.Host)
+	}
+	if err != nil {
+		return nil, errs.TryAgain.Errorf("no OTLP/HTTP answer from %s: %w", target.Host, errors.Unwrap(err))
+	}
+	return response, nil
+}
+
+func urlOf(endpoint, path string) (*url.URL, error) {
 	withScheme := endpoint
 	if !strings.Contains(endpoint, "://") {
 		withScheme = "http://" + endpoint
@@ -217,5 +227,5 @@ func signalURL(endpoint string, signal otlpdata.Signal) (*url.URL, error) {
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, errs.BadInput.Errorf("the endpoint %q is neither host:port nor an http or https URL", endpoint)
 	}
-	return base.JoinPath("v1", signal.String()), nil
+	return base.JoinPath(path), nil
 }

@@ -88,19 +88,24 @@ func (c *Client) checkResponse(response *http.Response, request otlpdata.Request
 	host := response.Request.URL.Host
 	switch {
 	case response.StatusCode/100 != 2:
-		refusal := &StatusError{
-			Host:       host,
-			Code:       response.StatusCode,
-			Message:    printable.Excerpt(explanation(mediaType, body), maxMessageBytes),
-			RetryAfter: retryAfter(response.Header.Get("Retry-After")),
-		}
-		return &errs.Error{Kind: refusal.kind(), Cause: refusal, RetryAfter: refusal.RetryAfter}
+		return refusalOf(response, body)
 	case mediaType == "text/html":
 		return errs.BadInput.Errorf("%s answered with a web page; is this the OTLP/HTTP port?", host)
 	case mediaType == protobufType:
 		return c.partialSuccess(host, body, request.Records())
 	}
 	return nil
+}
+
+func refusalOf(response *http.Response, body []byte) error {
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	refusal := &StatusError{
+		Host:       response.Request.URL.Host,
+		Code:       response.StatusCode,
+		Message:    printable.Excerpt(explanation(mediaType, body), maxMessageBytes),
+		RetryAfter: retryAfter(response.Header.Get("Retry-After")),
+	}
+	return &errs.Error{Kind: refusal.kind(), Cause: refusal, RetryAfter: refusal.RetryAfter}
 }
 
 // explanation reads the rpc Status that OTLP prescribes, or the plain text of a proxy or an authenticator.
