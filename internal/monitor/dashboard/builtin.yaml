@@ -58,8 +58,6 @@ spec:
       type: logs
       query: {filter: service=$service level>=error}
 ---
-# These are SQL because the host_metrics receiver names a host only in its resource, which PromQL does not see
-# without a service.name and a service.instance.id.
 kind: dashboard
 id: hosts
 spec:

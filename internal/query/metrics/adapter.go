@@ -22,6 +22,9 @@ type querier struct {
 	// prepared has the series of each selector, which are loaded and costed before the engine asks for them.
 	prepared  map[*labels.Matcher]*seriesSet
 	rateCalls map[*labels.Matcher]rateCall
+	usages    map[*labels.Matcher]usage
+	// unaligned has the combiners of histograms whose layouts have been separated, and not yet aligned.
+	unaligned map[parser.Node]bool
 
 	// failure is the first error. It is kept here because the engine need not keep its kind.
 	failure error
@@ -30,7 +33,7 @@ type querier struct {
 }
 
 func newQuerier(r *reading) *querier {
-	return &querier{Querier: storage.NoopQuerier(), reading: r, prepared: map[*labels.Matcher]*seriesSet{}}
+	return &querier{Querier: storage.NoopQuerier(), reading: r, prepared: map[*labels.Matcher]*seriesSet{}, unaligned: map[parser.Node]bool{}}
 }
 
 func (q *querier) queryable() storage.Queryable {
@@ -64,13 +67,19 @@ func (q *querier) load(from, to int64, selector *parser.VectorSelector) *seriesS
 	}
 	if q.prepared[key] == nil {
 		r := q.reading
-		before := r.bytes
-		series, warnings, err := r.load(r.ctx, millis(from, to), newSelector(r.ctx, selector.LabelMatchers))
+		use := q.usages[key]
+		if selector.SkipHistogramBuckets {
+			use.combiner = nil
+		}
+		set, err := r.load(r.ctx, millis(from, to), newSelector(r.ctx, selector.LabelMatchers), use)
 		if err != nil {
 			q.fail(err)
 			return &seriesSet{}
 		}
-		q.prepared[key] = &seriesSet{rest: series, warnings: warnings, bytes: r.bytes - before}
+		q.prepared[key] = set
+		if set.hasLayouts {
+			q.unaligned[use.combiner] = true
+		}
 	}
 	return q.prepared[key]
 }
@@ -81,6 +90,8 @@ type seriesSet struct {
 	warnings annotations.Annotations
 	// bytes is what the reading has counted for the series.
 	bytes int
+	// hasLayouts says that they have layoutLabel.
+	hasLayouts bool
 }
 
 func (s *seriesSet) Next() bool {
@@ -135,12 +146,7 @@ func (c *cursor) At() (int64, float64) { return c.samples[c.index].time, c.sampl
 
 func (c *cursor) AtT() int64 { return c.samples[c.index].time }
 
-func (c *cursor) AtST() int64 {
-	if c.starts == nil {
-		return 0
-	}
-	return c.starts[c.index]
-}
+func (c *cursor) AtST() int64 { return c.startOf(c.index) }
 
 // AtHistogram is never called, since no sample is of its kind.
 func (c *cursor) AtHistogram(*histogram.Histogram) (int64, *histogram.Histogram) { return c.AtT(), nil }

@@ -78,14 +78,19 @@ func TestDeltasOfSendersWithTheSameLabelsAddUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	for pid, lag := range []int{0, 0, 3} {
-		e := exportOf(map[string]any{"service.name": "shop", "process.pid": pid})
+		e := exportOf(map[string]any{"service.name": "shop", "service.instance.id": "a", "process.pid": pid})
 		points := e.sum("orders", "", delta, true)
 		for at := 10; at <= 30; at += 10 {
 			addPoint(points, at-10+lag, at+lag).SetIntValue(6)
 		}
 		r.Add(e.Request, telemetrytest.Rebatched(e.Request))
 	}
-	r.inEachLayout(func() { r.expect("increase(orders_total[1m])", 33, 54) })
+	r.inEachLayout(func() {
+		r.expect("increase(orders_total[30s])", 33, 54)
+		r.expect("sum_over_time(orders_total[1m])", 33, 54)
+		r.expect("irate(orders_total[1m])", 33, 1.8)
+		r.expect("orders_total", 33, 18)
+	})
 }
 
 func TestResetsAndGaps(t *testing.T) {
@@ -143,7 +148,7 @@ func TestSendersWithTheSameLabelsMergeInAnyOrder(t *testing.T) {
 	for _, pids := range [][]int{{1, 2, 3}, {3, 2, 1}} {
 		r := newRig(t)
 		for _, pid := range pids {
-			e := exportOf(map[string]any{"service.name": "shop", "process.pid": pid})
+			e := exportOf(map[string]any{"service.name": "shop", "service.instance.id": "a", "process.pid": pid})
 			points := e.gauge("load", "")
 			addPoint(points, 0, 10).SetIntValue(int64(pid))
 			addPoint(points, 0, 20+pid).SetIntValue(int64(pid))
@@ -153,7 +158,10 @@ func TestSendersWithTheSameLabelsMergeInAnyOrder(t *testing.T) {
 			result := r.ask(metrics.Query{PromQL: "load[1m]", End: second(30)})
 			require.Len(t, result.Series()[0].Floats, 4)
 			require.Len(t, result.WarningTexts, 1)
-			require.Contains(t, result.WarningTexts[0], "service.instance.id")
+			require.Contains(t, result.WarningTexts[0], "several senders")
+			r.expect("sum(load)", 30, 6)
+			r.expect("load", 30, 3)
+			require.Len(t, r.ask(metrics.Query{PromQL: "load", End: second(30)}).WarningTexts, 1)
 			answers = append(answers, numbers(result))
 			require.Equal(t, answers[0], numbers(result))
 		})

@@ -19,6 +19,9 @@ import (
 // A bound can be far above the truth: a join of series that are not known yet may pair each with every other.
 // So before a node is refused, or is given far more than its operands, those are evaluated, and it is costed again from
 // what they really are. Most queries never need that.
+//
+// What Tarn computes in the engine's place (tangles, layouts and info) is computed on the way too. That counts its own
+// memory as it goes, and leaves a selector of its results to be costed.
 type costing struct {
 	ctx    context.Context
 	limits Limits
@@ -36,6 +39,10 @@ type costing struct {
 // newCosting is for a statement that is about to run. It computes the calls that Tarn does faster than the engine.
 func newCosting(r *reading, statement *parser.EvalStmt) *costing {
 	q := newQuerier(r)
+	q.fail(r.take(usageBytes(statement.Expr)))
+	if q.failure == nil {
+		q.usages = findUsages(statement.Expr)
+	}
 	q.evaluateWindows(statement)
 	q.rateCalls = findRateCalls(statement.Expr)
 	return &costing{ctx: r.ctx, limits: r.limits, querier: q, lookback: statement.LookbackDelta.Milliseconds()}
@@ -60,6 +67,18 @@ type operand struct {
 type formula func(operands []operand) (estimate, error)
 
 func (c *costing) of(expr parser.Expr, g grid) (estimate, error) {
+	e, err := c.ofNode(expr, g)
+	if err != nil || c.querier == nil || !c.querier.unaligned[expr] { // that is known once its selectors are loaded
+		return e, err
+	}
+	delete(c.querier.unaligned, expr)
+	if err := c.alignLayouts(expr, g); err != nil {
+		return e, err
+	}
+	return c.ofNode(expr, g)
+}
+
+func (c *costing) ofNode(expr parser.Expr, g grid) (estimate, error) {
 	c.depth++
 	defer func() { c.depth-- }()
 	// The engine prints the query, and copies the text of each node into that of the node above it.

@@ -30,6 +30,20 @@ func (c *costing) call(call *parser.Call, g grid) (estimate, error) {
 			return estimate{}, errPatternSize
 		}
 		return c.node(g, func(in []operand) (estimate, error) { return r.apply(in[0].estimate) }, &call.Args[0])
+	case "info":
+		if c.querier == nil {
+			return c.of(call.Args[0], g)
+		}
+		if err := c.info(call, g); err != nil {
+			return estimate{}, err
+		}
+	}
+	for _, arg := range call.Args {
+		if ranged, isRange := withoutParentheses(arg).(*parser.MatrixSelector); isRange {
+			if err := c.untangleCall(call, ranged, g); err != nil {
+				return estimate{}, err
+			}
+		}
 	}
 	var operands []operand
 	cost := func(in []operand) (estimate, error) { return instantFunction(call, in, g), nil }

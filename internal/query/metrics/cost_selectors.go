@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"slices"
+
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/promql/parser"
 )
@@ -25,6 +27,9 @@ func (c *costing) selectSeries(selector *parser.VectorSelector, window int64, g 
 
 func (c *costing) instantSelector(selector *parser.VectorSelector, g grid) (estimate, error) {
 	s, err := c.selectSeries(selector, c.lookback, g)
+	if err == nil && s.seriesSet != nil && slices.ContainsFunc(s.rest, (*track).isTangled) {
+		err = c.untangleInstants(s, g)
+	}
 	if err != nil {
 		return estimate{}, err
 	}
@@ -131,12 +136,13 @@ func (s selection) fullestWindow() (points, bytes float64) {
 	if s.seriesSet == nil {
 		return 1, 0
 	}
+	hasDeltas := slices.ContainsFunc(s.rest, (*track).hasDeltas)
 	for _, t := range s.rest {
 		own := float64(t.mostSamplesWithin(s.window))
 		points = max(points, own)
 		largest, _ := s.histogramSizes(t)
 		other := 2 * own * largest // the engine copies a histogram into its ring, and from there into the window
-		if t.hasDeltas() {
+		if hasDeltas {
 			other += 2 * sampleBytes * float64(len(t.samples)) // a rateIterator copies its whole series
 		}
 		bytes = max(bytes, other)

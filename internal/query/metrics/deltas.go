@@ -68,6 +68,21 @@ func irateWeights(w *deltaWindow, weights []float64) {
 	weights[last] = 1000 / float64(w.timeOf(last)-w.starts[last])
 }
 
+// sumOf is the weighted sum of a window of deltas, if they can be added to each other.
+func (w *deltaWindow) sumOf(window *promql.Series, starts *promql.StartTimestamps, start, end int64, weigh weightFunc) (float64, *histogram.FloatHistogram, bool) {
+	w.start, w.end, w.floats, w.histograms = start, end, window.Floats, window.Histograms
+	switch {
+	case len(w.histograms) == 0:
+		w.starts = starts.Floats
+	case len(w.floats) == 0:
+		w.starts = starts.Histograms
+	default:
+		return 0, nil, false
+	}
+	number, h, err := w.sum(weigh)
+	return number, h, err == nil
+}
+
 // sum is a number or a histogram. It fails for histograms of kinds that cannot be added.
 // A delta with no weight is left out, since it may be infinite.
 func (w *deltaWindow) sum(weigh weightFunc) (number float64, h *histogram.FloatHistogram, err error) {

@@ -1,6 +1,7 @@
 package metrics_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -171,16 +172,14 @@ func withoutDeltas(request otlpdata.Request) {
 	}
 }
 
-// nameInstances tells apart containers and processes that have no service. Of samples with the same
-// labels and time, Prometheus keeps the first to arrive, and the lake does not know which that was.
-func nameInstances(request otlpdata.Request) {
+// nameInstances gives a request the ids that Tarn derives. Without them, Prometheus would mix senders' samples.
+func nameInstances(t *testing.T, request otlpdata.Request) {
 	for _, resource := range request.Metrics.ResourceMetrics().All() {
 		attributes := resource.Resource().Attributes()
-		_, hasService := attributes.Get("service.name")
-		for _, key := range []string{"container.id", "process.pid"} {
-			if id, found := attributes.Get(key); found && !hasService {
-				attributes.PutStr("service.instance.id", id.AsString())
-			}
+		stored, err := json.Marshal(attributes.AsRaw())
+		require.NoError(t, err)
+		if instance := metrics.InstanceOf(string(stored)); instance != "" {
+			attributes.PutStr("service.instance.id", instance)
 		}
 	}
 }
@@ -197,9 +196,9 @@ func TestCapturesAgreeWithPrometheus(t *testing.T) {
 			r, o := newRig(t), newOracle(t)
 			for i, request := range requests {
 				withoutDeltas(request)
-				nameInstances(request)
-				require.NoError(t, o.add(request))
 				require.NoError(t, r.Write(request))
+				nameInstances(t, request)
+				require.NoError(t, o.add(request))
 				if i%(len(requests)/5+1) == 0 {
 					r.Add()
 				}

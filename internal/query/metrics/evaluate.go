@@ -1,7 +1,7 @@
 package metrics
 
 import (
-	"math"
+	"cmp"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -9,6 +9,9 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
+	"github.com/prometheus/prometheus/promql/parser/posrange"
+
+	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
 // longLoop is the work for one series from which the engine must look at its deadline within a series too.
@@ -45,44 +48,87 @@ func (c *costing) canEvaluate(o operand) bool {
 	if c.querier == nil || c.lookback < 1 { // the result is read back by a selector, which needs a lookback
 		return false
 	}
-	const farthest = math.MaxInt64 / int64(time.Millisecond) // the engine takes a statement's times in nanoseconds
-	g := o.grid
-	return !o.exact && (*o.place).Type() == parser.ValueTypeVector && -farthest < g.start && g.start <= g.end && g.end < farthest
+	return !o.exact && (*o.place).Type() == parser.ValueTypeVector && o.grid.start <= o.grid.end && o.grid.fitsEngine()
+}
+
+func (c *costing) statementOf(expr parser.Expr, g grid) *parser.EvalStmt {
+	statement := &parser.EvalStmt{Expr: expr, Start: time.UnixMilli(g.start), End: time.UnixMilli(g.start), LookbackDelta: millisDuration(c.lookback)}
+	if g.steps() > 1 { // a single step stays an instant query, which keeps the order of its series
+		statement.End = time.UnixMilli(g.end)
+		statement.Interval = millisDuration(g.step)
+	}
+	return statement
 }
 
 // evaluateNow evaluates an operand, and puts a selector of its result in its place.
 func (c *costing) evaluateNow(o operand) (estimate, error) {
-	statement := &parser.EvalStmt{
-		Expr: *o.place, Start: time.UnixMilli(o.grid.start), End: time.UnixMilli(o.grid.start),
-		LookbackDelta: time.Duration(c.lookback) * time.Millisecond,
-	}
-	if o.grid.steps() > 1 { // a single step stays an instant query, which keeps the order of its series
-		statement.End = time.UnixMilli(o.grid.end)
-		statement.Interval = time.Duration(o.grid.step) * time.Millisecond
-	}
-	selector := &parser.VectorSelector{
-		LabelMatchers: []*labels.Matcher{{Name: model.MetricNameLabel}},
-		PosRange:      statement.Expr.PositionRange(),
-	}
-	result, err := c.evaluate(statement, o.estimate)
+	at := (*o.place).PositionRange()
+	result, err := c.evaluate(c.statementOf(*o.place, o.grid), o.estimate)
 	if err != nil {
 		return estimate{}, err
 	}
+	set, err := c.setOfResult(result.Series(), o.grid)
+	if err != nil {
+		return estimate{}, err
+	}
+	selector := c.querier.selectorOf(set, at)
 	*o.place = selector
+	return selection{VectorSelector: selector, seriesSet: set, window: 1}.atEachStep(o.grid), nil
+}
+
+// compute costs and evaluates an expression whose result Tarn needs. It also returns what it has counted for that.
+func (c *costing) compute(expr parser.Expr, g grid) (all promql.Matrix, bytes int, err error) {
+	if g.start > g.end {
+		return nil, 0, nil
+	}
+	if !g.fitsEngine() {
+		return nil, 0, errs.BadInput.Errorf("the time of a subquery is out of range")
+	}
+	cost, err := c.of(expr, g)
+	if err != nil {
+		return nil, 0, err
+	}
+	result, err := c.evaluate(c.statementOf(expr, g), cost)
+	if err != nil {
+		return nil, 0, err
+	}
+	return result.Series(), int(cost.held), c.querier.reading.take(cost.held)
+}
+
+// store returns an expression that gives the series which Tarn has computed. It gives back the bytes that were counted for them.
+func (c *costing) store(all promql.Matrix, bytes int, g grid, at posrange.PositionRange) (*parser.Call, error) {
+	set, err := c.setOfResult(all, g)
+	c.querier.reading.bytes -= bytes
+	return c.querier.readBack(set, at), cmp.Or(err, c.querier.reading.checkLimits())
+}
+
+// setOfResult empties the matrix.
+func (c *costing) setOfResult(all promql.Matrix, g grid) (*seriesSet, error) {
 	set := &seriesSet{}
-	all := result.Series()
 	for i, series := range all {
-		t := trackOfResult(series, o.grid)
+		t := trackOfResult(series, g)
 		all[i] = promql.Series{}
 		set.rest = append(set.rest, t)
 		size := t.size()
 		set.bytes += size
 		if err := c.querier.reading.take(float64(size)); err != nil {
-			return estimate{}, err
+			return nil, err
 		}
 	}
-	c.querier.prepared[selector.LabelMatchers[0]] = set
-	return selection{VectorSelector: selector, seriesSet: set, window: 1}.atEachStep(o.grid), nil
+	return set, nil
+}
+
+func (q *querier) selectorOf(set *seriesSet, at posrange.PositionRange) *parser.VectorSelector {
+	selector := &parser.VectorSelector{LabelMatchers: []*labels.Matcher{{Name: model.MetricNameLabel}}, PosRange: at}
+	q.prepared[selector.LabelMatchers[0]] = set
+	return selector
+}
+
+// readBack gives the samples that a set has at the steps. It needs no lookback, and the engine checks that no two
+// series have the same labels at one step.
+func (q *querier) readBack(set *seriesSet, at posrange.PositionRange) *parser.Call {
+	ranged := &parser.MatrixSelector{VectorSelector: q.selectorOf(set, at), Range: time.Millisecond, EndPos: at.End}
+	return &parser.Call{Func: parser.Functions["last_over_time"], Args: parser.Expressions{ranged}, PosRange: at}
 }
 
 // trackOfResult ends each run of points with a gap, so that a selector finds a point at its own step alone.

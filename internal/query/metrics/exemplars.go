@@ -105,7 +105,7 @@ func (s *source) facetOfExemplar(value float64, row rows.Row) (facet, bool) {
 	switch {
 	case s.roles.has(bucketRole):
 		bounds := append(row.Floats(table.Bounds), math.Inf(1))
-		return facetAt(bucketRole, bounds[slices.IndexFunc(bounds, func(bound float64) bool { return value <= bound || math.IsInf(bound, 1) })]), true
+		return facetAt(bucketRole, 0, bounds[slices.IndexFunc(bounds, func(bound float64) bool { return value <= bound || math.IsInf(bound, 1) })]), true
 	case s.roles.has(nativeRole):
 		return facet{role: nativeRole}, true
 	default:

@@ -111,3 +111,6 @@ func (s *Store) Hold(bytes int) (release func()) {
 
 // IsWaiting reports that a query has the turn to wait for memory.
 func (s *Store) IsWaiting() bool { return len(s.turn) > 0 }
+
+// InstanceOf takes a resource as it is stored.
+func InstanceOf(resource string) string { return targetOf(resource).instance }

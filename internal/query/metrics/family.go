@@ -68,6 +68,9 @@ func copyFamily(row rows.Row) *Family {
 
 func (f *Family) isDelta() bool { return f.Temporality == "delta" }
 
+// hasStarts reports that its start times say something. Those of a gauge need not, and Prometheus ignores its own.
+func (f *Family) hasStarts() bool { return f.Type != gaugeType && !f.verbatim }
+
 func (f *Family) translatorType() otlptranslator.MetricType {
 	switch {
 	case f.Type == sumType && f.Monotonic:
@@ -108,6 +111,7 @@ const (
 	sumRole
 	bucketRole
 	quantileRole
+	timelineRole // no series: it has every point of a source whose buckets or quantiles are read
 	roleCount
 )
 

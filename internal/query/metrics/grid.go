@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/prometheus/prometheus/promql/parser"
@@ -33,6 +34,14 @@ func (g grid) steps() float64 { return float64(max(g.end-g.start, 0)/g.step + 1)
 func (g grid) stepsWithin(length int64) float64 {
 	return min(g.steps(), float64(max(length-1, 0)/g.step+1))
 }
+
+// fitsEngine reports that it can be a statement's, whose times the engine takes in nanoseconds.
+func (g grid) fitsEngine() bool {
+	const farthest = math.MaxInt64 / int64(time.Millisecond)
+	return -farthest < g.start && g.end < farthest
+}
+
+func millisDuration(millis int64) time.Duration { return time.Duration(millis) * time.Millisecond }
 
 // first is the grid of an expression that is the same at every step.
 func (g grid) first() grid {

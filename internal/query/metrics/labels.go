@@ -13,7 +13,8 @@ import (
 	"github.com/tarnhq/tarn/internal/table/pdatarows"
 )
 
-const targetInfo = "target_info"
+// scopeLabel is the name of the instrumentation scope, as Prometheus's exporters spell it.
+const scopeLabel = "otel_scope_name"
 
 // The resource attributes that make job and instance.
 const (
@@ -66,14 +67,20 @@ func valueOf(attributes []labels.Label, name string) string {
 // target is what a resource gives to its series.
 type target struct {
 	job, instance string
-	// descriptive is the other attributes.
-	descriptive []labels.Label
+	// isDerived says that the resource has no service.instance.id, so that a point's own instance stays.
+	isDerived bool
+	// attributes is all of them, and descriptive those other than the three that make job and instance.
+	attributes, descriptive []labels.Label
+	// translated is made from attributes when it is first needed.
+	translated *labels.Labels
+	// isListed says that a listing has taken its names.
+	isListed bool
 }
 
 func targetOf(resource string) *target {
-	t := &target{}
+	t := &target{attributes: textAttributes(resource)}
 	var name, namespace *string
-	for _, attribute := range textAttributes(resource) {
+	for _, attribute := range t.attributes {
 		switch attribute.Name {
 		case serviceName:
 			name = &attribute.Value
@@ -90,11 +97,14 @@ func targetOf(resource string) *target {
 	} else if name != nil {
 		t.job = *name
 	}
+	if t.instance == "" {
+		t.instance, t.isDerived = deriveInstance(t.descriptive), true
+	}
 	return t
 }
 
-// labels translates attributes, and adds job and instance. Keys that collide join their values.
-func (t *target) labels(attributes []labels.Label) *labels.Builder {
+// translate makes labels of attributes. Keys that collide join their values.
+func translate(attributes []labels.Label) *labels.Builder {
 	b := labels.NewBuilder(labels.EmptyLabels())
 	for _, attribute := range attributes {
 		name, err := labelNamer.Build(attribute.Name)
@@ -109,17 +119,63 @@ func (t *target) labels(attributes []labels.Label) *labels.Builder {
 		}
 		b.Set(name, attribute.Value)
 	}
+	return b
+}
+
+// labels translates attributes, and adds job and instance.
+func (t *target) labels(attributes []labels.Label) *labels.Builder {
+	b := translate(attributes)
 	if t.job != "" {
 		b.Set(model.JobLabel, t.job)
 	}
-	if t.instance != "" {
+	if t.instance != "" && (!t.isDerived || b.Get(model.InstanceLabel) == "") {
 		b.Set(model.InstanceLabel, t.instance)
 	}
 	return b
 }
 
-// info is the labels of the target's target_info, if it has one.
-func (t *target) info() (labels.Labels, bool) {
-	set := t.labels(t.descriptive).Set(model.MetricNameLabel, targetInfo).Labels()
-	return set, len(t.descriptive) > 0 && (set.Has(model.JobLabel) || set.Has(model.InstanceLabel))
+// resourceLabels is every attribute of the resource.
+func (t *target) resourceLabels() labels.Labels {
+	if t.translated == nil {
+		t.translated = new(translate(t.attributes).Labels())
+	}
+	return *t.translated
+}
+
+// inheritance is the labels that a series has when a query names them, unless it has its own.
+type inheritance struct {
+	origin *target
+	scope  string
+}
+
+func (i inheritance) get(name string) string {
+	switch {
+	case isBoundLabel(name) || name == model.MetricNameLabel:
+		return ""
+	case name == scopeLabel && i.scope != "":
+		return i.scope
+	default:
+		return i.origin.resourceLabels().Get(name)
+	}
+}
+
+func isBoundLabel(name string) bool { return name == model.BucketLabel || name == model.QuantileLabel }
+
+func (i inheritance) promote(own labels.Labels, promoted names) labels.Labels {
+	var b *labels.Builder
+	for _, name := range promoted {
+		if own.Has(name) {
+			continue
+		}
+		if value := i.get(name); value != "" {
+			if b == nil {
+				b = labels.NewBuilder(own)
+			}
+			b.Set(name, value)
+		}
+	}
+	if b == nil {
+		return own
+	}
+	return b.Labels()
 }

@@ -2,13 +2,12 @@ package metrics
 
 import (
 	"context"
-	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/util/annotations"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/base/panics"
@@ -16,96 +15,153 @@ import (
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
 
-// longestDelta is how far back a delta with no start time looks for the point before it.
-const longestDelta = 5 * time.Minute
-
-// targetSource stands for the sources of every target_info.
-var targetSource = &source{family: &Family{}}
+// longestSilence is how far back a point with no start time looks for its sender's point before it.
+const longestSilence = 5 * time.Minute
 
 // trackOf returns nil if the selector rules the facet out, or the reading has stopped. Otherwise it calls begin with a new track.
 func (s *source) trackOf(f facet, begin func(*track)) *track {
-	if s.tracks != nil && f == s.lastFacet {
-		return s.lastTrack
+	if s.next == len(s.facets) {
+		s.next = 0
 	}
-	t, known := s.tracks[f]
+	place, known := s.next, len(s.facets) > 0 && s.facets[s.next].facet == f
+	if !known {
+		place, known = s.places[f]
+	}
 	if !known {
 		if s.finder.reading.stopped() {
 			return nil
 		}
-		s.count(mapEntryBytes)
-		if set := s.labelsOf(f); s.family.verbatim || s.finder.matchesLabels(set) {
-			t = &track{labels: set, source: s}
-			s.count(t.size())
-			begin(t)
-		}
-		if s.tracks == nil {
-			s.tracks = map[facet]*track{}
-		}
-		s.tracks[f] = t
+		place = s.addFacet(f, begin)
 	}
-	s.lastFacet, s.lastTrack = f, t
-	return t
+	s.next = place + 1
+	return s.facets[place].track
+}
+
+func (s *source) addFacet(f facet, begin func(*track)) (place int) {
+	s.count(2 * mapEntryBytes)
+	var t *track
+	if set := s.labelsOf(f); s.family.verbatim || f.role == timelineRole || s.finder.matchesBounds(set) {
+		t = &track{labels: set, source: s, role: f.role, layout: f.layout}
+		s.count(t.size())
+		begin(t)
+	}
+	place = len(s.facets)
+	s.facets = append(s.facets, facetTrack{f, t})
+	if place == 1 {
+		s.places = map[facet]int{s.facets[0].facet: 0}
+	}
+	if place > 0 {
+		s.places[f] = place
+	}
+	return place
 }
 
 // load returns the series that match, in the order of their labels.
-func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel selector) (series []*track, warnings annotations.Annotations, err error) {
-	var tracks []*track
-	begin := func(t *track) {
-		tracks = append(tracks, t)
-		r.series++
+func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel selector, use usage) (*seriesSet, error) {
+	sel.promoted = use.promoted
+	if use.instant {
+		sel.relatives = &relatives{}
 	}
 	seriesBefore, bytesBefore := r.series, r.bytes
-	if err := r.loadPoints(ctx, within, sel, begin); err != nil {
-		return nil, nil, err
+	tracks, err := r.loadTracks(ctx, within, sel)
+	if err != nil {
+		return nil, err
 	}
-	if slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) }) {
-		// A delta with no start time begins at the point before it, which may lie before the range.
-		tracks = nil
-		r.series = seriesBefore
-		r.bytes = bytesBefore
-		earlier := catalog.TimeRange{From: within.From - longestDelta.Microseconds(), To: within.To}
-		if err := r.loadPoints(ctx, earlier, sel, begin); err != nil {
-			return nil, nil, err
+	// A delta with no start time begins at the point before it, which may lie before the range.
+	if sel.relatives.needsMore(tracks, within) || slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) }) {
+		r.series, r.bytes = seriesBefore, bytesBefore
+		within.From = max(within.From, math.MinInt64+longestSilence.Microseconds()) - longestSilence.Microseconds()
+		tracks, err = r.loadTracks(ctx, within, sel)
+		if err != nil {
+			return nil, err
 		}
 	}
-	if err := r.loadTargets(ctx, within, sel, begin); err != nil {
-		return nil, nil, err
+	if use.instant {
+		if err := r.findEndings(tracks, use); err != nil {
+			return nil, err
+		}
 	}
+	tracks = slices.DeleteFunc(tracks, (*track).isHidden)
 	for _, t := range tracks {
-		r.bytes += len(t.source.gaps) * sampleBytes
+		slices.Sort(t.source.gaps)
 	}
-	if err := r.checkLimits(); err != nil {
-		return nil, nil, err
+	set := &seriesSet{hasLayouts: r.separateLayouts(tracks, sel, use)}
+	if err := r.mergeAll(ctx, set, tracks, use); err != nil {
+		return nil, err
 	}
-	slices.SortFunc(tracks, func(a, b *track) int { return labels.Compare(a.labels, b.labels) })
-	var sameLabels [][]*track
-	largestMerge := 0
-	for len(tracks) > 0 {
-		n := 1
-		for n < len(tracks) && labels.Equal(tracks[n].labels, tracks[0].labels) {
-			n++
+	set.bytes = r.bytes - bytesBefore
+	return set, nil
+}
+
+// isHidden reports that a track is loaded only to find when others end.
+func (t *track) isHidden() bool { return t.role == timelineRole || t.source.isShadow }
+
+func (r *reading) loadTracks(ctx context.Context, within catalog.TimeRange, sel selector) (tracks []*track, err error) {
+	begin := func(t *track) {
+		tracks = append(tracks, t)
+		if !t.isHidden() {
+			r.series++
 		}
-		if warnings == nil && interleaves(tracks[:n]) {
-			warnings.Add(fmt.Errorf("%d senders report %s at the same time, and their samples alternate in one series; "+
-				"give each its own service.instance.id", n, tracks[0].labels))
-		}
-		sameLabels = append(sameLabels, tracks[:n])
-		largestMerge = max(largestMerge, mergeBytes(tracks[:n]))
-		tracks = tracks[n:]
 	}
-	merging := largestMerge * min(r.session.Threads(), len(sameLabels)/seriesPerTask+1)
+	if err := r.loadPoints(ctx, within, sel, begin); err != nil {
+		return nil, err
+	}
+	err = r.loadTargets(ctx, within, sel, begin)
+	return tracks, err
+}
+
+// mergeAll gives a set one series for all the tracks that have the same labels.
+func (r *reading) mergeAll(ctx context.Context, set *seriesSet, tracks []*track, use usage) error {
+	byLabels := func(a, b *track) int { return labels.Compare(a.labels, b.labels) }
+	slices.SortFunc(tracks, byLabels)
+	sameLabels := runsOf(tracks, byLabels)
+	set.rest = make([]*track, 0, len(sameLabels))
+	for len(sameLabels) > 0 {
+		// Few series grow as much as they might, so room is made for only some at a time.
+		var n, growth int
+		for ; n < len(sameLabels) && growth <= int(r.limits.Memory)/32; n++ {
+			growth += mergeGrowth(sameLabels[n])
+		}
+		if err := r.mergeSome(ctx, set, sameLabels[:n], growth, use); err != nil {
+			return err
+		}
+		sameLabels = sameLabels[n:]
+	}
+	return r.checkLimits()
+}
+
+func (r *reading) mergeSome(ctx context.Context, set *seriesSet, sameLabels [][]*track, growth int, use usage) error {
+	var largest, loaded int
+	for _, same := range sameLabels {
+		largest = max(largest, mergeBytes(same))
+		for _, t := range same {
+			loaded += t.sliceBytes()
+		}
+	}
+	merging := growth + largest*min(r.session.Threads(), len(sameLabels)/seriesPerTask+1)
 	if err := r.take(float64(merging)); err != nil {
-		return nil, nil, err
+		return err
 	}
-	defer func() { r.bytes -= merging }()
-	series = make([]*track, len(sameLabels))
-	err = inParallel(len(sameLabels), r.session.Threads(), func(from, to int) error {
+	merged := make([]*track, len(sameLabels))
+	senders := make([]int, len(sameLabels))
+	err := inParallel(len(sameLabels), r.session.Threads(), func(from, to int) error {
 		for i := from; i < to && ctx.Err() == nil; i++ {
-			series[i] = merge(sameLabels[i])
+			merged[i], senders[i] = merge(sameLabels[i], use)
 		}
 		return ctx.Err()
 	})
-	return series, warnings, err
+	if err != nil {
+		return err
+	}
+	r.bytes -= merging + loaded
+	for i, t := range merged {
+		r.bytes += t.sliceBytes()
+		if senders[i] > 1 && use.isRaw && set.warnings == nil {
+			set.warnings.Add(sameLabelsWarning(t.labels, "their samples alternate"))
+		}
+	}
+	set.rest = append(set.rest, merged...)
+	return nil
 }
 
 const seriesPerTask = 64
@@ -128,17 +184,24 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 			r.addGap(s, at, begin)
 			return
 		}
+		var start int64
+		if s.family.hasStarts() {
+			start = row.Word(table.StartTime)
+		}
+		isDelta := s.family.isDelta()
 		s.spread(row, func(f facet, value float64, h *histogram.FloatHistogram) {
 			t := s.trackOf(f, begin)
 			if t == nil {
 				return
 			}
 			before := t.sliceBytes()
+			if isDelta {
+				t.starts = append(t.starts, start)
+			} else {
+				t.startAt(start)
+			}
 			t.samples = append(t.samples, sample{at, value})
 			s.kept = true
-			if s.family.isDelta() {
-				t.starts = append(t.starts, row.Word(table.StartTime))
-			}
 			if h != nil {
 				t.histograms = append(t.histograms, h)
 				r.bytes += h.Size()
@@ -164,21 +227,4 @@ func (r *reading) addGap(s *source, at int64, begin func(*track)) {
 	s.gaps = append(s.gaps, at)
 	s.kept = true
 	r.bytes += sampleBytes
-}
-
-// loadTargets gives target_info a sample wherever its resource has a point.
-func (r *reading) loadTargets(ctx context.Context, within catalog.TimeRange, sel selector, begin func(*track)) error {
-	return r.scanTargets(ctx, within, sel, func(set labels.Labels) func(int64) {
-		t := &track{labels: set, source: targetSource}
-		seen := map[int64]struct{}{}
-		begin(t)
-		r.bytes += t.size()
-		return func(at int64) {
-			if _, repeated := seen[at/1000]; !repeated {
-				seen[at/1000] = struct{}{}
-				t.samples = append(t.samples, sample{at, 1})
-				r.bytes += 2 * sampleBytes // one is for its place in seen
-			}
-		}
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -23,9 +24,8 @@ type numberLoader struct {
 	*reading
 	finder *sourceFinder
 	begin  func(*track)
-	// pending are being decoded, and spare has memory for the next.
+	// pending are being decoded.
 	pending []*numbers
-	spare   *numbers
 	// guessed is how many samples withRoom has guessed at.
 	guessed int
 	// recent has the series at each place among a chunk's segments. The next chunk mostly has the same ones there.
@@ -52,24 +52,23 @@ type numbers struct {
 	segments []segment
 	outcome  chan error
 
-	selected                  []int32
-	times, ids, flags, values []int64
+	selected                          []int32
+	times, ids, flags, values, starts []int64
 }
 
-// segment is samples, or else gaps, of one series that follow each other.
+// spareNumbers keeps their memory, which takes a small query longer to clear than to fill.
+var spareNumbers = sync.Pool{New: func() any { return &numbers{} }}
+
+// segment is samples, or else gaps, of one series that follow each other and have one start time.
 type segment struct {
-	id          int64
+	id, start   int64
 	row, length int32
 	isGap       bool
 }
 
 // start has a chunk decoded in the background. If too many are pending, it waits for the oldest and adds it.
 func (l *numberLoader) start(ctx context.Context, c *chunk) error {
-	n := l.spare
-	l.spare = nil
-	if n == nil {
-		n = &numbers{}
-	}
+	n := spareNumbers.Get().(*numbers)
 	n.chunk = c
 	n.outcome = make(chan error, 1)
 	read := panics.Guard(func() error { return l.readGroup(ctx, c, n.decode) })
@@ -113,6 +112,12 @@ func (n *numbers) decode(group pages.Group) (err error) {
 			return err
 		}
 	}
+	n.starts = slices.Grow(n.starts[:0], len(n.selected))[:len(n.selected)]
+	if !slices.ContainsFunc(n.wanted, func(r run) bool { return n.families[r.family].hasStarts() }) {
+		clear(n.starts)
+	} else if err := group.ReadWords(table.StartTime, n.selected, n.starts, 0); err != nil {
+		return err
+	}
 	samples := slices.Grow(n.samples[:0], len(n.selected))[:len(n.selected)]
 	kept := 0
 	within := n.within
@@ -122,8 +127,8 @@ func (n *numbers) decode(group pages.Group) (err error) {
 		if at < within.From || within.To < at || n.values[i] == nullWord && !isGap {
 			continue
 		}
-		if last.length == 0 || last.id != n.ids[i] || last.isGap != isGap {
-			n.segments = append(n.segments, segment{id: n.ids[i], row: n.selected[i], isGap: isGap})
+		if last.length == 0 || last.id != n.ids[i] || last.start != n.starts[i] || last.isGap != isGap {
+			n.segments = append(n.segments, segment{id: n.ids[i], start: n.starts[i], row: n.selected[i], isGap: isGap})
 			last = &n.segments[len(n.segments)-1]
 		}
 		last.length++
@@ -138,7 +143,10 @@ func (n *numbers) decode(group pages.Group) (err error) {
 func (l *numberLoader) addNext(ctx context.Context) error {
 	n := l.pending[0]
 	l.pending = l.pending[1:]
-	l.spare = n
+	defer func() {
+		n.chunk = nil
+		spareNumbers.Put(n)
+	}()
 	if err := <-n.outcome; err != nil {
 		return err
 	}
@@ -148,7 +156,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 		samples := rest[:next.length]
 		rest = rest[next.length:]
 		if i < len(l.recent) && l.recent[i].id == next.id && !next.isGap {
-			l.extend(l.recent[i].track, samples, n.within.To)
+			l.extend(l.recent[i].track, samples, next.start, n.within.To)
 			continue
 		}
 		s, known := l.finder.sources[next.id]
@@ -167,7 +175,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 		default:
 			if t := s.trackOf(facet{role: numberRole}, l.begin); t != nil {
 				s.kept = true
-				l.extend(t, samples, n.within.To)
+				l.extend(t, samples, next.start, n.within.To)
 				l.remember(i, recentSeries{next.id, t})
 			}
 		}
@@ -175,10 +183,13 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 	return nil
 }
 
-func (l *numberLoader) extend(t *track, samples []sample, end int64) {
-	before := cap(t.samples)
+func (l *numberLoader) extend(t *track, samples []sample, start, end int64) {
+	before := cap(t.samples) + cap(t.restarts)
+	if (start != t.start || t.restarts != nil) && t.source.family.hasStarts() {
+		t.startAt(start)
+	}
 	t.samples = append(l.withRoom(t.samples, samples, end), samples...)
-	l.bytes += (cap(t.samples) - before) * sampleBytes
+	l.bytes += (cap(t.samples) + cap(t.restarts) - before) * sampleBytes
 }
 
 // remember fills the places before this one too, since any true pair is harmless there.
@@ -223,7 +234,7 @@ func (l *numberLoader) readLabels(ctx context.Context, c *chunk, segments []segm
 	}
 	batch := rows.NewBatch(table.Table)
 	err := l.readGroup(ctx, c, func(group pages.Group) error {
-		return group.AppendTo(batch, []*schema.Column{table.SeriesID, table.Attributes, table.Resource}, selected)
+		return group.AppendTo(batch, labelColumns, selected)
 	})
 	for i := 0; i < len(families) && err == nil; i++ {
 		l.finder.add(families[i], rows.Row{Batch: batch, Index: int32(i)})

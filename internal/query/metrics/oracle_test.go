@@ -14,29 +14,35 @@ import (
 	"github.com/prometheus/prometheus/storage"
 	"github.com/prometheus/prometheus/storage/remote/otlptranslator/prometheusremotewrite"
 	"github.com/prometheus/prometheus/tsdb"
+	"github.com/prometheus/prometheus/tsdb/chunkenc"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdata"
 	"github.com/tarnhq/tarn/internal/query/metrics"
 )
 
-// oracle is Prometheus's TSDB behind its own OTLP translation, with the defaults of its server.
+// oracle is Prometheus's TSDB behind its own OTLP translation, with the defaults of its server,
+// but for the features that store and use start times, and for info.
 type oracle struct {
 	t      *testing.T
 	db     *tsdb.DB
 	engine *promql.Engine
+	// promoted is the resource attributes that it makes labels of.
+	promoted []string
 }
 
 func newOracle(t *testing.T) *oracle {
 	options := tsdb.DefaultOptions()
 	options.WALSegmentSize, options.OutOfOrderTimeWindow = -1, (365 * 24 * time.Hour).Milliseconds()
 	options.EnableExemplarStorage, options.MaxExemplars = true, 100_000
+	options.EnableSTStorage, options.EnableHistogramSTEncoding, options.FloatChunkEncoding = true, true, chunkenc.EncXOR2
 	db, err := tsdb.Open(t.TempDir(), nil, nil, options, nil)
 	require.NoError(t, err)
 	db.DisableCompactions()
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	return &oracle{t, db, promql.NewEngine(promql.EngineOpts{
-		Parser: parser.NewParser(parser.Options{}), MaxSamples: 50_000_000, Timeout: time.Hour, EnableAtModifier: true, EnableNegativeOffset: true,
+	return &oracle{t: t, db: db, engine: promql.NewEngine(promql.EngineOpts{
+		Parser: parser.NewParser(parser.Options{EnableExperimentalFunctions: true}), UseStartTimestamps: true,
+		MaxSamples: 50_000_000, Timeout: time.Hour, EnableAtModifier: true, EnableNegativeOffset: true,
 		NoStepSubqueryIntervalFn: func(int64) int64 { return time.Minute.Milliseconds() },
 	})}
 }
@@ -45,6 +51,7 @@ func newOracle(t *testing.T) *oracle {
 func (o *oracle) add(request otlpdata.Request) error {
 	appender := o.db.AppenderV2(o.t.Context())
 	_, err := prometheusremotewrite.NewPrometheusConverter(appender).FromMetrics(o.t.Context(), request.Metrics, prometheusremotewrite.Settings{
+		PromoteResourceAttributes:            prometheusremotewrite.NewPromoteResourceAttributes(config.OTLPConfig{PromoteResourceAttributes: o.promoted}),
 		AddMetricSuffixes:                    true,
 		LabelNameUnderscoreSanitization:      config.DefaultOTLPConfig.LabelNameUnderscoreSanitization,
 		LabelNamePreserveMultipleUnderscores: config.DefaultOTLPConfig.LabelNamePreserveMultipleUnderscores,

@@ -3,6 +3,7 @@ package metrics
 import (
 	"math"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/prometheus/model/histogram"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
@@ -15,7 +16,7 @@ func isGap(row rows.Row) bool { return pmetric.DataPointFlags(row.Word(table.Fla
 // valueColumns is what spread reads.
 func (s *source) valueColumns() []*schema.Column {
 	columns := []*schema.Column{table.Flags}
-	if s.family.isDelta() {
+	if s.family.hasStarts() {
 		columns = append(columns, table.StartTime)
 	}
 	switch {
@@ -49,6 +50,10 @@ func (s *source) spread(row rows.Row, give func(facet, float64, *histogram.Float
 		return
 	}
 	count := float64(uint64(row.Word(table.Count)))
+	layout := s.layoutOf(row)
+	if s.hasTimeline() {
+		give(facet{role: timelineRole, layout: layout}, count, nil)
+	}
 	if s.roles.has(countRole) {
 		give(facet{role: countRole}, count, nil)
 	}
@@ -61,23 +66,35 @@ func (s *source) spread(row rows.Row, give func(facet, float64, *histogram.Float
 		for i := range min(len(bounds), len(counts)) {
 			below += counts[i]
 			if !math.IsInf(bounds[i], 1) {
-				give(facetAt(bucketRole, bounds[i]), float64(below), nil)
+				give(facetAt(bucketRole, layout, bounds[i]), float64(below), nil)
 			}
 		}
-		give(facetAt(bucketRole, math.Inf(1)), count, nil)
+		give(facetAt(bucketRole, layout, math.Inf(1)), count, nil)
 	}
 	if s.roles.has(quantileRole) {
 		quantiles, values := row.Floats(table.Quantiles), row.Floats(table.QuantileValues)
 		for i := range min(len(quantiles), len(values)) {
-			give(facetAt(quantileRole, quantiles[i]), values[i], nil)
+			give(facetAt(quantileRole, layout, quantiles[i]), values[i], nil)
 		}
 	}
 	if s.roles.has(nativeRole) {
 		h := &histogram.FloatHistogram{Count: count, Sum: row.Float(table.Sum)}
 		if s.family.Type == exponentialType && setExponentialBuckets(h, row) || s.family.Type == histogramType && setExplicitBuckets(h, row) {
-			give(facet{role: nativeRole}, 0, h.Compact(0))
+			give(facet{role: nativeRole, layout: layout}, 0, h.Compact(0))
 		}
 	}
+}
+
+// layoutOf is zero if no facet of the source depends on a point's bounds or quantiles.
+func (s *source) layoutOf(row rows.Row) uint32 {
+	column := table.Bounds
+	switch {
+	case s.roles.has(quantileRole):
+		column = table.Quantiles
+	case s.family.verbatim || s.family.Type != histogramType || !s.roles.has(bucketRole) && !s.roles.has(nativeRole):
+		return 0
+	}
+	return uint32(xxhash.Sum64String(row.View(column))) | 1
 }
 
 // zeroThreshold is what Prometheus's receiver gives every histogram, whatever was sent.

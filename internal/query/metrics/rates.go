@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -125,8 +124,9 @@ func (s rateSeries) Iterator(previous chunkenc.Iterator) chunkenc.Iterator {
 type rateIterator struct {
 	*rateFunction
 	// points and starts are those of the whole series, without its gaps.
-	points promql.Series
-	starts promql.StartTimestamps
+	points    promql.Series
+	starts    promql.StartTimestamps
+	hasDeltas bool
 	// suspectName is the series' name, if a float result has yet to note that it is not a counter's.
 	suspectName string
 
@@ -146,6 +146,7 @@ type rateIterator struct {
 
 func (it *rateIterator) reset(function *rateFunction, input *track) {
 	it.rateFunction = function
+	it.hasDeltas = input.hasDeltas()
 	it.read(input)
 	it.suspectName = ""
 	name := input.labels.Get(model.MetricNameLabel)
@@ -204,7 +205,7 @@ func (it *rateIterator) moveTo(end int64) chunkenc.ValueType {
 	it.histograms.to = firstHistogramAfter(it.points.Histograms, it.histograms.to, end)
 	it.histograms.from = firstHistogramAfter(it.points.Histograms[:it.histograms.to], it.histograms.from, start)
 
-	found := it.sumDeltas(start, end) || it.callStandard(end)
+	found := it.apply()
 	switch {
 	case !found:
 		it.number = gapValue
@@ -217,30 +218,8 @@ func (it *rateIterator) moveTo(end int64) chunkenc.ValueType {
 	return chunkenc.ValFloat
 }
 
-// sumDeltas sets the result, if the window holds only deltas and they can be added to each other.
-func (it *rateIterator) sumDeltas(start, end int64) (found bool) {
-	w := &it.deltas
-	w.start, w.end = start, end
-	w.floats = it.points.Floats[it.floats.from:it.floats.to]
-	w.histograms = it.points.Histograms[it.histograms.from:it.histograms.to]
-	switch {
-	case len(w.floats) > 0 && len(w.histograms) == 0:
-		w.starts = it.starts.Floats[it.floats.from:it.floats.to]
-	case len(w.histograms) > 0 && len(w.floats) == 0:
-		w.starts = it.starts.Histograms[it.histograms.from:it.histograms.to]
-	default:
-		return false
-	}
-	if slices.Contains(w.starts, 0) { // only a delta has a start
-		return false
-	}
-	var err error
-	it.number, it.histogram, err = w.sum(it.weights)
-	return err == nil
-}
-
-// callStandard sets the result, if the engine's own function has one.
-func (it *rateIterator) callStandard(end int64) (found bool) {
+// apply sets the result of the current window, if it has one.
+func (it *rateIterator) apply() (found bool) {
 	if it.floats.from == it.floats.to && it.histograms.from == it.histograms.to {
 		return false
 	}
@@ -251,7 +230,13 @@ func (it *rateIterator) callStandard(end int64) (found bool) {
 	}
 	it.windowStarts.Floats = it.starts.Floats[it.floats.from:it.floats.to]
 	it.windowStarts.Histograms = it.starts.Histograms[it.histograms.from:it.histograms.to]
-	it.helper.Ts = end
+	if it.hasDeltas {
+		it.number, it.histogram, found = it.deltas.sumOf(&it.window[0], &it.windowStarts, it.end-it.length, it.end, it.weights)
+		if found {
+			return true
+		}
+	}
+	it.helper.Ts = it.end
 	it.helper.StartTimestamps = &it.windowStarts
 	out, notes := it.standard(nil, it.window[:], it.args, &it.helper)
 	it.helper.Out = out[:0]

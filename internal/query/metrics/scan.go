@@ -54,7 +54,7 @@ func (c *chunk) decode(columns ...*schema.Column) error {
 		return nil
 	}
 	selected := pages.FirstRows(c.stored.Rows)[c.wanted[0].start:c.wanted[len(c.wanted)-1].end]
-	for _, column := range append(columns, table.Time) {
+	for _, column := range append(slices.Clip(columns), table.Time) {
 		if !slices.Contains(c.decoded, column) {
 			c.decoded = append(c.decoded, column)
 			c.batch.Len = 0 // the same rows again, for one more column

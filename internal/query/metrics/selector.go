@@ -10,7 +10,15 @@ import (
 )
 
 // selector is the matchers of one PromQL selector, with label names translated.
-type selector struct{ names, others []*matcher }
+type selector struct {
+	names, others []*matcher
+	// promoted is the inherited labels that its series get.
+	promoted names
+	// relatives is nil unless the ends of streams matter.
+	relatives *relatives
+	// listsNames says that the names of all inherited labels are wanted.
+	listsNames bool
+}
 
 func newSelector(ctx context.Context, matchers []*labels.Matcher) (s selector) {
 	for _, written := range matchers {
@@ -65,11 +73,25 @@ func (s selector) asksFor(original string) bool {
 	return isDotted(original) && slices.ContainsFunc(s.names, func(m *matcher) bool { return m.Type == labels.MatchEqual && m.Value == original })
 }
 
-// matchesLabels tests all but the name and the labels that are not known yet.
-func (s selector) matchesLabels(set labels.Labels, unknown ...string) bool {
-	return !slices.ContainsFunc(s.others, func(m *matcher) bool {
-		return !slices.Contains(unknown, m.translated) && !m.matches(set.Get(m.translated))
-	})
+// matchesLabels tests all but the name, le and quantile: first the labels that a series has, and then the others too.
+func (s selector) matchesLabels(own labels.Labels, inherited inheritance) (ownMatch, allMatch bool) {
+	allMatch = true
+	for _, m := range s.others {
+		value := own.Get(m.translated)
+		switch {
+		case isBoundLabel(m.translated):
+		case value == "":
+			allMatch = allMatch && m.matches(inherited.get(m.translated))
+		case !m.matches(value):
+			return false, false
+		}
+	}
+	return true, allMatch
+}
+
+// matchesBounds tests le and quantile.
+func (s selector) matchesBounds(set labels.Labels) bool {
+	return !slices.ContainsFunc(s.others, func(m *matcher) bool { return isBoundLabel(m.translated) && !m.matches(set.Get(m.translated)) })
 }
 
 // matchesVerbatim tests all but the name, on the attributes of one of Prometheus's own series, which are in order.

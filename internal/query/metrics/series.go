@@ -35,7 +35,8 @@ func (s Scope) within() catalog.TimeRange {
 
 // distinct gathers a value for each series that has a sample and matches any of the
 // selectors, or for every series if there are none. Only distinct keys count as series.
-func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []string, gather func(set labels.Labels, add func(key string, value V))) (map[string]V, error) {
+// Each selector inherits the labels that like does.
+func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []string, like selector, gather func(t *track, add func(key string, value V))) (map[string]V, error) {
 	var found map[string]V
 	err := s.read(ctx, scope.Tenant, func(r *reading) error {
 		parsed, err := r.parseSelectors(selectors)
@@ -51,7 +52,9 @@ func distinct[V any](ctx context.Context, s *Store, scope Scope, selectors []str
 			}
 		}
 		for _, matchers := range parsed {
-			if err := r.scanSeries(ctx, scope.within(), newSelector(ctx, matchers), func(set labels.Labels) { gather(set, add) }); err != nil {
+			sel := newSelector(ctx, matchers)
+			sel.promoted, sel.listsNames = like.promoted, like.listsNames
+			if err := r.scanSeries(ctx, scope.within(), sel, func(t *track) { gather(t, add) }); err != nil {
 				return err
 			}
 		}
@@ -79,34 +82,45 @@ func (r *reading) parseSelectors(selectors []string) ([][]*labels.Matcher, error
 }
 
 // scanSeries visits each series that matches, once or more.
-func (r *reading) scanSeries(ctx context.Context, within catalog.TimeRange, sel selector, visit func(labels.Labels)) error {
-	begin := func(t *track) { visit(t.labels) }
+func (r *reading) scanSeries(ctx context.Context, within catalog.TimeRange, sel selector, visit func(*track)) error {
 	err := r.scanSources(ctx, within, sel, (*source).valueColumns, func(s *source, row rows.Row) {
 		// A source with one facet has no more series to show, once that has been seen.
-		complete := s.tracks != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole)
+		complete := s.facets != nil && (s.roles == 1<<numberRole || s.roles == 1<<nativeRole)
 		if !complete && !isGap(row) {
-			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, begin) })
+			s.spread(row, func(f facet, _ float64, _ *histogram.FloatHistogram) { s.trackOf(f, visit) })
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return r.scanTargets(ctx, within, sel, func(set labels.Labels) func(int64) {
-		visit(set)
+	return r.scanTargets(ctx, within, sel, func(t *track) func(int64) {
+		visit(t)
 		return nil
 	})
 }
 
 // Series lists the series that match any of the selectors, in order.
 func (s *Store) Series(ctx context.Context, scope Scope, selectors []string) ([]labels.Labels, error) {
-	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, labels.Labels)) { add(string(set.Bytes(nil)), set) })
+	found, err := distinct(ctx, s, scope, selectors, selector{}, func(t *track, add func(string, labels.Labels)) {
+		add(string(t.labels.Bytes(nil)), t.labels)
+	})
 	return slices.SortedFunc(maps.Values(found), labels.Compare), err
 }
 
 // LabelNames lists the labels of the series that match any of the selectors, or of all if there are none.
+// It includes those that they inherit.
 func (s *Store) LabelNames(ctx context.Context, scope Scope, selectors []string) ([]string, error) {
-	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, struct{})) {
-		set.Range(func(l labels.Label) { add(l.Name, struct{}{}) })
+	found, err := distinct(ctx, s, scope, selectors, selector{listsNames: true}, func(t *track, add func(string, struct{})) {
+		addName := func(l labels.Label) { add(l.Name, struct{}{}) }
+		t.labels.Range(addName)
+		inherited := t.source.inherited
+		if inherited != nil && inherited.scope != "" {
+			add(scopeLabel, struct{}{})
+		}
+		if inherited != nil && !inherited.origin.isListed {
+			inherited.origin.isListed = true
+			inherited.origin.resourceLabels().Range(addName)
+		}
 	})
 	return slices.Sorted(maps.Keys(found)), err
 }
@@ -114,8 +128,8 @@ func (s *Store) LabelNames(ctx context.Context, scope Scope, selectors []string)
 // LabelValues is LabelNames for the values of one label.
 func (s *Store) LabelValues(ctx context.Context, scope Scope, name string, selectors []string) ([]string, error) {
 	translated := labelName(name)
-	found, err := distinct(ctx, s, scope, selectors, func(set labels.Labels, add func(string, struct{})) {
-		if value := cmp.Or(set.Get(name), set.Get(translated)); value != "" {
+	found, err := distinct(ctx, s, scope, selectors, selector{promoted: names{translated}}, func(t *track, add func(string, struct{})) {
+		if value := cmp.Or(t.labels.Get(name), t.labels.Get(translated)); value != "" {
 			add(value, struct{}{})
 		}
 	})

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"context"
-	"maps"
 	"math"
 	"strconv"
 
@@ -22,12 +21,20 @@ type source struct {
 	roles  roles
 	// base lacks the name, le and quantile.
 	base labels.Labels
-	// tracks has nil for a facet that the selector rules out. The last one used is kept at hand.
-	tracks    map[facet]*track
-	lastFacet facet
-	lastTrack *track
+	// facets is in the order in which they were met, which the next point mostly repeats from the place next on.
+	// places finds the others, once there are two.
+	facets []facetTrack
+	next   int
+	places map[facet]int
 	// gaps is the times of the points with no recorded value.
 	gaps []int64
+	// endings has the time at which a point ceases to count, by its own. Both are in milliseconds.
+	endings map[int64]int64
+	// kin is set only for a selector that needs endings. A shadow does not match, and is loaded only to end its kin.
+	kin      kin
+	isShadow bool
+	// inherited is kept only for a listing of label names.
+	inherited *inheritance
 	// kept says that the source holds something for the answer, and is not just cached.
 	kept bool
 	// bytes is its memory and that of its tracks, without their samples.
@@ -49,15 +56,32 @@ func (s *source) count(bytes int) {
 // facet is a role, with the bits of the bound or quantile if it has one.
 type facet struct {
 	role role
-	bits uint64
+	// layout is a hash of all the point's bounds or quantiles, or zero for a role that does not depend on them.
+	layout uint32
+	bits   uint64
 }
 
-func facetAt(r role, bound float64) facet { return facet{r, math.Float64bits(bound)} }
+// facetTrack has no track if the selector rules the facet out.
+type facetTrack struct {
+	facet
+	track *track
+}
+
+func facetAt(r role, layout uint32, bound float64) facet {
+	return facet{r, layout, math.Float64bits(bound)}
+}
+
+func formatBound(bound float64) string { return strconv.FormatFloat(bound, 'f', -1, 64) }
+
+// hasTimeline reports that the source needs a facet with all its points, since the others may come and go.
+func (s *source) hasTimeline() bool {
+	return (s.roles.has(bucketRole) || s.roles.has(quantileRole)) && s.finder.relatives != nil
+}
 
 func (s *source) labelsOf(f facet) labels.Labels {
 	b := labels.NewBuilder(s.base).Set(model.MetricNameLabel, s.family.PromQLName+roleSuffixes[f.role])
 	if name := roleLabels[f.role]; name != "" {
-		b.Set(name, strconv.FormatFloat(math.Float64frombits(f.bits), 'f', -1, 64))
+		b.Set(name, formatBound(math.Float64frombits(f.bits)))
 	}
 	return b.Labels()
 }
@@ -85,7 +109,7 @@ func (f *sourceFinder) find(c *chunk, family *Family, row rows.Row) (*source, er
 	if s, known := f.sources[row.Word(table.SeriesID)]; known {
 		return s, nil
 	}
-	if err := c.decode(table.Attributes, table.Resource); err != nil {
+	if err := c.decode(labelColumns...); err != nil {
 		return nil, err
 	}
 	f.makeRoom()
@@ -114,35 +138,55 @@ func (f *sourceFinder) evict() {
 	f.count(f.keptBytes - f.bytes)
 }
 
+// labelColumns is what add reads.
+var labelColumns = []*schema.Column{table.SeriesID, table.Attributes, table.Resource, table.ScopeName}
+
 func (f *sourceFinder) add(family *Family, row rows.Row) *source {
 	id := row.Word(table.SeriesID)
-	var s *source
-	if base, matches := f.baseLabels(family, row); matches {
-		s = &source{id: id, finder: f, family: family, roles: f.rolesIn(family), base: base}
-		s.count(sourceBytes + int(base.ByteSize()))
+	s := f.newSource(family, row)
+	if s != nil {
+		s.id, s.finder, s.family, s.roles = id, f, family, f.rolesIn(family)
+		s.count(sourceBytes + int(s.base.ByteSize()))
 	}
 	f.sources[id] = s
 	f.count(mapEntryBytes)
 	return s
 }
 
-func (f *sourceFinder) baseLabels(family *Family, row rows.Row) (base labels.Labels, matches bool) {
+// newSource has only what follows from a row's labels. It is nil if the selector rules them out.
+func (f *sourceFinder) newSource(family *Family, row rows.Row) *source {
 	attributes := textAttributes(row.Text(table.Attributes))
 	if family.verbatim {
 		if !f.matchesVerbatim(attributes) {
-			return base, false
+			return nil
 		}
-		return verbatimLabels(attributes, f.reading.renamed), true
+		return &source{base: verbatimLabels(attributes, f.reading.renamed)}
 	}
 	origin := f.targets[row.View(table.Resource)]
 	if origin == nil {
 		resource := row.Text(table.Resource)
 		origin = targetOf(resource)
 		f.targets[resource] = origin
-		f.count(mapEntryBytes + 2*len(resource))
+		f.count(mapEntryBytes + 4*len(resource))
 	}
-	base = origin.labels(attributes).Labels()
-	return base, f.matchesLabels(base, model.BucketLabel, model.QuantileLabel)
+	own := origin.labels(attributes).Labels()
+	inherited := inheritance{origin, row.View(table.ScopeName)}
+	ownMatch, allMatch := f.matchesLabels(own, inherited)
+	if !ownMatch {
+		return nil
+	}
+	var k kin
+	if f.relatives != nil {
+		k = kinOf(family.PromQLName, own)
+	}
+	if !allMatch && !f.relatives.admits(f.reading, k) {
+		return nil
+	}
+	s := &source{base: inherited.promote(own, f.promoted), kin: k, isShadow: !allMatch}
+	if f.listsNames {
+		s.inherited = &inheritance{origin, row.Text(table.ScopeName)}
+	}
+	return s
 }
 
 func (r *reading) newSourceFinder(sel selector) *sourceFinder {
@@ -185,55 +229,4 @@ func (r *reading) visitSources(c *chunk, finder *sourceFinder, columns func(*sou
 		}
 	}
 	return nil
-}
-
-// scanTargets visits the time of every point whose resource has a target_info that matches.
-// The function that it visits them with is made once for each resource.
-func (r *reading) scanTargets(ctx context.Context, within catalog.TimeRange, sel selector, begin func(labels.Labels) func(at int64)) error {
-	if !sel.matchesName(targetInfo, targetInfo) {
-		return nil
-	}
-	visitors := map[string]func(int64){}
-	// A resource that has a visitor is remembered to the end, and the others while there is room.
-	idleBytes := 0
-	defer func() { r.bytes -= idleBytes }()
-	return r.scan(ctx, within, func(f *Family) bool { return !f.verbatim }, func(c *chunk) error {
-		if err := c.decode(table.Resource); err != nil {
-			return err
-		}
-		if idleBytes > r.cacheBytes() {
-			maps.DeleteFunc(visitors, func(_ string, visit func(int64)) bool { return visit == nil })
-			r.bytes -= idleBytes
-			idleBytes = 0
-		}
-		resources := c.batch.Vector(table.Resource)
-		lastRef := rows.Null
-		var visit func(int64)
-		for _, row := range c.points() {
-			if ref := resources.Ref(row.Index); ref != lastRef {
-				lastRef = ref
-				var known bool
-				visit, known = visitors[row.View(table.Resource)]
-				if !known {
-					resource := row.Text(table.Resource)
-					set, exists := targetOf(resource).info()
-					if exists && sel.matchesLabels(set) {
-						visit = begin(set)
-					}
-					visitors[resource] = visit
-					r.bytes += mapEntryBytes + len(resource)
-					if visit == nil {
-						idleBytes += mapEntryBytes + len(resource)
-					}
-					if r.stopped() {
-						break
-					}
-				}
-			}
-			if visit != nil {
-				visit(row.Word(table.Time))
-			}
-		}
-		return nil
-	})
 }

@@ -48,7 +48,7 @@ func New(l Lake, sessions *session.Engine, limits Limits) *Store {
 		NoStepSubqueryIntervalFn: func(int64) int64 { return defaultSubqueryStep.Milliseconds() },
 		EnableAtModifier:         true,
 		EnableNegativeOffset:     true,
-		UseStartTimestamps:       true, // only deltas have them, which is how rate tells them apart
+		UseStartTimestamps:       true, // gauges and Prometheus's own series have none
 	}
 	watchful := options
 	watchful.EnableQueryCost = true

@@ -57,7 +57,7 @@ func TestLimits(t *testing.T) {
 	requireRefusal(err, "more than 20 series")
 	names, err := r.LabelNames(t.Context(), always, nil)
 	require.NoError(t, err)
-	require.Equal(t, []string{"__name__", "job", "queue_id"}, names)
+	require.Equal(t, []string{"__name__", "job", "queue_id", "service_name"}, names)
 }
 
 func TestAQueryWaitsForItsPlaceAndStopsWithItsContext(t *testing.T) {

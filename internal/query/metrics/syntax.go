@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +14,16 @@ import (
 	"github.com/tarnhq/tarn/internal/base/errs"
 )
 
-var syntax = parser.NewParser(parser.Options{EnableUnquotedUTF8Names: true})
+var syntax = parser.NewParser(parser.Options{EnableUnquotedUTF8Names: true, Functions: functions()})
+
+// functions is Prometheus's, of whose experimental ones only info is on.
+func functions() map[string]*parser.Function {
+	all := maps.Clone(parser.Functions)
+	info := *all["info"]
+	info.Experimental = false
+	all["info"] = &info
+	return all
+}
 
 // measureText comes before PromQL is parsed, which compiles its matchers. It returns the memory that parsing takes.
 func measureText(texts ...string) (bytes float64, err error) {

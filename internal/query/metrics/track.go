@@ -4,29 +4,76 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
-	"time"
+	"sort"
 
 	"github.com/prometheus/prometheus/model/histogram"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/value"
 )
 
-// track is the samples of a series. While it is loaded they are those of one source, in the order
+// track is the samples of a series. While it is loaded they are those of one facet of one source, in the order
 // of reading and in microseconds. After merge they are in order, one at most in each millisecond.
 type track struct {
 	labels  labels.Labels
 	source  *source
+	role    role
+	layout  uint32
 	samples []sample
 	// starts is nil without deltas, and histograms is nil with only floats.
 	starts     []int64
 	histograms []*histogram.FloatHistogram
+	// start is the start time of cumulative samples, or zero, up to the first of restarts.
+	start    int64
+	restarts []restart
+	// tangle takes the place of all those in a series that several senders report at once. The engine never sees one.
+	tangle []stream
+}
+
+// restart is the start time of the samples from an index on.
+type restart struct {
+	from  int
+	start int64
 }
 
 func (t *track) hasDeltas() bool { return t.starts != nil }
 
+func (t *track) isTangled() bool { return t.tangle != nil }
+
+// addsUp reports that the value of several senders is the sum of theirs.
+func (t *track) addsUp() bool { return t.source.family.Type != gaugeType && t.role != quantileRole }
+
+// rises reports that only a restart lowers the value.
+func (t *track) rises() bool {
+	return t.addsUp() && (t.source.family.Type != sumType || t.source.family.Monotonic)
+}
+
+// startAt sets the start time of the cumulative samples that are appended next.
+func (t *track) startAt(start int64) {
+	latest := t.start
+	if len(t.restarts) > 0 {
+		latest = t.restarts[len(t.restarts)-1].start
+	}
+	if len(t.samples) == 0 {
+		t.start = start
+	} else if start != latest {
+		t.restarts = append(t.restarts, restart{len(t.samples), start})
+	}
+}
+
+// startOf is the start time of a sample of either temporality.
+func (t *track) startOf(index int) int64 {
+	switch {
+	case t.starts != nil:
+		return t.starts[index]
+	case len(t.restarts) == 0 || index < t.restarts[0].from:
+		return t.start
+	default:
+		return t.restarts[sort.Search(len(t.restarts), func(i int) bool { return t.restarts[i].from > index })-1].start
+	}
+}
+
 // trackBytes is a track without its labels and samples, and its places in the lists of a query's series.
-const trackBytes = 150
+const trackBytes = 214
 
 // size is about its memory.
 func (t *track) size() int {
@@ -41,7 +88,12 @@ func (t *track) size() int {
 
 // sliceBytes includes the room that has been made for more samples.
 func (t *track) sliceBytes() int {
-	return cap(t.samples)*sampleBytes + (cap(t.starts)+cap(t.histograms))*8
+	const sliceHeader = 24
+	bytes := (cap(t.samples)+cap(t.restarts))*sampleBytes + (cap(t.starts)+cap(t.histograms))*8
+	for _, s := range t.tangle {
+		bytes += sliceHeader + cap(s)*pointBytes
+	}
+	return bytes
 }
 
 type sample struct {
@@ -51,73 +103,89 @@ type sample struct {
 
 var gapValue = math.Float64frombits(value.StaleNaN)
 
-// point is a sample with everything that merging needs to know of it.
-type point struct {
-	sample
-	start     int64
-	histogram *histogram.FloatHistogram
-	source    *source
-}
-
-func (p point) isGap() bool { return value.IsStaleNaN(p.value) }
-
-func (p point) isDelta() bool { return p.source.family.isDelta() && !p.isGap() }
-
-// comparePoints is a total order, so that the order of reading cannot matter. It is zero for a point that was stored twice.
-func comparePoints(a, b point) int {
-	if a.time != b.time {
-		return cmp.Compare(a.time, b.time)
-	}
-	order := cmp.Or(cmp.Compare(a.source.id, b.source.id), cmp.Compare(a.start, b.start),
-		cmp.Compare(a.value, b.value), cmp.Compare(math.Float64bits(a.value), math.Float64bits(b.value)))
-	if order != 0 || a.histogram == nil || b.histogram == nil {
-		return order
-	}
-	return cmp.Or(cmp.Compare(a.histogram.Count, b.histogram.Count), strings.Compare(a.histogram.TestExpression(), b.histogram.TestExpression()))
-}
-
 // mergeBytes is the most memory that merge takes while it runs.
 func mergeBytes(tracks []*track) (bytes int) {
-	const perPoint = 64 // a point, and the sample that is made of it
+	perPoint := pointBytes + 32 // and the sample that is made of it
+	if len(tracks) > 1 || len(tracks[0].restarts) > 0 || tracks[0].hasDeltas() {
+		perPoint += 3*pointBytes + 2*mapEntryBytes // it may be a stream of its own
+	}
 	for _, t := range tracks {
 		bytes += (len(t.samples) + len(t.source.gaps)) * perPoint
 	}
 	return bytes
 }
 
-// merge makes one series of the tracks that have the same labels.
-func merge(tracks []*track) *track {
+// mergeGrowth is the most by which the merged series can be larger than its tracks.
+func mergeGrowth(tracks []*track) (bytes int) {
+	for _, t := range tracks {
+		if len(t.source.gaps)+len(t.source.endings) > 0 { // each point may get a gap
+			bytes += len(t.samples) * 2 * sampleBytes
+		}
+		if len(tracks) > 1 || len(t.restarts) > 0 || t.hasDeltas() { // it may be a tangle
+			bytes += len(t.samples) * 2 * pointBytes
+		}
+	}
+	return bytes
+}
+
+// merge makes one series of the tracks that have the same labels. It also says how many senders report it at once.
+func merge(tracks []*track, use usage) (merged *track, senders int) {
 	only := tracks[0]
-	if len(tracks) == 1 && !only.hasDeltas() && len(only.source.gaps) == 0 && only.ascends() {
+	hasEnds := use.instant && len(only.source.gaps)+len(only.source.endings) > 0
+	if len(tracks) == 1 && !hasEnds && only.isPlain() {
 		for i := range only.samples {
 			only.samples[i].time /= 1000
 		}
-		return only
+		only.start /= 1000
+		for i := range only.restarts {
+			only.restarts[i].start /= 1000
+		}
+		return only, 1
 	}
 	var points []point
 	for _, t := range tracks {
 		points = t.appendPoints(points)
-		t.samples, t.starts, t.histograms = nil, nil, nil
 	}
-	slices.SortFunc(points, comparePoints)
-	points = foldMilliseconds(slices.CompactFunc(points, func(a, b point) bool { return comparePoints(a, b) == 0 }))
-	merged := &track{labels: tracks[0].labels, samples: make([]sample, len(points))}
-	for i, p := range points {
-		merged.samples[i] = p.sample
-		if p.histogram != nil {
-			if merged.histograms == nil {
-				merged.histograms = make([]*histogram.FloatHistogram, len(points))
-			}
-			merged.histograms[i] = p.histogram
+	streams := streamsOf(points)
+	if use.instant {
+		markEnds(streams, tracks)
+	}
+	merged = &track{labels: only.labels, source: only.source}
+	var l lanes
+	l.arrange(slices.Clone(streams))
+	isMixed := slices.ContainsFunc(tracks, func(t *track) bool { return t.hasDeltas() != only.hasDeltas() })
+	switch {
+	case len(streams) == 0:
+	case len(streams) == 1:
+		merged.setPoints(streams[0])
+	case len(l.heads) == 1 && !isMixed:
+		merged.setPoints(l.appendLane(points[:0], l.heads[0]))
+	case use.interleaved:
+		points = slices.Concat(streams...)
+		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.time, b.time) })
+		merged.setPoints(foldMilliseconds(points))
+	default:
+		merged.tangle = streams
+	}
+	for _, t := range tracks {
+		t.samples, t.histograms, t.restarts = nil, nil, nil
+		if t.hasDeltas() {
+			t.starts = []int64{}
 		}
 	}
-	if slices.ContainsFunc(points, point.isDelta) {
-		merged.starts = deltaStarts(points)
-	}
-	return merged
+	return merged, len(l.heads)
 }
 
-func (t *track) ascends() bool {
+// isPlain reports that the engine can take the samples as they were read: in order, and from one sender at a time.
+func (t *track) isPlain() bool {
+	if t.hasDeltas() || len(t.samples) > 0 && t.start != 0 && (t.start < 0 || t.start > t.samples[0].time-1000) {
+		return false
+	}
+	for _, r := range t.restarts {
+		if r.start < t.samples[r.from-1].time || r.start > t.samples[r.from].time-1000 {
+			return false
+		}
+	}
 	for i := 1; i < len(t.samples); i++ {
 		if at, before := t.samples[i].time, t.samples[i-1].time; at-before < 1000 && at/1000 <= before/1000 {
 			return false
@@ -126,93 +194,56 @@ func (t *track) ascends() bool {
 	return true
 }
 
+// appendPoints leaves gaps out.
 func (t *track) appendPoints(points []point) []point {
-	points = slices.Grow(points, len(t.samples)+len(t.source.gaps))
+	points = slices.Grow(points, len(t.samples))
 	for i, s := range t.samples {
-		p := point{sample: s, source: t.source}
-		if t.starts != nil {
-			p.start = t.starts[i]
-		}
+		p := point{sample: s, start: t.startOf(i), until: forever, track: t}
 		if t.histograms != nil {
 			p.histogram = t.histograms[i]
 		}
-		points = append(points, p)
-	}
-	for _, at := range t.source.gaps {
-		points = append(points, point{sample: sample{at, gapValue}, source: t.source})
+		if !value.IsStaleNaN(s.value) {
+			points = append(points, p)
+		}
 	}
 	return points
 }
 
-// foldMilliseconds leaves one point in each: deltas add up, and otherwise the last that is not a gap wins.
-func foldMilliseconds(points []point) []point {
-	folded := points[:0]
-	for _, p := range points {
-		p.time, p.start = p.time/1000, p.start/1000
-		if len(folded) == 0 || folded[len(folded)-1].time != p.time {
-			folded = append(folded, p)
-			continue
-		}
-		switch last := &folded[len(folded)-1]; {
-		case p.isGap():
-		case p.isDelta() && last.isDelta() && last.add(p):
-			last.start = min(last.start, p.start)
-		default:
-			*last = p
+// setPoints puts a gap wherever a point ends before the next.
+func (t *track) setPoints(points []point) {
+	isEnded := func(i int) bool {
+		return points[i].until != forever && (i+1 == len(points) || points[i].until < points[i+1].time)
+	}
+	size := len(points)
+	for i := range points {
+		if isEnded(i) {
+			size++
 		}
 	}
-	return folded
-}
-
-// add fails for kinds that cannot be added.
-func (p *point) add(other point) bool {
-	if p.histogram == nil || other.histogram == nil {
-		p.value += other.value
-		return p.histogram == other.histogram
+	t.samples = make([]sample, 0, size)
+	if points[0].isDelta() {
+		t.starts = make([]int64, 0, size)
 	}
-	_, _, _, err := p.histogram.Add(other.histogram)
-	return err == nil
-}
-
-// deltaStarts gives each delta a start that is before its own time, and not before the
-// time of its source's last point. Other points get zero.
-func deltaStarts(points []point) []int64 {
-	starts := make([]int64, len(points))
-	previous := map[*source]int64{}
+	if slices.ContainsFunc(points, func(p point) bool { return p.histogram != nil }) {
+		t.histograms = make([]*histogram.FloatHistogram, 0, size)
+	}
+	add := func(s sample, start int64, h *histogram.FloatHistogram) {
+		if t.starts != nil {
+			t.starts = append(t.starts, start)
+		} else {
+			t.startAt(start)
+		}
+		if t.histograms != nil {
+			t.histograms = append(t.histograms, h)
+		}
+		t.samples = append(t.samples, s)
+	}
 	for i, p := range points {
-		switch before := previous[p.source]; {
-		case !p.isDelta():
-		case p.start > 0 && p.start < p.time:
-			starts[i] = max(p.start, before)
-		case before > 0 && p.time-before <= longestDelta.Milliseconds():
-			starts[i] = before
-		case i+1 < len(points): // the best guess at its interval is the next one
-			starts[i] = p.time - min(points[i+1].time-p.time, longestDelta.Milliseconds())
-		default:
-			starts[i] = p.time - time.Minute.Milliseconds() // the SDKs' default
+		if p.until > p.time {
+			add(p.sample, p.start, p.histogram)
 		}
-		previous[p.source] = p.time
-	}
-	return starts
-}
-
-// interleaves reports that tracks other than deltas overlap in time, so that their samples alternate.
-func interleaves(tracks []*track) bool {
-	if len(tracks) < 2 {
-		return false
-	}
-	byTime := func(a, b sample) int { return cmp.Compare(a.time, b.time) }
-	var spans [][2]int64
-	for _, t := range tracks {
-		if !t.hasDeltas() && t.source != targetSource && !t.source.family.verbatim && len(t.samples) > 0 {
-			spans = append(spans, [2]int64{slices.MinFunc(t.samples, byTime).time, slices.MaxFunc(t.samples, byTime).time})
+		if isEnded(i) {
+			add(sample{p.until, gapValue}, p.start, nil)
 		}
 	}
-	slices.SortFunc(spans, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
-	for i := 1; i < len(spans); i++ {
-		if spans[i][0] <= spans[i-1][1] {
-			return true
-		}
-	}
-	return false
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/schema"
@@ -54,13 +53,10 @@ func (q *querier) evaluateWindows(statement *parser.EvalStmt) {
 }
 
 // hasOtherSteps reports that a node evaluates what it holds at other times than the query's steps.
-// It includes info, which looks at the selectors in its argument.
 func hasOtherSteps(node parser.Node) bool {
-	switch node := node.(type) {
+	switch node.(type) {
 	case *parser.SubqueryExpr, *parser.StepInvariantExpr:
 		return true
-	case *parser.Call:
-		return node.Func.Name == "info"
 	}
 	return false
 }
@@ -104,7 +100,7 @@ func (w windows) memory(series []*track, threads int) (results, scratch int) {
 		results += max(w.steps()-cap(t.samples), 0) * sampleBytes
 		longest = max(longest, len(t.samples))
 	}
-	return results, min(threads, len(series)) * longest * sampleBytes
+	return results, min(threads, len(series)) * longest * (sampleBytes + 8)
 }
 
 // canEvaluate is false for series that the engine would merge, warn of or refuse, and if the results would exceed room.
@@ -117,7 +113,7 @@ func (w windows) canEvaluate(series []*track, room int) bool {
 		return false
 	}
 	return !slices.ContainsFunc(series, func(t *track) bool {
-		return t.hasDeltas() || t.histograms != nil || schema.NewMetadataFromLabels(t.labels) != schema.NewMetadataFromLabels(series[0].labels)
+		return t.isTangled() || t.hasDeltas() || t.histograms != nil || schema.NewMetadataFromLabels(t.labels) != schema.NewMetadataFromLabels(series[0].labels)
 	})
 }
 
@@ -132,10 +128,19 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 	function := promql.FunctionCalls[w.call.Func.Name]
 	return inParallel(len(series), threads, func(from, to int) error {
 		var points []promql.FPoint
+		var starts []int64
+		var windowStarts promql.StartTimestamps
 		input := make(promql.Matrix, 1)
 		helper := &promql.EvalNodeHelper{Out: make(promql.Vector, 0, 1)}
 		for _, t := range series[from:to] {
-			points = t.recordedPoints(points)
+			points = t.floatPoints(points)
+			helper.StartTimestamps = nil
+			// One start time before every window changes nothing, and the functions are faster without.
+			if deltaFunctions[w.call.Func.Name] != nil && (len(t.restarts) > 0 || t.start != 0 && t.start > w.start-w.offset-w.length) {
+				starts = t.appendStarts(starts[:0])
+				helper.StartTimestamps = &windowStarts
+			}
+			t.start, t.restarts = 0, nil
 			input[0].Metric = t.labels
 			t.samples = slices.Grow(t.samples[:0], w.steps())
 			if w.call.Func.Name != "last_over_time" {
@@ -151,6 +156,9 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 				result := sample{helper.Ts, gapValue}
 				input[0].Floats = points[first:last]
 				if first < last {
+					if helper.StartTimestamps != nil {
+						windowStarts.Floats = starts[first:last]
+					}
 					if out, _ := function(nil, input, w.call.Args, helper); len(out) > 0 {
 						result.value = out[0].F
 					}
@@ -162,17 +170,25 @@ func (w windows) evaluate(ctx context.Context, series []*track, threads int) err
 	})
 }
 
-// recordedPoints returns the samples that are not gaps, in the memory of points.
-func (t *track) recordedPoints(points []promql.FPoint) []promql.FPoint {
+// floatPoints returns the samples in the memory of points. Those of a range selector have no gaps.
+func (t *track) floatPoints(points []promql.FPoint) []promql.FPoint {
 	points = slices.Grow(points[:0], len(t.samples))[:len(t.samples)]
-	kept := 0
-	for _, s := range t.samples {
-		points[kept] = promql.FPoint{T: s.time, F: s.value}
-		if !value.IsStaleNaN(s.value) {
-			kept++
-		}
+	for i, s := range t.samples {
+		points[i] = promql.FPoint{T: s.time, F: s.value}
 	}
-	return points[:kept]
+	return points
+}
+
+// appendStarts appends the start time of each cumulative sample.
+func (t *track) appendStarts(starts []int64) []int64 {
+	start, restarts := t.start, t.restarts
+	for i := range t.samples {
+		if len(restarts) > 0 && restarts[0].from == i {
+			start, restarts = restarts[0].start, restarts[1:]
+		}
+		starts = append(starts, start)
+	}
+	return starts
 }
 
 func firstAfter(points []promql.FPoint, from int, at int64) int {

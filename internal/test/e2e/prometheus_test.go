@@ -64,7 +64,7 @@ func TestPrometheusClient(t *testing.T) {
 
 	value, _, _, err := api.Query(ctx, "rate(shop_orders_total[30s])", end)
 	require.NoError(t, err)
-	require.Equal(t, model.Metric{"job": "shop", "pay_method": "card"}, value.(model.Vector)[0].Metric)
+	require.Equal(t, model.Metric{"job": "shop", "instance": "one", "pay_method": "card"}, value.(model.Vector)[0].Metric)
 	require.InDelta(t, 0.6, float64(value.(model.Vector)[0].Value), 1e-9)
 
 	value, _, _, err = api.Query(ctx, "increase(shop_payload_bytes[30s])", end)
@@ -82,11 +82,11 @@ func TestPrometheusClient(t *testing.T) {
 
 	series, _, _, err := api.Series(ctx, []string{"target_info"}, start, end)
 	require.NoError(t, err)
-	require.Equal(t, []model.LabelSet{{"__name__": "target_info", "job": "shop", "host_name": "one"}}, series)
+	require.Equal(t, []model.LabelSet{{"__name__": "target_info", "job": "shop", "instance": "one", "host_name": "one"}}, series)
 
 	names, _, _, err := api.LabelNames(ctx, nil, time.Time{}, time.Time{})
 	require.NoError(t, err)
-	require.Equal(t, model.LabelNames{"__name__", "host_name", "job", "pay_method"}, names)
+	require.Equal(t, model.LabelNames{"__name__", "host_name", "instance", "job", "pay_method", "service_name"}, names)
 
 	for _, name := range []string{"pay_method", "pay.method", "U__pay_2e_method"} {
 		values, _, _, err := api.LabelValues(ctx, name, []string{`{job="shop"}`}, start, end)

@@ -1,0 +1,216 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/prometheus/prometheus/model/labels"
+
+	"github.com/tarnhq/tarn/internal/storage/catalog"
+)
+
+// An OTLP sender does not say when a stream ends, so its last point would count beside its successor's for a whole
+// lookback: the old version's target_info, or the buckets from before a restart. Here such a point gets an end.
+// That depends only on earlier points, and so is the same for every range that a query may have.
+
+// kin is shared by the sources that can succeed each other: those with the same name and labels, before any promotion.
+type kin uint64
+
+func kinOf(name string, own labels.Labels) kin { return kin(xxhash.Sum64String(name)*31 + own.Hash()) }
+
+// relatives finds the sources that a matcher of their resource rules out, and that may yet succeed one that it does not.
+type relatives struct {
+	// excluded has the kin of those that a first scan met. A second scan loads the wanted ones, as shadows.
+	excluded []kin
+	wanted   map[kin]bool
+}
+
+// admits is false on a nil receiver, which is for a selector that needs no ends.
+func (rel *relatives) admits(r *reading, k kin) bool {
+	if rel != nil && rel.wanted == nil {
+		rel.excluded = append(rel.excluded, k)
+		r.bytes += 16
+	}
+	return rel != nil && rel.wanted[k]
+}
+
+// needsMore reports that the ends of the tracks depend on relatives that were ruled out, or on points before the range.
+func (rel *relatives) needsMore(tracks []*track, within catalog.TimeRange) (needed bool) {
+	if rel == nil {
+		return false
+	}
+	rel.wanted = make(map[kin]bool, len(tracks))
+	early := make(map[kin]*source, len(tracks))
+	isEarly := func(s sample) bool { return s.time-longestSilence.Microseconds() <= within.From }
+	for _, t := range tracks {
+		if s := t.source; t.isTimeline() {
+			rel.wanted[s.kin] = true
+			if slices.ContainsFunc(t.samples, isEarly) {
+				needed = needed || early[s.kin] != nil && early[s.kin] != s
+				early[s.kin] = s
+			}
+		}
+	}
+	return needed || slices.ContainsFunc(rel.excluded, func(k kin) bool { return rel.wanted[k] })
+}
+
+// isTimeline reports that a track stands for its source's points.
+func (t *track) isTimeline() bool {
+	return !t.source.family.verbatim && (t.role == timelineRole || !t.source.hasTimeline())
+}
+
+// findEndings sets the endings of the tracks' sources.
+func (r *reading) findEndings(tracks []*track, use usage) error {
+	timelines := slices.DeleteFunc(slices.Clone(tracks), func(t *track) bool { return !t.isTimeline() })
+	byKin := func(a, b *track) int {
+		return cmp.Or(cmp.Compare(a.source.kin, b.source.kin), cmp.Compare(a.role, b.role))
+	}
+	slices.SortFunc(timelines, byKin)
+	for _, related := range runsOf(timelines, byKin) {
+		if len(related) == 1 && isOneSender(related[0]) {
+			continue
+		}
+		scratch := mergeBytes(related)
+		if err := r.take(float64(scratch)); err != nil {
+			return err
+		}
+		var points []point
+		for _, t := range related {
+			points = t.appendPoints(points)
+		}
+		for i := range points {
+			points[i].histogram = nil // or deltas in one millisecond would be added up twice
+		}
+		streams := streamsOf(points)
+		r.endSucceeded(streams)
+		if use.onePerTarget && related[0].source.family == targetFamily {
+			r.endAllButNewest(streams)
+		}
+		r.bytes -= scratch
+	}
+	return nil
+}
+
+// isOneSender is a quick test that each point of a track takes the place of the one before.
+func isOneSender(t *track) bool {
+	for i := 1; i < len(t.starts); i++ {
+		if t.starts[i] != t.starts[i-1] && t.starts[i] < t.samples[i-1].time || t.samples[i].time < t.samples[i-1].time {
+			return false
+		}
+	}
+	return len(t.restarts) == 0 || t.isPlain()
+}
+
+// runsOf divides sorted tracks into those that are equal.
+func runsOf(tracks []*track, compare func(a, b *track) int) (runs [][]*track) {
+	for len(tracks) > 0 {
+		n := 1
+		for n < len(tracks) && compare(tracks[n], tracks[0]) == 0 {
+			n++
+		}
+		runs = append(runs, tracks[:n])
+		tracks = tracks[n:]
+	}
+	return runs
+}
+
+// place is that of a point among streams.
+type place struct{ stream, index int32 }
+
+func inOrder(streams []stream) (order []place) {
+	for i, s := range streams {
+		for j := range s {
+			order = append(order, place{int32(i), int32(j)})
+		}
+	}
+	slices.SortFunc(order, func(a, b place) int {
+		return cmp.Or(cmp.Compare(streams[a.stream][a.index].time, streams[b.stream][b.index].time), cmp.Compare(a.stream, b.stream))
+	})
+	return order
+}
+
+func (r *reading) end(p point, at int64) {
+	s := p.track.source
+	if s.endings == nil {
+		s.endings = map[int64]int64{}
+	}
+	if earlier, known := s.endings[p.time]; known {
+		at = min(at, earlier)
+	}
+	s.endings[p.time] = at
+	r.bytes += mapEntryBytes
+}
+
+// endSucceeded ends a point when its stream goes on with other bounds, or when a stream appears that began after it.
+func (r *reading) endSucceeded(streams []stream) {
+	order := inOrder(streams)
+	endIfLatest := func(of place, at int64) {
+		s := streams[of.stream]
+		if int(of.index)+1 == len(s) || s[of.index+1].time > at {
+			r.end(s[of.index], at)
+		}
+	}
+	standing := 0 // the points before this one have been succeeded
+	latestByStart := map[int64]place{}
+	for i, at := range order {
+		s := streams[at.stream]
+		p := s[at.index]
+		if at.index > 0 && s[at.index-1].track.layout != p.track.layout {
+			r.end(s[at.index-1], p.time)
+		}
+		if at.index == 0 || p.time-s[at.index-1].time > longestSilence.Milliseconds() {
+			for ; standing < i; standing++ {
+				earlier := streams[order[standing].stream][order[standing].index]
+				if earlier.time > p.began() || earlier.time == p.time {
+					break
+				}
+				endIfLatest(order[standing], p.time)
+			}
+			if of, known := latestByStart[p.start]; known && p.resumes(streams[of.stream][of.index]) {
+				endIfLatest(of, p.time)
+			}
+		}
+		if !p.isDelta() {
+			latestByStart[p.start] = at
+		}
+	}
+}
+
+// endAllButNewest leaves a target one target_info at a time, of those that match, even while several resources report.
+func (r *reading) endAllButNewest(streams []stream) {
+	streams = slices.DeleteFunc(streams, func(s stream) bool { return s[0].track.source.isShadow })
+	slices.SortFunc(streams, func(a, b stream) int { return labels.Compare(a[0].track.labels, b[0].track.labels) })
+	order := inOrder(streams)
+	for i := 1; i < len(order); i++ {
+		if before, at := order[i-1], order[i]; before.stream != at.stream {
+			r.end(streams[before.stream][before.index], streams[at.stream][at.index].time)
+		}
+	}
+}
+
+// markEnds ends the points of one series at their sources' endings and gaps. The gaps must be in order.
+func markEnds(streams []stream, tracks []*track) {
+	var verbatimGaps []int64
+	for _, t := range tracks {
+		if t.source.family.verbatim {
+			verbatimGaps = append(verbatimGaps, t.source.gaps...)
+		}
+	}
+	slices.Sort(verbatimGaps)
+	for _, s := range streams {
+		for i := range s {
+			p, from := &s[i], s[i].track.source
+			if at, isEnded := from.endings[p.time]; isEnded {
+				p.until = at
+			}
+			gaps := from.gaps
+			if from.family.verbatim {
+				gaps = verbatimGaps
+			}
+			if next, _ := slices.BinarySearch(gaps, (p.time+1)*1000); next < len(gaps) {
+				p.until = min(p.until, gaps[next]/1000)
+			}
+		}
+	}
+}
