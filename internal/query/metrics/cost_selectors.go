@@ -21,6 +21,15 @@ func (c *costing) selectSeries(selector *parser.VectorSelector, window int64, g 
 		return s, nil
 	}
 	from, to := g.selects(selector, window)
+	// These modifiers also read the nearest sample outside the window.
+	if selector.Anchored || selector.Smoothed {
+		from -= c.lookback
+		s.window += c.lookback
+	}
+	if selector.Smoothed {
+		to += c.lookback
+		s.window += c.lookback
+	}
 	s.seriesSet = c.querier.load(from, to, selector)
 	return s, c.querier.failure
 }
