@@ -23,6 +23,7 @@ import (
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
 	"github.com/tarnhq/tarn/internal/query/metrics"
+	"github.com/tarnhq/tarn/internal/testkit/longrun"
 	"github.com/tarnhq/tarn/internal/testkit/promtest"
 )
 
@@ -31,6 +32,15 @@ func TestSomeScripts(t *testing.T) {
 	runScripts(t, inlined, otlpdecode.WriteV1, "staleness.test", "selectors.test")
 	runScripts(t, merged, otlpdecode.WriteV2, "staleness.test", "collision.test")
 	runScripts(t, flushed, otlpdecode.WriteV2, "native_histograms.test")
+}
+
+func TestEveryScriptInEveryLayout(t *testing.T) {
+	longrun.Require(t)
+	for _, in := range []layout{inlined, flushed, merged} {
+		for _, version := range promtest.Versions {
+			runScripts(t, in, version)
+		}
+	}
 }
 
 // runScripts runs all of them if none is named.
