@@ -32,6 +32,7 @@ func (e *lakeExtension) WritePath() (writepath.Path, bool) {
 		Senders:     open.Writer.Senders(),
 		Metrics:     open.Metrics,
 		TenantSizes: open.Lake.TenantSizes,
+		Epoch:       open.Lake.Epoch,
 		Login:       open.Site().Login,
 		Pipelines:   e.pipelines,
 	}, true

@@ -113,7 +113,7 @@ func (c *logsCommand) search(ctx context.Context, text string) (logs []explore.L
 
 func (c *logsCommand) print(log explore.Log) {
 	if c.asJSON {
-		_ = json.NewEncoder(c.out).Encode(log) // a closed pipe ends the process by itself
+		_ = printJSONLine(c.out, log) // a closed pipe ends the process by itself
 		return
 	}
 	printLine(c.out, "%s", logLine(log))

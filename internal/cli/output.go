@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
+	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/cli/texttable"
 	"github.com/tarnhq/tarn/internal/control/access"
 )
@@ -19,9 +20,22 @@ import (
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"
 
 func printJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(out, printable.JSON(string(text)))
+	return err
+}
+
+// printJSONLine is printJSON on one line.
+func printJSONLine(out io.Writer, value any) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(out, printable.JSON(string(text)))
+	return err
 }
 
 // printLine ignores a failure to write, since there would be nowhere to report it.

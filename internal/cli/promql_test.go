@@ -24,6 +24,21 @@ up                shop        -Inf
 	require.Contains(t, s.ok("promql", "--json", "up"), `"value": "-Infinity"`)
 }
 
+func TestJSONHasNoTerminalControls(t *testing.T) {
+	s := newShell(t)
+	const raw, escaped = "\u009b31m\u202ex\x7f\U000e0001é😀", `"\u009b31m\u202ex\u007f\udb40\udc01é😀"`
+	reply := `{"series": [{"labels": {"a": "` + raw + `"}}]}`
+	s.serve(replyWith(reply))
+	printed := s.ok("promql", "--json", "up")
+	require.Contains(t, printed, escaped)
+	require.JSONEq(t, reply, printed)
+
+	s.serve(replyWith(`{"logs": [{"service": "` + raw + `"}]}`))
+	require.Contains(t, s.ok("logs", "--json"), escaped)
+	s.serve(replyWith(`{"spans": [{"name": "` + raw + `"}]}`))
+	require.Contains(t, s.ok("trace", "--json", "0af7651916cd43dd8448eb211c80319c"), escaped)
+}
+
 func TestPromQLPrintsARangeInOrderOfTime(t *testing.T) {
 	s := newShell(t)
 	running := s.serve(replyWith(`{"type": "matrix", "series": [{"labels": {},

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -36,7 +35,7 @@ func newTraceCommand() *cobra.Command {
 			return err
 		}
 		if *asJSON {
-			return json.NewEncoder(command.OutOrStdout()).Encode(trace)
+			return printJSONLine(command.OutOrStdout(), trace)
 		}
 		printWaterfall(command.OutOrStdout(), trace, cmp.Or(terminalWidth(command.OutOrStdout()), 120))
 		return nil

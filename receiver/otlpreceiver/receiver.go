@@ -1,6 +1,7 @@
 package otlpreceiver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -77,7 +78,7 @@ func withoutLakes(host component.Host, middlewares []configmiddleware.Config) []
 	})
 }
 
-func (r *otlpReceiver) newServer(path writepath.Path, transport string) (*receive.Server, error) {
+func (r *otlpReceiver) newServer(host component.Host, path writepath.Path, transport string) (*receive.Server, error) {
 	report, err := receiverhelper.NewObsReport(receiverhelper.ObsReportSettings{ReceiverID: r.settings.ID, Transport: transport, ReceiverCreateSettings: r.settings})
 	server := &receive.Server{Limiter: path.Intake, Pipelines: map[otlpdata.Signal]receive.Pipeline{}, Report: report, Senders: path.Senders}
 	if !path.Login {
@@ -88,9 +89,19 @@ func (r *otlpReceiver) newServer(path writepath.Path, transport string) (*receiv
 			Consume:      consume,
 			Direct:       path.Pipelines.TakePayloads(r.settings.ID, signal.String()),
 			StoresAtOnce: path.Pipelines.StoreAtOnce(r.settings.ID, signal.String()),
+			Destinations: destinationsOf(host, path.Pipelines.Targets(r.settings.ID, signal.String())),
 		}
 	}
 	return server, err
+}
+
+func destinationsOf(host component.Host, targets []writepath.Target) (all []receive.Destination) {
+	for _, target := range targets {
+		if path, err := writepath.Find(host, target.Lake); err == nil { // or its exporter refuses to start
+			all = append(all, receive.Destination{Epoch: path.Epoch, Tenant: cmp.Or(target.Tenant, schema.DefaultTenant)})
+		}
+	}
+	return all
 }
 
 func (r *otlpReceiver) startGRPC(ctx context.Context, host component.Host, path writepath.Path) error {
@@ -99,7 +110,7 @@ func (r *otlpReceiver) startGRPC(ctx context.Context, host component.Host, path 
 	}
 	config := *r.config.Protocols.GRPC.Get()
 	config.Middlewares = withoutLakes(host, config.Middlewares)
-	server, err := r.newServer(path, "grpc")
+	server, err := r.newServer(host, path, "grpc")
 	if err != nil {
 		return err
 	}
@@ -127,7 +138,7 @@ func (r *otlpReceiver) startHTTP(ctx context.Context, host component.Host, path 
 	if err != nil {
 		return err
 	}
-	server, err := r.newServer(path, "http")
+	server, err := r.newServer(host, path, "http")
 	if err != nil {
 		return err
 	}

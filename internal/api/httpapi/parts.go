@@ -52,6 +52,7 @@ type Parts struct {
 // Lake is what the routes read from the lake itself.
 type Lake interface {
 	Directory() lake.Directory
+	Epoch(ctx context.Context) (string, error)
 	Tables(ctx context.Context) ([]catalog.Table, error)
 	TenantSizes(ctx context.Context) (map[string]int64, error)
 	SpreadSnapshots(ctx context.Context, limit int64) ([]catalog.KeptSnapshot, error)

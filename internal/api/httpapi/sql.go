@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tarnhq/tarn/internal/control/access"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 	"github.com/tarnhq/tarn/internal/query/duckdb"
 	"github.com/tarnhq/tarn/internal/query/session"
 	"github.com/tarnhq/tarn/internal/storage/lake"
@@ -90,6 +91,11 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 	if in.Body.Snapshot != nil {
 		query.Snapshot = *in.Body.Snapshot
 	}
+	epoch, err := s.Lake.Epoch(ctx)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
 	result, err := s.Engine.Run(ctx, query)
 	if err != nil {
 		cancel()
@@ -104,6 +110,7 @@ func (s *server) runSQL(ctx context.Context, in *sqlInput) (*huma.StreamResponse
 		_ = control.SetWriteDeadline(started.Add(s.Timeout))
 		w.Header().Set("Content-Type", contentType)
 		w.Header().Set(SnapshotHeader, strconv.FormatInt(result.Snapshot, 10))
+		w.Header().Set(otlpsend.LakeHeader, otlpsend.LakeName(query.Tenant, epoch))
 		w.Header().Set(TruncatedHeader, strconv.FormatBool(result.Truncated))
 		if format == duckdb.JSON {
 			err = writeJSONResult(ctx, w, result, time.Since(started))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -22,6 +23,22 @@ func String(s string) string {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 		s = s[size:]
+	}
+	return out.String()
+}
+
+// JSON spells out the same characters in a JSON text, as escapes that keep its meaning. Invalid UTF-8 becomes U+FFFD.
+func JSON(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	for _, r := range text {
+		if r < ' ' || strconv.IsGraphic(r) { // JSON has the first kind only as space between tokens
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
 	}
 	return out.String()
 }

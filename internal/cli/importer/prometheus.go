@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +27,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/base/printable"
 	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 	"github.com/tarnhq/tarn/internal/otlp/promdir"
 )
@@ -50,8 +52,10 @@ type prometheusImport struct {
 	lake      storedSamples
 	directory *promdir.Directory
 	opened    time.Time
-	// confirmed says that what this run sent has been seen in the lake that it asks.
+	// confirmed says that the first samples of this run have been looked for in the lake.
 	confirmed bool
+	// last is the latest window in which anything was stored.
+	last *windowImport
 
 	mu    sync.Mutex // guards the rest while requests are in flight
 	sent  tally
@@ -59,15 +63,17 @@ type prometheusImport struct {
 }
 
 func (r *importRun) sendPrometheus(ctx context.Context, s *source, found *findings) (sent tally, readErr, sendErr error) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // so that the temporary directory goes
+	ctx, stop := catchSignals(ctx)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal does not wait
 
 	p := &prometheusImport{importRun: r, lake: storedSamples{r.options.Lake}, found: found}
-	if _, err := p.lake.summarize(ctx, intervals.Span{}); err != nil { // before the log is replayed, which can take minutes
+	if err := p.checkOneLake(ctx); err != nil { // before the log is replayed, which can take minutes
 		return sent, nil, err
 	}
-	p.directory, readErr = promdir.Open(s.prometheus)
+	p.directory, readErr = promdir.Open(ctx, s.prometheus)
+	if readErr != nil && ctx.Err() != nil {
+		return sent, nil, context.Cause(ctx)
+	}
 	if readErr != nil {
 		return sent, readErr, nil
 	}
@@ -80,6 +86,43 @@ func (r *importRun) sendPrometheus(ctx context.Context, s *source, found *findin
 	sendErr = p.sendWindows(ctx, s.name)
 	r.repeats = p.sent.repeats
 	return p.sent, nil, sendErr
+}
+
+// catchSignals ends a context where a signal would end the process, so that the temporary directory goes.
+func catchSignals(ctx context.Context) (_ context.Context, stop func()) {
+	signals := []os.Signal{syscall.SIGTERM}
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signals = append(signals, s)
+		}
+	}
+	ctx, release := signal.NotifyContext(ctx, signals...)
+	closedOutput := make(chan os.Signal, 1) // is no reason to stop
+	signal.Notify(closedOutput, syscall.SIGPIPE)
+	return ctx, func() {
+		signal.Stop(closedOutput)
+		release()
+	}
+}
+
+// checkOneLake fails unless the lake that is asked is sent to. Otherwise samples would be left out that never arrived, or be repeated.
+func (p *prometheusImport) checkOneLake(ctx context.Context) error {
+	asked, err := p.lake.name(ctx)
+	if err != nil {
+		return err
+	}
+	sentTo, err := p.client.Lakes(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(sentTo) == 0:
+		return fmt.Errorf("%s does not say in which lake it stores; set TARN_OTLP_HTTP to a Tarn that does so itself, and not to a gateway", p.options.Endpoint)
+	case !slices.Contains(sentTo, asked):
+		return fmt.Errorf("%s stores in %s, but %s reads %s; TARN_OTLP_HTTP and TARN_HTTP must be of one lake, and TARN_TOKEN and TARN_READ_TOKEN of one tenant",
+			p.options.Endpoint, printable.String(strings.Join(sentTo, " and ")), p.lake.Endpoint, printable.String(asked))
+	default:
+		return nil
+	}
 }
 
 // leaveOut reports samples that cannot be read or stored, with their number if that is known. They cost no others.
@@ -104,7 +147,7 @@ func (p *prometheusImport) sendWindows(ctx context.Context, name string) error {
 		end := time.UnixMilli(window.To + 1).UTC().Format(time.RFC3339)
 		p.console.step("%s: %s samples up to %s", name, humanize.Comma(int64(p.sent.points)), end)
 	}
-	return nil
+	return p.awaitLast(ctx)
 }
 
 // windowsOf returns, in order, the windows that some span touches.
@@ -148,35 +191,16 @@ func (p *prometheusImport) sendWindow(ctx context.Context, window intervals.Span
 	}
 	requests, sending := errgroup.WithContext(ctx)
 	requests.SetLimit(requestsAtOnce)
-	w := windowImport{prometheusImport: p, stored: stored, requests: requests}
-	rejected := p.found.rejectedRecords
+	w := &windowImport{prometheusImport: p, stored: stored, requests: requests}
 	err = w.readAndSend(sending)
 	if failure := requests.Wait(); failure != nil {
 		return failure
 	}
-	if err != nil || p.confirmed || len(w.probes) == 0 || p.found.rejectedRecords > rejected {
+	if err != nil || len(w.accepted) == 0 {
 		return err
 	}
-	p.confirmed = true
-	return p.awaitVisible(ctx, stored, w.probes)
-}
-
-// awaitVisible fails if the lake that is asked is not the one that is sent to, since the next run would then repeat everything.
-func (p *prometheusImport) awaitVisible(ctx context.Context, before *windowSummary, probes []seriesKey) error {
-	deadline := time.Now().Add(visibleWithin)
-	for wait := 250 * time.Millisecond; time.Now().Before(deadline); wait += wait / 2 {
-		if err := sleep(ctx, wait); err != nil {
-			return err
-		}
-		after, err := p.lake.summarize(ctx, before.window)
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(probes, func(key seriesKey) bool { return after.series[key].count > before.series[key].count }) {
-			return nil
-		}
-	}
-	return fmt.Errorf("the samples were acknowledged, but do not show at %s; it must serve the same lake and tenant, and no processor may change their labels", p.lake.Endpoint)
+	p.last = w
+	return p.awaitFirst(ctx)
 }
 
 // windowImport is the reading and sending of one window.
@@ -184,8 +208,9 @@ type windowImport struct {
 	*prometheusImport
 	stored   *windowSummary
 	requests *errgroup.Group
-	// probes are some of the series that had samples to send.
-	probes []seriesKey
+	// accepted has the probes of each request of which something was stored. With rejected, it is guarded by mu.
+	accepted [][]probe
+	rejected int
 }
 
 func (w *windowImport) readAndSend(ctx context.Context) error {
@@ -235,7 +260,6 @@ func withLabels(own labels.Labels, more map[string]string) labels.Labels {
 }
 
 func (w *windowImport) sendGroup(ctx context.Context, group []*series) error {
-	const mostProbes = 1000
 	dropped, err := w.lake.dropStored(ctx, w.stored, group)
 	if err != nil {
 		return err
@@ -243,10 +267,13 @@ func (w *windowImport) sendGroup(ctx context.Context, group []*series) error {
 	w.count(tally{points: dropped, repeats: dropped})
 	request := newWriteRequest()
 	for _, s := range group {
+		key := keyOf(s.labels)
+		count := w.stored.series[key].count
 		for _, part := range s.parts {
 			request.add(s.labels, part)
-			if part.count() > 0 && len(w.probes) < mostProbes {
-				w.probes = append(w.probes, keyOf(s.labels))
+			if part.count() > 0 {
+				count += int64(part.count())
+				request.probes = append(request.probes, probe{key, count})
 			}
 			if request.weight >= requestWeight {
 				w.send(ctx, request)
@@ -273,6 +300,7 @@ func (w *windowImport) send(ctx context.Context, request *writeRequest) {
 			accepted = otlpsend.Accepted(err)
 		}
 		w.count(tally{points: accepted})
+		w.expect(request, accepted)
 		if repeat {
 			w.count(tally{repeats: accepted})
 		}

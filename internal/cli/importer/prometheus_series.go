@@ -115,6 +115,7 @@ type writeRequest struct {
 	series          []writev2.TimeSeries
 	symbols         writev2.SymbolsTable
 	samples, weight int
+	probes          []probe
 }
 
 func newWriteRequest() *writeRequest { return &writeRequest{symbols: writev2.NewSymbolTable()} }

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
@@ -18,6 +18,7 @@ import (
 	"github.com/tarnhq/tarn/internal/api/httpapi"
 	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/intervals"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 	"github.com/tarnhq/tarn/internal/otlp/record"
 	"github.com/tarnhq/tarn/internal/table/rows"
 )
@@ -40,7 +41,6 @@ func storedKey(name, attributes string) seriesKey {
 }
 
 func keyOf(set labels.Labels) seriesKey {
-	valid := func(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }
 	attributes := []byte{'{'}
 	set.Range(func(l labels.Label) {
 		if l.Name == model.MetricNameLabel || l.Value == "" {
@@ -49,10 +49,10 @@ func keyOf(set labels.Labels) seriesKey {
 		if len(attributes) > 1 {
 			attributes = append(attributes, ',')
 		}
-		attributes = append(rows.AppendJSONString(attributes, valid(l.Name)), ':')
-		attributes = rows.AppendJSONString(attributes, valid(l.Value))
+		attributes = append(rows.AppendJSONString(attributes, l.Name), ':')
+		attributes = rows.AppendJSONString(attributes, l.Value)
 	})
-	return storedKey(valid(set.Get(model.MetricNameLabel)), string(attributes)+"}")
+	return storedKey(set.Get(model.MetricNameLabel), string(attributes)+"}")
 }
 
 // seriesSummary is enough to tell that a series is stored whole, which most are if any of it is.
@@ -165,6 +165,21 @@ func (l storedSamples) ask(ctx context.Context, w *windowSummary, query string, 
 		visit()
 	}
 	w.snapshot = &result.Snapshot
+	return l.explain(err)
+}
+
+// name is the otlpsend.LakeName of what is asked.
+func (l storedSamples) name(ctx context.Context) (string, error) {
+	reply, err := l.Post(ctx, "/api/v1/sql", httpapi.SQLRequest{SQL: "SELECT 1"})
+	if err != nil {
+		return "", l.explain(err)
+	}
+	defer reply.Body.Close()
+	_, err = io.Copy(io.Discard, reply.Body) // or the server logs a result that was cut short
+	return reply.Header.Get(otlpsend.LakeHeader), l.explain(err)
+}
+
+func (l storedSamples) explain(err error) error {
 	switch kind := errs.KindOf(err); {
 	case err == nil:
 		return nil

@@ -38,6 +38,14 @@ type Pipeline struct {
 	Direct bool
 	// StoresAtOnce says that a request which has not reached a writer when Consume returns was dropped.
 	StoresAtOnce bool
+	// Destinations are the lakes that it writes to.
+	Destinations []Destination
+}
+
+// Destination is a lake, and its tenant for data that came with no token.
+type Destination struct {
+	Epoch  func(context.Context) (string, error)
+	Tenant string
 }
 
 // Server has what all protocols on one port share.

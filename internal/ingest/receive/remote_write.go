@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tarnhq/tarn/internal/base/errs"
 	"github.com/tarnhq/tarn/internal/base/printable"
+	"github.com/tarnhq/tarn/internal/control/access"
 	"github.com/tarnhq/tarn/internal/ingest/admission"
 	"github.com/tarnhq/tarn/internal/ingest/senders"
 	"github.com/tarnhq/tarn/internal/ingest/writer"
@@ -53,6 +55,9 @@ func (p remoteWrite) check(r *http.Request) error {
 }
 
 func (p remoteWrite) serve(w http.ResponseWriter, r *http.Request, claim *admission.Claim) error {
+	if len(claim.Body()) == 0 && r.Header.Get(otlpsend.LakeHeader) != "" {
+		return p.nameLakes(w, r)
+	}
 	request := otlpdecode.FromRemoteWrite(writeVersion(r), claim.Body(), time.Now().Add(rows.MaxFuture))
 	ctx, receipt := writer.WithReceipt(r.Context())
 	outcome, err := p.server.deliver(ctx, otlpdata.Metrics, request, claim)
@@ -67,6 +72,20 @@ func (p remoteWrite) serve(w http.ResponseWriter, r *http.Request, claim *admiss
 		http.Error(w, strconv.Itoa(outcome.Rejected)+" rejected; "+outcome.Message(), http.StatusBadRequest)
 		return nil
 	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// nameLakes says where this sender's samples would be stored.
+func (p remoteWrite) nameLakes(w http.ResponseWriter, r *http.Request) error {
+	for _, destination := range p.server.Pipelines[otlpdata.Metrics].Destinations {
+		epoch, err := destination.Epoch(r.Context())
+		if err != nil {
+			return errs.TryAgain.Errorf("the lake's catalog cannot be read") // the cause may name hosts and paths
+		}
+		w.Header().Add(otlpsend.LakeHeader, otlpsend.LakeName(cmp.Or(access.TenantOf(r.Context()), destination.Tenant), epoch))
+	}
+	setWritten(w, otlpdecode.Written{})
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

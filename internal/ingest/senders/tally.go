@@ -67,8 +67,13 @@ func (t *Tally) Count(ctx context.Context, batch *rows.Batch, repairs *rows.Repa
 	repaired := *repairs != rows.RepairCounts{}
 	for from := 0; from < batch.Len; {
 		run := batch.ServiceRun(from)
+		from = run.To
+		records := run.To - run.From - batch.CountMetadataAlone(run)
+		if records == 0 {
+			continue
+		}
 		s := t.shareOf(run.Service)
-		s.rows += run.To - run.From
+		s.rows += records
 		s.newest = max(s.newest, run.Newest)
 		switch {
 		case run.To-run.From == batch.Len:
@@ -76,7 +81,6 @@ func (t *Tally) Count(ctx context.Context, batch *rows.Batch, repairs *rows.Repa
 		case repaired:
 			batch.CountRepairs(run, &s.repairs)
 		}
-		from = run.To
 	}
 }
 

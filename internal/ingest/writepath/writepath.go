@@ -29,6 +29,8 @@ type Path struct {
 	Metrics *meter.Registry
 	// TenantSizes measures what each tenant stores.
 	TenantSizes func(context.Context) (map[string]int64, error)
+	// Epoch tells the lake from every other, and from a restored copy of it.
+	Epoch func(context.Context) (string, error)
 	// Login is set if callers must say who they are.
 	Login bool
 	// Pipelines is empty if the host has not told its extensions the configuration.
@@ -64,6 +66,8 @@ type Pipeline struct {
 	Receivers  []component.ID `mapstructure:"receivers"`
 	Processors []component.ID `mapstructure:"processors"`
 	Exporters  []component.ID `mapstructure:"exporters"`
+
+	targets []Target
 }
 
 // ReadPipelines takes the pipelines from a Collector's whole configuration.
@@ -76,6 +80,15 @@ func ReadPipelines(config *confmap.Conf) (Pipelines, error) {
 		return nil, err
 	}
 	var pipelines Pipelines
-	err = section.Unmarshal(&pipelines, confmap.WithIgnoreUnused())
-	return pipelines, err
+	if err := section.Unmarshal(&pipelines, confmap.WithIgnoreUnused()); err != nil {
+		return nil, err
+	}
+	for name, pipeline := range pipelines {
+		pipeline.targets, err = readTargets(config, pipeline.Exporters)
+		if err != nil {
+			return nil, err
+		}
+		pipelines[name] = pipeline
+	}
+	return pipelines, nil
 }

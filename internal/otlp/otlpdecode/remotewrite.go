@@ -20,6 +20,8 @@ type WriteVersion struct {
 	series, symbols, families uint64
 	// Of a series. Both have the labels and the samples in the same fields.
 	histograms, exemplars, metadata uint64
+	// created is the start time of all its samples, which senders of earlier drafts of 2.0 give.
+	created uint64
 }
 
 const noField = 1<<64 - 1
@@ -29,12 +31,12 @@ var (
 	WriteV1 = &WriteVersion{
 		Message: "prometheus.WriteRequest",
 		series:  1<<3 | sized, symbols: noField, families: 3<<3 | sized,
-		histograms: 4<<3 | sized, exemplars: 3<<3 | sized, metadata: noField,
+		histograms: 4<<3 | sized, exemplars: 3<<3 | sized, metadata: noField, created: noField,
 	}
 	WriteV2 = &WriteVersion{
 		Message: "io.prometheus.write.v2.Request",
 		series:  5<<3 | sized, symbols: 4<<3 | sized, families: noField,
-		histograms: 3<<3 | sized, exemplars: 4<<3 | sized, metadata: 5<<3 | sized,
+		histograms: 3<<3 | sized, exemplars: 4<<3 | sized, metadata: 5<<3 | sized, created: 6<<3 | varint,
 	}
 )
 

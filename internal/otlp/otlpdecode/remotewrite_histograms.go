@@ -101,6 +101,7 @@ func (d *writeDecoder) nativeHistogram(wire string) {
 	if !d.admitTime(h.at) {
 		return
 	}
+	h.start = cmp.Or(h.start, d.series.start)
 	if h.sumBits == staleBits { // the end of a series has one form, whatever its samples were
 		point := d.newPoint(record.Gauge, 0, h.at, h.start)
 		point.Flags = staleFlag

@@ -1,8 +1,10 @@
 package otlpdecode
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tarnhq/tarn/internal/otlp/record"
 )
@@ -15,6 +17,11 @@ const (
 
 // copiesOfLabels is how often a series' labels are held: as rows, with room to grow, and as a record of the log.
 const copiesOfLabels = 3
+
+var (
+	tooManyLabels = fmt.Sprintf("over %d labels", record.MaxKeys)
+	tooLongText   = fmt.Sprintf("is over %d MiB", record.MaxTextBytes>>20)
+)
 
 // labelList gathers the labels of a series or an exemplar.
 type labelList struct {
@@ -125,6 +132,7 @@ func (d *writeDecoder) finishLabels(l *labelList) (cost int64) {
 	if d.failure != nil {
 		return cost
 	}
+	l.checkTexts()
 	for i := 1; i < len(l.values) && sorted; i++ {
 		sorted = l.values[i-1].Key < l.values[i].Key
 	}
@@ -147,4 +155,31 @@ func (d *writeDecoder) finishLabels(l *labelList) (cost int64) {
 		cost += valueCost * int64(len(l.values))
 	}
 	return cost
+}
+
+// checkTexts refuses what the row builder would repair, since that could make two series one.
+func (l *labelList) checkTexts() {
+	for i := range l.values {
+		v := &l.values[i]
+		if fault := textFault(v.Key); fault != "" {
+			l.fail("the name of the label " + excerpt(v.Key) + " " + fault)
+			return
+		}
+		if fault := textFault(v.Text); fault != "" {
+			l.fail("the value of the label " + excerpt(v.Key) + " " + fault)
+			return
+		}
+	}
+}
+
+// textFault says why a text cannot be stored as it is, if so.
+func textFault(text string) string {
+	switch {
+	case len(text) > record.MaxTextBytes:
+		return tooLongText
+	case !utf8.ValidString(text):
+		return "is not valid UTF-8"
+	default:
+		return ""
+	}
 }

@@ -16,8 +16,6 @@ const (
 	staleBits = 0x7ff0000000000002
 	// staleFlag is OTLP's flag for the same.
 	staleFlag = 1
-	// serviceWithoutJob is the service of a series that has no job.
-	serviceWithoutJob = "prometheus"
 )
 
 // metricTypeNames has names by number, which are the same in both versions.
@@ -34,7 +32,9 @@ type seriesHeading struct {
 	points string
 	// pointCost is what each point is charged for the text that it repeats.
 	pointCost int64
-	fault     string
+	// start is that of each sample that has none of its own.
+	start int64
+	fault string
 }
 
 // metricHeading is what the points of one record.Metric share. Its kind is NoData if none is open.
@@ -69,7 +69,7 @@ func (d *writeDecoder) timeSeries(wire string) {
 // readHeading fills d.series, and d.labels with all but the name.
 func (d *writeDecoder) readHeading(wire string) {
 	s, labels := &d.series, &d.labels
-	*s = seriesHeading{service: serviceWithoutJob}
+	*s = seriesHeading{service: record.ServiceWithoutJob}
 	labels.reset()
 	f := fields{rest: wire}
 	for rest := wire; d.failure == nil && f.next(); rest = f.rest {
@@ -80,6 +80,8 @@ func (d *writeDecoder) readHeading(wire string) {
 			s.points = cmp.Or(s.points, rest)
 		case d.version.metadata:
 			d.readMetadata(f.text)
+		case d.version.created:
+			s.start = int64(f.word)
 		default:
 			f.failIfKnown(4)
 		}
@@ -101,6 +103,8 @@ func (d *writeDecoder) readHeading(wire string) {
 		s.fault = labels.fault
 	case nameAt < 0:
 		s.fault = "the series has no label __name__"
+	case len(labels.values)-1 > record.MaxKeys:
+		s.fault = "the series has " + tooManyLabels
 	default:
 		labels.values = slices.Delete(labels.values, nameAt, nameAt+1)
 	}
@@ -141,7 +145,7 @@ func metricTypeName(number uint64) string {
 func (d *writeDecoder) family(wire string) {
 	const typeField, nameField, helpField, unitField = 1<<3 | varint, 2<<3 | sized, 4<<3 | sized, 5<<3 | sized
 	s := &d.series
-	*s = seriesHeading{service: serviceWithoutJob}
+	*s = seriesHeading{service: record.ServiceWithoutJob}
 	d.labels.reset()
 	f := fields{rest: wire}
 	for f.next() {
@@ -161,6 +165,8 @@ func (d *writeDecoder) family(wire string) {
 		d.reject(1, "the metadata are cut short, or are not protobuf")
 	case s.name == "":
 		d.reject(1, "the metadata name no metric")
+	case textFault(s.name) != "":
+		d.reject(1, "the metadata's name "+textFault(s.name))
 	default:
 		d.addMetadata()
 	}
@@ -193,7 +199,7 @@ func (d *writeDecoder) sample(wire string) {
 	if !d.admitTime(at) {
 		return
 	}
-	point := d.newPoint(record.Gauge, 0, at, start)
+	point := d.newPoint(record.Gauge, 0, at, cmp.Or(start, d.series.start))
 	if bits == staleBits {
 		point.Flags = staleFlag
 	} else {
@@ -230,6 +236,9 @@ func (d *writeDecoder) exemplar(wire string) {
 		return
 	case labels.fault != "":
 		d.reject(1, "of an exemplar, "+labels.fault)
+		return
+	case len(labels.values) > record.MaxKeys:
+		d.reject(1, "an exemplar has "+tooManyLabels)
 		return
 	case !d.admitTime(at):
 		return

@@ -254,6 +254,8 @@ func TestABadSampleCostsNoOther(t *testing.T) {
 	v1(promtest.Float(1, 1, ""), "the series has no label __name__")
 	v1(promtest.Float(1, 1, "m", "a", "1", "a", "2"), "the label a is there twice")
 	v1(promtest.Float(1, 1, "m", "", "1"), "a label has no name")
+	v1(promtest.Series{Labels: labels.FromStrings("__name__", "m"), Exemplars: []exemplar.Exemplar{{Labels: labels.FromStrings("a", "\xff")}}},
+		"of an exemplar, the value of the label a is not valid UTF-8")
 	spoiled(wholeHistogram(), func(h *histogram.Histogram) { h.Schema = -5 }, "a histogram has a schema")
 	spoiled(wholeHistogram(), func(h *histogram.Histogram) { h.PositiveSpans[0].Length++ }, "a histogram's spans do not fit")
 	spoiled(wholeHistogram(), func(h *histogram.Histogram) { h.PositiveSpans[1].Offset = -1 }, "a histogram's spans overlap")
@@ -263,6 +265,49 @@ func TestABadSampleCostsNoOther(t *testing.T) {
 	check(otlpdecode.WriteV1, []byte(field(1, field(1, field(1, "__name__"), field(2, "m")), field(2, field(1, "text")))), "a sample is cut short")
 	check(otlpdecode.WriteV2, []byte(field(5, field(1, "\x01\x63"), field(2))), "a label refers to a symbol that the request lacks")
 	check(otlpdecode.WriteV2, []byte(field(5, field(1, "\x01\x02\x03"), field(2))), "the last label has no reference")
+}
+
+func TestASeriesWhoseLabelsWouldBeRepairedIsRejected(t *testing.T) {
+	longest := strings.Repeat("x", rows.MaxTextBytes)
+	var most []string
+	for i := range rows.MaxKeys {
+		most = append(most, fmt.Sprint("l", i), "v")
+	}
+	inBothVersions(t, func(t *testing.T, version *otlpdecode.WriteVersion) {
+		for cause, bad := range map[string]promtest.Series{
+			`the value of the label a is not valid UTF-8, in bad`:         promtest.Float(1, 2, "bad", "a", "x\xff"),
+			`the name of the label a\xfe is not valid UTF-8`:              promtest.Float(1, 2, "bad", "a\xfe", "x"),
+			`the value of the label __name__ is not valid UTF-8, in \xff`: promtest.Float(1, 2, "\xff"),
+			`the value of the label a is over 4 MiB`:                      promtest.Float(1, 2, "bad", "a", longest+"x"),
+			`xx... is over 4 MiB`:                                         promtest.Float(1, 2, "bad", longest+"x", "x"),
+			`the series has over 10000 labels`:                            promtest.Float(1, 2, "bad", slices.Concat(most, []string{"a", "x"})...),
+		} {
+			batch, outcome, err := decodeWrite(t, remoteWrite(version, promtest.Float(1, 1, "bad", "a", "x\ufffd"), bad, promtest.Float(1, 3, "good")), otlpdecode.Budget{})
+			require.NoError(t, err)
+			require.Equal(t, []int{2, 1}, []int{batch.Len, outcome.Rejected}, cause)
+			require.Contains(t, outcome.Message(), cause)
+		}
+		for _, row := range writtenRows(t, version, promtest.Float(1, 1, "m", "a", longest), promtest.Float(1, 1, "m", most...)) {
+			require.False(t, row.Has(points.Repairs))
+		}
+	})
+	_, _, err := decodeWrite(t, otlpdecode.FromRemoteWrite(otlpdecode.WriteV1, []byte(field(3, field(2, "m\xff"))), latest), otlpdecode.Budget{})
+	require.ErrorContains(t, err, "the metadata's name is not valid UTF-8")
+}
+
+func TestASeriesStartTimeServesSamplesThatHaveNone(t *testing.T) {
+	const name, created, own, at = "\x01\x02", "\x30\x05", "\x18\x07", "\x10\x09"
+	const histogramAt, histogramsOwn = "\x78\x09", "\x88\x01\x08"
+	body := field(4, "") + field(4, "__name__") + field(4, "m") +
+		field(5, field(1, name), field(2, at), field(2, at, own), field(3, histogramAt), field(3, histogramAt, histogramsOwn), created) +
+		field(5, field(1, name), field(2, at))
+	batch, _, err := decodeWrite(t, otlpdecode.FromRemoteWrite(otlpdecode.WriteV2, []byte(body), latest), otlpdecode.Budget{})
+	require.NoError(t, err)
+	var starts []int64
+	for index := range int32(batch.Len) {
+		starts = append(starts, rows.Row{Batch: batch, Index: index}.Word(points.StartTime))
+	}
+	require.Equal(t, []int64{5000, 7000, 5000, 8000, 0}, starts)
 }
 
 func TestUnsortedLabelsGiveTheSameSeries(t *testing.T) {
@@ -396,6 +441,7 @@ func requireSoundWrite(t *testing.T, version *otlpdecode.WriteVersion, body []by
 			require.True(t, text == "NULL" || json.Valid([]byte(text)) && utf8.ValidString(text), text)
 		}
 		require.NotContains(t, cell(batch, row, "repairs"), `_time","field"`)
+		require.NotContains(t, cell(batch, row, "repairs"), `"field":"attributes"`, "no label is changed")
 	}
 }
 

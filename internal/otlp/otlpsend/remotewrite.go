@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/klauspost/compress/snappy"
 
@@ -21,18 +22,42 @@ const (
 	ExemplarsWrittenHeader  = "X-Prometheus-Remote-Write-Exemplars-Written"
 )
 
+// LakeHeader, on an empty remote write, asks for the LakeName of each place where samples would be stored.
+// A reply to SQL has it too, for the place that was read.
+const LakeHeader = "Tarn-Lake"
+
+// LakeName identifies one tenant of one lake.
+func LakeName(tenant, epoch string) string { return tenant + "@" + epoch }
+
+func remoteWriteHeader(asked string) http.Header {
+	return http.Header{
+		"Content-Type":                      {protobufType + ";proto=io.prometheus.write.v2.Request"},
+		"Content-Encoding":                  {"snappy"},
+		"X-Prometheus-Remote-Write-Version": {"2.0.0"},
+		asked:                               {"report"},
+	}
+}
+
+// Lakes has the LakeName of each place where RemoteWrite would store samples. A gateway names none.
+func (c *Client) Lakes(ctx context.Context) (names []string, err error) {
+	err = c.retry(ctx, func() error {
+		response, err := c.do(ctx, RemoteWritePath, snappy.Encode(nil, nil), remoteWriteHeader(LakeHeader))
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		names = strings.Fields(strings.ReplaceAll(strings.Join(response.Header.Values(LakeHeader), " "), ",", " ")) // a proxy may join them
+		return checkWritten(response, 0)
+	})
+	return names, err
+}
+
 // RemoteWrite sends a request of remote write 2.0 that has so many samples and histograms, and no exemplars.
 // It reports whether the server had stored that request already. An error may be a PartialError.
 func (c *Client) RemoteWrite(ctx context.Context, message []byte, samples int) (repeat bool, err error) {
 	body := snappy.Encode(nil, message)
-	header := http.Header{
-		"Content-Type":                      {protobufType + ";proto=io.prometheus.write.v2.Request"},
-		"Content-Encoding":                  {"snappy"},
-		"X-Prometheus-Remote-Write-Version": {"2.0.0"},
-		RepeatHeader:                        {"report"},
-	}
 	err = c.retry(ctx, func() error {
-		response, err := c.do(ctx, RemoteWritePath, body, header.Clone())
+		response, err := c.do(ctx, RemoteWritePath, body, remoteWriteHeader(RepeatHeader))
 		if err != nil {
 			return err
 		}

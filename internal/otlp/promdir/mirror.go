@@ -1,9 +1,7 @@
 package promdir
 
 import (
-	"bufio"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -33,12 +31,17 @@ func Is(path string) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return segmentName.MatchString(e.Name()) })
 }
 
-// targets are the files that a mirror links to.
-type targets []string
+// mirrored is what a mirror is made of.
+type mirrored struct {
+	// targets are the files that it links to.
+	targets []string
+	// damage describes what was left out of those that it copies.
+	damage []string
+}
 
-// check fails if one of them is gone.
-func (t targets) check() error {
-	for _, path := range t {
+// check fails if a target is gone.
+func (m *mirrored) check() error {
+	for _, path := range m.targets {
 		if _, err := os.Stat(path); err != nil {
 			return err
 		}
@@ -47,7 +50,8 @@ func (t targets) check() error {
 }
 
 // mirror takes the logs first, since Prometheus cuts from them only what is in a block by then.
-func mirror(source, into string) (linked targets, err error) {
+func mirror(source, into string) (linked *mirrored, err error) {
+	linked = &mirrored{}
 	source, err = filepath.Abs(source)
 	if err != nil {
 		return nil, err
@@ -67,7 +71,7 @@ func mirror(source, into string) (linked targets, err error) {
 }
 
 // mirrorFiles makes a directory with a link to each entry of another.
-func (t *targets) mirrorFiles(source, into string) error {
+func (m *mirrored) mirrorFiles(source, into string) error {
 	entries, err := os.ReadDir(source)
 	if err != nil {
 		return err
@@ -75,19 +79,19 @@ func (t *targets) mirrorFiles(source, into string) error {
 	err = os.Mkdir(into, 0o700)
 	for _, entry := range entries {
 		if err == nil {
-			err = t.link(filepath.Join(source, entry.Name()), filepath.Join(into, entry.Name()))
+			err = m.link(filepath.Join(source, entry.Name()), filepath.Join(into, entry.Name()))
 		}
 	}
 	return err
 }
 
-func (t *targets) link(source, at string) error {
-	*t = append(*t, source)
+func (m *mirrored) link(source, at string) error {
+	m.targets = append(m.targets, source)
 	return os.Symlink(source, at)
 }
 
 // mirrorLog links the checkpoints and the closed segments, and copies the one that may be growing.
-func (t *targets) mirrorLog(source, into string) error {
+func (m *mirrored) mirrorLog(source, into string) error {
 	entries, err := os.ReadDir(source)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -108,40 +112,12 @@ func (t *targets) mirrorLog(source, into string) error {
 		switch number, isCheckpoint := strings.CutPrefix(name, "checkpoint."); {
 		case err != nil || !segmentName.MatchString(number):
 		case isCheckpoint:
-			err = t.mirrorFiles(from, to)
+			err = m.mirrorFiles(from, to)
 		case name == last:
-			err = copyWholeRecords(from, to)
+			err = m.copyWholeRecords(from, to)
 		default:
-			err = t.link(from, to)
+			err = m.link(from, to)
 		}
 	}
 	return err
-}
-
-// copyWholeRecords leaves out a last record that has not been written to its end. Damage before that stays, to be reported.
-func copyWholeRecords(source, to string) error {
-	original, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer original.Close()
-	copied, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	defer copied.Close()
-	size, err := io.Copy(copied, original)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewReader(io.NewSectionReader(copied, 0, size))
-	records := wlog.NewReader(buffered)
-	var whole int64
-	for records.Next() {
-		whole = records.Offset()
-	}
-	if _, err := buffered.Peek(1); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return copied.Truncate(whole)
 }

@@ -34,10 +34,11 @@ type Directory struct {
 }
 
 // Open replays the directory's log, which takes about the time and memory that a start of Prometheus takes.
-func Open(path string) (d *Directory, err error) {
+// If ctx ends, it gives up within one segment of the log.
+func Open(ctx context.Context, path string) (d *Directory, err error) {
 	const attempts = 3
 	for range attempts {
-		d, err = open(path)
+		d, err = open(ctx, path)
 		if !errors.Is(err, fs.ErrNotExist) { // or else a compaction has removed something meanwhile
 			break
 		}
@@ -45,7 +46,7 @@ func Open(path string) (d *Directory, err error) {
 	return d, err
 }
 
-func open(source string) (*Directory, error) {
+func open(ctx context.Context, source string) (*Directory, error) {
 	path, err := os.MkdirTemp("", "tarn-import-")
 	if err != nil {
 		return nil, err
@@ -60,8 +61,14 @@ func open(source string) (*Directory, error) {
 	options.RetentionDuration = 0
 	options.BlockReloadInterval = math.MaxInt64 // which also starts compactions
 	options.NoLockfile = true
-	var damage damageLog
+	options.SeriesLifecycleCallback = seriesGate{ctx.Err}
+	damage := damageLog{lines: links.damage}
+	stop := hideLogsAfter(ctx, path)
 	d.db, err = tsdb.Open(path, slog.New(&damage), nil, options, nil)
+	stop()
+	if ctx.Err() != nil {
+		return nil, errors.Join(context.Cause(ctx), d.Close())
+	}
 	d.Damage = damage.take()
 	if err != nil || len(d.Damage) > 0 {
 		err = errors.Join(err, links.check())

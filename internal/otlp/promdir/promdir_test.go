@@ -1,12 +1,15 @@
 package promdir_test
 
 import (
+	"context"
 	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/prometheus/prometheus/model/labels"
@@ -26,7 +29,7 @@ func read(t *testing.T, path string) (times []int64, damage []string) {
 	t.Setenv("TMPDIR", temporary)
 	before := contentsOf(t, path)
 	require.True(t, promdir.Is(path))
-	d, err := promdir.Open(path)
+	d, err := promdir.Open(t.Context(), path)
 	require.NoError(t, err)
 	require.NoError(t, d.Each(t.Context(), intervals.Span{To: math.MaxInt64}, func(s storage.Series) error {
 		samples := s.Iterator(nil)
@@ -111,6 +114,37 @@ func TestAHalfWrittenRecordIsNoDamage(t *testing.T) {
 	times, damage := read(t, path)
 	require.Equal(t, []int64{10, 20}, times)
 	require.Empty(t, damage)
+}
+
+// impatient is a context that ends once it has been asked so many times.
+type impatient struct {
+	context.Context
+	cancel func()
+	left   atomic.Int64
+}
+
+func (c *impatient) Err() error {
+	if c.left.Add(-1) < 0 {
+		c.cancel()
+	}
+	return c.Context.Err()
+}
+
+func TestAReplayEndsWithItsContext(t *testing.T) {
+	d := promtest.NewDirectory(t)
+	for i := range 100 {
+		d.Add(promtest.Float(1, 1, fmt.Sprint("m", i)))
+	}
+	before, temporary := contentsOf(t, d.Dir()), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	ctx := &impatient{}
+	ctx.Context, ctx.cancel = context.WithCancel(t.Context())
+	ctx.left.Store(10)
+	_, err := promdir.Open(ctx, d.Dir())
+	require.ErrorIs(t, err, context.Canceled)
+	require.Greater(t, ctx.left.Load(), int64(-10), "the other series are not replayed")
+	require.Empty(t, contentsOf(t, temporary))
+	require.Equal(t, before, contentsOf(t, d.Dir()))
 }
 
 func TestDamageIsReported(t *testing.T) {

@@ -7,6 +7,9 @@ const (
 	VerbatimKey = "tarn.verbatim"
 )
 
+// ServiceWithoutJob is the service of such a series that has no job, and of metadata that belong to no series.
+const ServiceWithoutJob = "prometheus"
+
 // The keys of such a metric's metadata.
 const (
 	PrometheusTypeKey = "prometheus.type"

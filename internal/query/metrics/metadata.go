@@ -74,6 +74,9 @@ func (r *reading) summarize(ctx context.Context, scope Scope) ([]MetricSummary, 
 		}
 		return nil
 	})
+	if err == nil {
+		err = r.addDeclarations(ctx, scope.within(), summaries)
+	}
 	list := make([]MetricSummary, 0, len(summaries))
 	for _, summary := range summaries {
 		if summary.verbatim {

@@ -61,8 +61,8 @@ type RepairCounts [repairKinds]int
 
 // The limits on what is stored. Each is far above real use; past it, input is cut and noted.
 const (
-	MaxTextBytes = 4 << 20            // of one string, key or byte value
-	MaxKeys      = 10_000             // of one map
+	MaxTextBytes = record.MaxTextBytes
+	MaxKeys      = record.MaxKeys
 	MaxFuture    = 24 * 60 * 60 * 1e9 // nanoseconds past arrival
 )
 

@@ -52,3 +52,19 @@ func (b *Builder) takeExactHistogram(attributes *record.Values) {
 		return
 	}
 }
+
+// CountMetadataAlone counts the rows of a run that have only the metadata of remote write 1.0, and so are nobody's points.
+func (b *Batch) CountMetadataAlone(run Run) (count int) {
+	t := schema.Metrics
+	if b.Table != t.Table || run.Service != record.ServiceWithoutJob {
+		return 0
+	}
+	for index := run.From; index < run.To; index++ {
+		row := Row{Batch: b, Index: int32(index)}
+		isEmpty := !row.Has(t.Value) && row.Word(t.Flags) == 0 && row.View(t.Exemplars) == "[]"
+		if isEmpty && row.MetricType() == record.Gauge && row.View(t.ScopeName) == record.VerbatimScope {
+			count++
+		}
+	}
+	return count
+}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/prometheus/prometheus/model/histogram"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarnhq/tarn/internal/otlp/otlpdecode"
+	"github.com/tarnhq/tarn/internal/otlp/otlpsend"
 	"github.com/tarnhq/tarn/internal/testkit/promtest"
 	"github.com/tarnhq/tarn/internal/testkit/tarntest"
 )
@@ -74,6 +76,8 @@ func TestAPrometheusDirectoryGivesTheRowsOfRemoteWrite(t *testing.T) {
 	}
 	require.Equal(t, rowsOf(viewer.With("Tarn-Tenant", "live")), rowsOf(viewer))
 
+	s.Env = append(s.Env, "TARN_TOKEN="+tokenOf(live))
+	require.Regexp(t, `stores in live@.* reads main@`, s.Fail("import", "--label", "site=west", d.Dir()))
 	s.Env = append(s.Env, "TARN_HTTP=")
 	require.Contains(t, s.Fail("import", d.Dir()), "set TARN_HTTP and TARN_OTLP_HTTP to the same Tarn")
 }
@@ -103,6 +107,10 @@ func losingReplies(t *testing.T, s *tarntest.Server, passed int64) string {
 	var inTurn sync.Mutex // or the import could end before the requests that pass have arrived
 	var n int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get(otlpsend.LakeHeader) != "" {
+			proxy.ServeHTTP(w, r)
+			return
+		}
 		inTurn.Lock()
 		defer inTurn.Unlock()
 		n++
@@ -137,7 +145,6 @@ func TestAnImportOfPrometheusRepeatsNothing(t *testing.T) {
 	s.Maintain("flush")
 
 	require.Regexp(t, `: 36,721 metric points \([\d,]+ already stored\)`, s.Run("import", d.Dir()))
-	s.Maintain("flush")
 	require.Equal(t, "[[36721,36721]]", s.SQL(distinctSamples))
 
 	s.Env = []string{"TARN_OTLP_HTTP=" + losingReplies(t, s, 0)} // so nothing rests on the server's memory of requests
@@ -158,8 +165,52 @@ func TestAnImportOfPrometheusRepeatsNothingThatAwaitsAFlush(t *testing.T) {
 	again := s.Command(t.Context(), "import", d.Dir())
 	require.NoError(t, again.Start())
 	s.Await("its repeat", func() bool { return strings.Contains(senderLines(sendersSeenBy(t, s.Nobody())), "repeats 1") })
+	s.Await("the rest", func() bool { return strings.Contains(senderLines(sendersSeenBy(t, s.Nobody())), "stored {0 0 12000}") })
 	s.Maintain("flush")
 	require.NoError(t, again.Wait())
-	s.Maintain("flush")
 	require.Equal(t, "[[12240,12240]]", s.SQL(distinctSamples))
+}
+
+func TestAnImportOfPrometheusAsksTheLakeThatItSendsTo(t *testing.T) {
+	t.Parallel()
+	s, d := tarntest.Start(t, "--set", "exporters.ducklake.tenant=other"), promtest.NewDirectory(t)
+	addScrapes(d, 0, 1)
+	require.Regexp(t, `stores in other@.* reads main@`, s.Fail("import", d.Dir()))
+
+	first := tarntest.Start(t)
+	first.Run("import", d.Dir())
+	second := tarntest.Start(t)
+	first.Env = []string{"TARN_OTLP_HTTP=" + second.OTLPHTTP}
+	require.Contains(t, first.Fail("import", d.Dir()), "must be of one lake")
+	require.Empty(t, sendersSeenBy(t, second.Nobody()).Senders)
+
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) }))
+	defer gateway.Close()
+	first.Env = []string{"TARN_OTLP_HTTP=" + gateway.URL}
+	require.Contains(t, first.Fail("import", d.Dir()), "does not say in which lake it stores")
+}
+
+func TestAnImportOfPrometheusAwaitsItsLastWindowAndCleansUpAfterAHangup(t *testing.T) {
+	t.Parallel()
+	s, d, temporary := tarntest.Start(t, "--set", "exporters.ducklake.flush_interval=1h"), promtest.NewDirectory(t), t.TempDir()
+	addScrapes(d, 2*scrapesAnHour-1, 2*scrapesAnHour+1)
+	awaitStored := func(points string) {
+		s.Await(points, func() bool {
+			return strings.Contains(senderLines(sendersSeenBy(t, s.Nobody())), "stored {0 0 "+points+"}")
+		})
+	}
+	s.Env = []string{"TMPDIR=" + temporary}
+	command := s.Command(t.Context(), "import", d.Dir())
+	s.Env = nil
+	var output strings.Builder
+	command.Stdout, command.Stderr = &output, &output
+	require.NoError(t, command.Start())
+	awaitStored("100")
+	s.Maintain("flush")
+	awaitStored("200")
+	require.NotEmpty(t, must(os.ReadDir(temporary)))
+	require.NoError(t, command.Process.Signal(syscall.SIGHUP))
+	require.Error(t, command.Wait())
+	require.Equal(t, 1, command.ProcessState.ExitCode(), output.String())
+	require.Empty(t, must(os.ReadDir(temporary)))
 }

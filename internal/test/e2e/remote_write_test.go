@@ -74,6 +74,9 @@ func TestRemoteWriteStoresTheSameRowsOnceWithAndWithoutPdata(t *testing.T) {
 		require.Regexp(t, `\norders_total +io.prometheus.write.v2.Request +3\norders_total +prometheus.WriteRequest +3\n$`, w.Run("promql", "--to", "1772323203", "orders_total"))
 		require.Regexp(t, `:00:00.000Z +3\n.*:00:02.000Z +3.75\n$`, w.Run("promql", "--from", "1772323200", "--to", "1772323202", "--step", "2s", "max(histogram_count(wait_seconds))"))
 		awaitSenders(t, w.Nobody(), "main|prometheus.WriteRequest|remote_write stored {0 0 7} repeats 1")
+		require.Len(t, sendersSeenBy(t, w.Nobody()).Senders, 2, "metadata are no sender's points")
+		remoteWrite(w.Nobody(), otlpdecode.WriteV1, everyKindOfSeries("")...)
+		awaitSenders(t, w.Nobody(), "main|prometheus|remote_write stored {0 0 7}")
 	}
 	require.Equal(t, stored[0], stored[1])
 }
