@@ -22,7 +22,7 @@ const (
 	ExemplarsWrittenHeader  = "X-Prometheus-Remote-Write-Exemplars-Written"
 )
 
-// LakeHeader, on an empty remote write, asks for the LakeName of each place where samples would be stored.
+// LakeHeader on an empty remote write asks for the LakeName of each place where samples would be stored.
 // A reply to SQL has it too, for the place that was read.
 const LakeHeader = "Tarn-Lake"
 
