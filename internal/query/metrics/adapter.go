@@ -25,6 +25,11 @@ type querier struct {
 	usages    map[*labels.Matcher]usage
 	// unaligned has the combiners of histograms whose layouts have been separated, and not yet aligned.
 	unaligned map[parser.Node]bool
+	// carriers has the operators that have yet to match their carried labels. hasCarried says that a series has one.
+	carriers   map[*parser.BinaryExpr]names
+	hasCarried bool
+	// lookback is the statement's, in milliseconds.
+	lookback int64
 
 	// failure is the first error. It is kept here because the engine need not keep its kind.
 	failure error
@@ -68,6 +73,7 @@ func (q *querier) load(from, to int64, selector *parser.VectorSelector) *seriesS
 	if q.prepared[key] == nil {
 		r := q.reading
 		use := q.usages[key]
+		use.lookback = q.lookback
 		if selector.SkipHistogramBuckets {
 			use.combiner = nil
 		}
@@ -77,6 +83,9 @@ func (q *querier) load(from, to int64, selector *parser.VectorSelector) *seriesS
 			return &seriesSet{}
 		}
 		q.prepared[key] = set
+		if !q.hasCarried && slices.ContainsFunc(use.promoted, isCarriedName) {
+			q.hasCarried = slices.ContainsFunc(set.rest, func(t *track) bool { return carriedBy(t.labels) != nil })
+		}
 		if set.hasLayouts {
 			q.unaligned[use.combiner] = true
 		}

@@ -20,7 +20,7 @@ import (
 // So before a node is refused, or is given far more than its operands, those are evaluated, and it is costed again from
 // what they really are. Most queries never need that.
 //
-// What Tarn computes in the engine's place (tangles, layouts and info) is computed on the way too. That counts its own
+// What Tarn computes in the engine's place (tangles, layouts, carried labels and info) is computed on the way too. That counts its own
 // memory as it goes, and leaves a selector of its results to be costed.
 type costing struct {
 	ctx    context.Context
@@ -39,13 +39,14 @@ type costing struct {
 // newCosting is for a statement that is about to run. It computes the calls that Tarn does faster than the engine.
 func newCosting(r *reading, statement *parser.EvalStmt) *costing {
 	q := newQuerier(r)
+	q.lookback = statement.LookbackDelta.Milliseconds()
 	q.fail(r.take(usageBytes(statement.Expr)))
 	if q.failure == nil {
-		q.usages = findUsages(statement.Expr)
+		q.usages, q.carriers = findUsages(statement.Expr)
 	}
 	q.evaluateWindows(statement)
 	q.rateCalls = findRateCalls(statement.Expr)
-	return &costing{ctx: r.ctx, limits: r.limits, querier: q, lookback: statement.LookbackDelta.Milliseconds()}
+	return &costing{ctx: r.ctx, limits: r.limits, querier: q, lookback: q.lookback}
 }
 
 // costText refuses a statement that could not run on any data.
@@ -68,11 +69,24 @@ type formula func(operands []operand) (estimate, error)
 
 func (c *costing) of(expr parser.Expr, g grid) (estimate, error) {
 	e, err := c.ofNode(expr, g)
-	if err != nil || c.querier == nil || !c.querier.unaligned[expr] { // that is known once its selectors are loaded
+	q := c.querier
+	if err != nil || q == nil {
 		return e, err
 	}
-	delete(c.querier.unaligned, expr)
-	if err := c.alignLayouts(expr, g); err != nil {
+	// Whether there is more to do is known once the node's selectors are loaded.
+	operator, _ := expr.(*parser.BinaryExpr)
+	carried := q.carriers[operator]
+	delete(q.carriers, operator)
+	switch {
+	case carried != nil && q.hasCarried:
+		err = c.matchCarried(operator, carried, g)
+	case q.unaligned[expr]:
+		delete(q.unaligned, expr)
+		err = c.alignLayouts(expr, g)
+	default:
+		return e, nil
+	}
+	if err != nil {
 		return e, err
 	}
 	return c.ofNode(expr, g)

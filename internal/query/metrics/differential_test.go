@@ -184,6 +184,21 @@ func nameInstances(t *testing.T, request otlpdata.Request) {
 	}
 }
 
+// dropObservedStarts keeps from Prometheus the start times that would make it count a total's whole life as a rise.
+func dropObservedStarts(request otlpdata.Request) {
+	for _, resource := range request.Metrics.ResourceMetrics().All() {
+		for _, scope := range resource.ScopeMetrics().All() {
+			for _, m := range scope.Metrics().All() {
+				if m.Type() == pmetric.MetricTypeSum && metrics.IsObserved(scope.Scope().Name(), m.Name()) {
+					for _, p := range m.Sum().DataPoints().All() {
+						p.SetStartTimestamp(0)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestCapturesAgreeWithPrometheus(t *testing.T) {
 	if laketest.Racing {
 		t.Skip("the generated points take the same paths, in far less time under the race detector")
@@ -198,6 +213,7 @@ func TestCapturesAgreeWithPrometheus(t *testing.T) {
 				withoutDeltas(request)
 				require.NoError(t, r.Write(request))
 				nameInstances(t, request)
+				dropObservedStarts(request)
 				require.NoError(t, o.add(request))
 				if i%(len(requests)/5+1) == 0 {
 					r.Add()

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/prometheus/prometheus/model/labels"
@@ -42,7 +43,7 @@ func (rel *relatives) needsMore(tracks []*track, within catalog.TimeRange) (need
 	}
 	rel.wanted = make(map[kin]bool, len(tracks))
 	early := make(map[kin]*source, len(tracks))
-	isEarly := func(s sample) bool { return s.time-longestSilence.Microseconds() <= within.From }
+	isEarly := func(s sample) bool { return s.isEarly(within) }
 	for _, t := range tracks {
 		if s := t.source; t.isTimeline() {
 			rel.wanted[s.kin] = true
@@ -69,6 +70,7 @@ func (r *reading) findEndings(tracks []*track, use usage) error {
 	slices.SortFunc(timelines, byKin)
 	for _, related := range runsOf(timelines, byKin) {
 		if len(related) == 1 && isOneSender(related[0]) {
+			r.endAtRestarts(related[0])
 			continue
 		}
 		scratch := mergeBytes(related)
@@ -79,7 +81,8 @@ func (r *reading) findEndings(tracks []*track, use usage) error {
 		for _, t := range related {
 			points = t.appendPoints(points)
 		}
-		for i := range points {
+		for i, p := range points {
+			points[i].value = p.total()
 			points[i].histogram = nil // or deltas in one millisecond would be added up twice
 		}
 		streams := streamsOf(points)
@@ -89,7 +92,7 @@ func (r *reading) findEndings(tracks []*track, use usage) error {
 		}
 		r.bytes -= scratch
 	}
-	return nil
+	return r.endReplacedProcesses(tracks)
 }
 
 // isOneSender is a quick test that each point of a track takes the place of the one before.
@@ -99,18 +102,37 @@ func isOneSender(t *track) bool {
 			return false
 		}
 	}
+	for _, r := range t.restarts {
+		wait := func(to int) int64 { return t.samples[to].time/1000 - t.samples[to-1].time/1000 }
+		for to := max(r.from-intervalsSeen, 1); to < r.from; to++ {
+			if wait(r.from) < wait(to) { // the old stream was not yet due
+				return false
+			}
+		}
+	}
 	return len(t.restarts) == 0 || t.isPlain()
 }
 
-// runsOf divides sorted tracks into those that are equal.
-func runsOf(tracks []*track, compare func(a, b *track) int) (runs [][]*track) {
-	for len(tracks) > 0 {
+// endAtRestarts gives the track of one sender its endings.
+func (r *reading) endAtRestarts(t *track) {
+	hasNoOthers := len(t.source.endings) == 0 || t.source.endsAtRestarts
+	for _, restart := range t.restarts {
+		last := t.pointAt(restart.from - 1)
+		last.time /= 1000
+		r.end(last, t.samples[restart.from].time/1000)
+	}
+	t.source.endsAtRestarts = hasNoOthers
+}
+
+// runsOf divides what is sorted into the runs that are equal.
+func runsOf[T any](sorted []T, compare func(a, b T) int) (runs [][]T) {
+	for len(sorted) > 0 {
 		n := 1
-		for n < len(tracks) && compare(tracks[n], tracks[0]) == 0 {
+		for n < len(sorted) && compare(sorted[n], sorted[0]) == 0 {
 			n++
 		}
-		runs = append(runs, tracks[:n])
-		tracks = tracks[n:]
+		runs = append(runs, sorted[:n:n])
+		sorted = sorted[n:]
 	}
 	return runs
 }
@@ -132,6 +154,7 @@ func inOrder(streams []stream) (order []place) {
 
 func (r *reading) end(p point, at int64) {
 	s := p.track.source
+	s.endsAtRestarts = false
 	if s.endings == nil {
 		s.endings = map[int64]int64{}
 	}
@@ -142,37 +165,53 @@ func (r *reading) end(p point, at int64) {
 	r.bytes += mapEntryBytes
 }
 
-// endSucceeded ends a point when its stream goes on with other bounds, or when a stream appears that began after it.
+// endSucceeded ends a point when its stream goes on with other bounds, or has given way to another.
+//
+// A stream that appears may be a successor or a neighbour, so the others stay until their next points are due. One ends
+// at once only if the new stream goes on with its total, began as it made its last report, or began after a point
+// of which no next is due.
 func (r *reading) endSucceeded(streams []stream) {
 	order := inOrder(streams)
+	pointAt := func(at place) point { return streams[at.stream][at.index] }
+	intervalAt := func(at place) int64 { return streams[at.stream].intervalAt(int(at.index)) }
 	endIfLatest := func(of place, at int64) {
-		s := streams[of.stream]
-		if int(of.index)+1 == len(s) || s[of.index+1].time > at {
-			r.end(s[of.index], at)
+		if streams[of.stream].timeAfter(int(of.index)) > at {
+			r.end(pointAt(of), at)
 		}
 	}
-	standing := 0 // the points before this one have been succeeded
+	// A stream has appeared since each point before the first of these, and has begun since each before the second.
+	var appeared, begun int
 	latestByStart := map[int64]place{}
-	for i, at := range order {
-		s := streams[at.stream]
-		p := s[at.index]
+	for _, at := range order {
+		s, p := streams[at.stream], pointAt(at)
 		if at.index > 0 && s[at.index-1].track.layout != p.track.layout {
 			r.end(s[at.index-1], p.time)
 		}
 		if at.index == 0 || p.time-s[at.index-1].time > longestSilence.Milliseconds() {
-			for ; standing < i; standing++ {
-				earlier := streams[order[standing].stream][order[standing].index]
-				if earlier.time > p.began() || earlier.time == p.time {
-					break
+			for ; pointAt(order[appeared]).time < p.time; appeared++ {
+				if of := order[appeared]; intervalAt(of) > 0 {
+					endIfLatest(of, max(p.time, pointAt(of).time+intervalAt(of)))
 				}
-				endIfLatest(order[standing], p.time)
 			}
-			if of, known := latestByStart[p.start]; known && p.resumes(streams[of.stream][of.index]) {
+			for ; begun < appeared && pointAt(order[begun]).time <= p.began(); begun++ {
+				if of := order[begun]; intervalAt(of) == 0 || !p.isUnstarted && p.start-pointAt(of).time < handover {
+					endIfLatest(of, p.time)
+				}
+			}
+			if of, known := latestByStart[p.start]; known && p.resumes(pointAt(of)) {
 				endIfLatest(of, p.time)
 			}
 		}
 		if !p.isDelta() {
 			latestByStart[p.start] = at
+		}
+		// A stream that is overdue ends at the next report of any other. The points of a whole resource keep no pace.
+		interval := intervalAt(at)
+		overdue := p.time + interval + interval/10
+		if interval > 0 && s.timeAfter(int(at.index)) > overdue && p.track.source.family != targetFamily {
+			if next := sort.Search(len(order), func(i int) bool { return pointAt(order[i]).time >= overdue }); next < len(order) {
+				endIfLatest(at, pointAt(order[next]).time)
+			}
 		}
 	}
 }

@@ -112,5 +112,8 @@ func (s *Store) Hold(bytes int) (release func()) {
 // IsWaiting reports that a query has the turn to wait for memory.
 func (s *Store) IsWaiting() bool { return len(s.turn) > 0 }
 
+// IsObserved reports that the start times of a metric are not believed.
+func IsObserved(scope, name string) bool { return isObserved(scope, name) }
+
 // InstanceOf takes a resource as it is stored.
 func InstanceOf(resource string) string { return targetOf(resource).instance }

@@ -73,6 +73,8 @@ type target struct {
 	attributes, descriptive []labels.Label
 	// translated is made from attributes when it is first needed.
 	translated *labels.Labels
+	// place is the derived instance without its process. It too is made when it is first needed.
+	place *string
 	// isListed says that a listing has taken its names.
 	isListed bool
 }
@@ -164,10 +166,11 @@ func isBoundLabel(name string) bool { return name == model.BucketLabel || name =
 func (i inheritance) promote(own labels.Labels, promoted names) labels.Labels {
 	var b *labels.Builder
 	for _, name := range promoted {
-		if own.Has(name) {
+		plain := strings.TrimPrefix(name, carriedPrefix)
+		if own.Has(plain) {
 			continue
 		}
-		if value := i.get(name); value != "" {
+		if value := i.get(plain); value != "" {
 			if b == nil {
 				b = labels.NewBuilder(own)
 			}

@@ -67,10 +67,21 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 	if err != nil {
 		return nil, err
 	}
+	earlier := catalog.TimeRange{From: max(within.From, math.MinInt64+history) - history, To: within.From}
 	// A delta with no start time begins at the point before it, which may lie before the range.
-	if sel.relatives.needsMore(tracks, within) || slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) }) {
+	needsMore := sel.relatives.needsMore(tracks, within) || startsChangeEarly(tracks, within) ||
+		slices.ContainsFunc(tracks, func(t *track) bool { return slices.Contains(t.starts, 0) })
+	if !needsMore && use.instant {
+		needsMore = peersNeedHistory(tracks, within, use.lookback)
+	} else if !needsMore && !use.interleaved {
+		needsMore, err = r.hasPoints(ctx, earlier, sel, startedEarly(tracks, within))
+		if err != nil {
+			return nil, err
+		}
+	}
+	if needsMore {
 		r.series, r.bytes = seriesBefore, bytesBefore
-		within.From = max(within.From, math.MinInt64+longestSilence.Microseconds()) - longestSilence.Microseconds()
+		within.From = earlier.From
 		tracks, err = r.loadTracks(ctx, within, sel)
 		if err != nil {
 			return nil, err
@@ -91,6 +102,23 @@ func (r *reading) load(ctx context.Context, within catalog.TimeRange, sel select
 	}
 	set.bytes = r.bytes - bytesBefore
 	return set, nil
+}
+
+// hasPoints reports that any of some series_ids has a point in a range. It reads only their column and the times.
+func (r *reading) hasPoints(ctx context.Context, within catalog.TimeRange, sel selector, ids map[int64]bool) (found bool, err error) {
+	if len(ids) == 0 {
+		return false, nil
+	}
+	err = r.scan(ctx, within, func(f *Family) bool { return !found && sel.wants(f) }, func(c *chunk) error {
+		if err := c.decode(table.SeriesID); err != nil {
+			return err
+		}
+		for _, row := range c.points() {
+			found = found || ids[row.Word(table.SeriesID)]
+		}
+		return nil
+	})
+	return found, err
 }
 
 // isHidden reports that a track is loaded only to find when others end.
@@ -185,7 +213,7 @@ func (r *reading) loadPoints(ctx context.Context, within catalog.TimeRange, sel 
 			return
 		}
 		var start int64
-		if s.family.hasStarts() {
+		if s.hasStarts {
 			start = row.Word(table.StartTime)
 		}
 		isDelta := s.family.isDelta()

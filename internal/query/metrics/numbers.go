@@ -185,7 +185,7 @@ func (l *numberLoader) addNext(ctx context.Context) error {
 
 func (l *numberLoader) extend(t *track, samples []sample, start, end int64) {
 	before := cap(t.samples) + cap(t.restarts)
-	if (start != t.start || t.restarts != nil) && t.source.family.hasStarts() {
+	if (start != t.start || t.restarts != nil) && t.source.hasStarts {
 		t.startAt(start)
 	}
 	t.samples = append(l.withRoom(t.samples, samples, end), samples...)

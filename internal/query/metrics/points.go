@@ -16,7 +16,7 @@ func isGap(row rows.Row) bool { return pmetric.DataPointFlags(row.Word(table.Fla
 // valueColumns is what spread reads.
 func (s *source) valueColumns() []*schema.Column {
 	columns := []*schema.Column{table.Flags}
-	if s.family.hasStarts() {
+	if s.family.hasStarts() { // for the family's other sources too
 		columns = append(columns, table.StartTime)
 	}
 	switch {

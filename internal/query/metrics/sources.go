@@ -19,6 +19,8 @@ type source struct {
 	finder *sourceFinder
 	family *Family
 	roles  roles
+	// hasStarts says that its start times are believed.
+	hasStarts bool
 	// base lacks the name, le and quantile.
 	base labels.Labels
 	// facets is in the order in which they were met, which the next point mostly repeats from the place next on.
@@ -30,9 +32,11 @@ type source struct {
 	gaps []int64
 	// endings has the time at which a point ceases to count, by its own. Both are in milliseconds.
 	endings map[int64]int64
-	// kin is set only for a selector that needs endings. A shadow does not match, and is loaded only to end its kin.
-	kin      kin
-	isShadow bool
+	// endsAtRestarts says that each of those is at the next point, and so changes nothing in a plain track.
+	endsAtRestarts bool
+	// kin and peers are set only for a selector that needs endings. A shadow does not match, and is loaded only to end its kin.
+	kin, peers kin
+	isShadow   bool
 	// inherited is kept only for a listing of label names.
 	inherited *inheritance
 	// kept says that the source holds something for the answer, and is not just cached.
@@ -96,6 +100,12 @@ type sourceFinder struct {
 	reading *reading
 	sources map[int64]*source
 	targets map[string]*target
+	// observed is the latest answer of isObserved, which the next source mostly shares.
+	observed struct {
+		family *Family
+		scope  string
+		is     bool
+	}
 	// bytes is what the reading has counted for those, and keptBytes what the last eviction left of it.
 	bytes, keptBytes int
 }
@@ -183,10 +193,22 @@ func (f *sourceFinder) newSource(family *Family, row rows.Row) *source {
 		return nil
 	}
 	s := &source{base: inherited.promote(own, f.promoted), kin: k, isShadow: !allMatch}
+	s.hasStarts = family.hasStarts() && (family.isDelta() || !f.isObserved(family, row))
+	if f.relatives != nil {
+		s.peers = origin.peersOf(family.PromQLName, own)
+	}
 	if f.listsNames {
 		s.inherited = &inheritance{origin, row.Text(table.ScopeName)}
 	}
 	return s
+}
+
+func (f *sourceFinder) isObserved(family *Family, row rows.Row) bool {
+	if last := &f.observed; last.family != family || last.scope != row.View(table.ScopeName) {
+		last.family, last.scope = family, row.Text(table.ScopeName)
+		last.is = isObserved(last.scope, family.Name)
+	}
+	return f.observed.is
 }
 
 func (r *reading) newSourceFinder(sel selector) *sourceFinder {

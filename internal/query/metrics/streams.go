@@ -20,11 +20,16 @@ type point struct {
 	start, until int64
 	histogram    *histogram.FloatHistogram
 	track        *track
+	// A cumulative point takes the start of its stream. isUnstarted says that it was sent with none, and
+	// isCarried that it was sent with a new one, and yet with the total of the point before.
+	isUnstarted, isCarried bool
 }
 
 const (
-	pointBytes = 48
+	pointBytes = 56
 	forever    = math.MaxInt64
+	// none is the place of what is not there.
+	none = -1
 )
 
 func (p point) isDelta() bool { return p.track.hasDeltas() }
@@ -56,62 +61,83 @@ type stream []point
 func (s stream) first() int64 { return s[0].time }
 func (s stream) last() int64  { return s[len(s)-1].time }
 
-// streamsOf takes points in microseconds and in any order. It gives streams in milliseconds, in the order of their first points.
-func streamsOf(points []point) []stream {
+// timeAfter is that of the point after a place.
+func (s stream) timeAfter(i int) int64 {
+	if i+1 == len(s) {
+		return forever
+	}
+	return s[i+1].time
+}
+
+// intervalsSeen is how many waits give a stream's interval. One alone may have been cut short by a flush.
+const intervalsSeen = 2
+
+// intervalAt is the longest of the last waits up to a place, or zero if it is not known when the next point is due.
+func (s stream) intervalAt(i int) (interval int64) {
+	for j := i; j > max(i-intervalsSeen, 0) && s[i].time-s[j-1].time <= longestSilence.Milliseconds(); j-- {
+		interval = max(interval, s[j].time-s[j-1].time)
+	}
+	if interval < handover/2 || s[i].isDelta() { // an idle sender has no delta to report
+		return 0
+	}
+	return interval
+}
+
+// streamsOf takes points in microseconds and in any order. It gives streams in milliseconds, in the order of their
+// first points. They may share the memory of the points.
+func streamsOf(points []point) (streams []stream) {
 	for i, p := range points {
 		if p.start < 0 || p.start > p.time || p.isDelta() && p.start/1000 == p.time/1000 {
 			points[i].start = 0
 		}
+		points[i].isUnstarted = points[i].start == 0
 	}
-	slices.SortFunc(points, comparePoints)
+	bySender := func(a, b point) int { return cmp.Compare(a.sender(), b.sender()) }
+	slices.SortFunc(points, func(a, b point) int { return cmp.Or(bySender(a, b), comparePoints(a, b)) })
 	points = slices.CompactFunc(points, func(a, b point) bool { return comparePoints(a, b) == 0 })
-	streams := groupByStart(points)
-	if settleStarts(streams) {
-		points = slices.Concat(streams...)
-		slices.SortFunc(points, comparePoints)
-		streams = groupByStart(points)
+	for _, own := range runsOf(points, bySender) {
+		switch {
+		case isOneStream(own):
+			streams = append(streams, own)
+		case own[0].isDelta():
+			streams = append(streams, splitDeltas(own)...)
+		default:
+			streams = append(streams, splitTotals(own)...)
+		}
 	}
+	slices.SortFunc(streams, func(a, b stream) int { return comparePoints(a[0], b[0]) })
 	for i, s := range streams {
+		head := s[0]
 		for j := range s {
+			if !head.isDelta() && head.age() < 1000 { // its own time, even if a millisecond turns between the two
+				s[j].start = head.time
+			}
 			s[j].time /= 1000
 			s[j].start /= 1000
 		}
 		streams[i] = foldMilliseconds(s)
-		if s[0].isDelta() {
+		if head.isDelta() {
 			fillDeltaStarts(streams[i])
 		}
 	}
 	return streams
 }
 
-// groupByStart joins a sender's points that have one start time, and each delta to the one at whose end it starts.
-func groupByStart(points []point) (streams []stream) {
-	if isOneStream(points) {
-		return []stream{points}
-	}
-	type key struct{ sender, time int64 }
-	byStart, byEnd := map[key]int{}, map[key]int{}
-	var i int
-	for at, p := range points {
-		start := key{p.sender(), p.start}
-		if at > 0 && !p.isDelta() && start == (key{points[at-1].sender(), points[at-1].start}) { // as it is for most
-			streams[i] = append(streams[i], p)
-			continue
-		}
-		var known bool
-		i, known = byEnd[start]
+// splitDeltas joins each delta of one source to the one at whose end it starts, or else to one with the same start.
+func splitDeltas(points []point) (streams []stream) {
+	byStart, byEnd := map[int64]int{}, map[int64]int{}
+	for _, p := range points {
+		i, known := byEnd[p.start]
 		if !known {
-			i, known = byStart[start]
+			i, known = byStart[p.start]
 		}
 		if !known {
 			i = len(streams)
 			streams = append(streams, nil)
 		}
 		streams[i] = append(streams[i], p)
-		byStart[start] = i
-		if p.isDelta() {
-			byEnd[key{p.sender(), p.time}] = i
-		}
+		byStart[p.start] = i
+		byEnd[p.time] = i
 	}
 	return streams
 }
@@ -119,68 +145,11 @@ func groupByStart(points []point) (streams []stream) {
 func isOneStream(points []point) bool {
 	for i := 1; i < len(points); i++ {
 		p, before := points[i], points[i-1]
-		if p.sender() != before.sender() || p.start != before.start && (!p.isDelta() || p.start < before.time) {
+		if p.start != before.start && (!p.isDelta() || p.start < before.time) {
 			return false
 		}
 	}
-	return len(points) > 0
-}
-
-// settleStarts corrects the cumulative senders that give each point a start time of its own, and so would seem to be as
-// many senders as they have points. Some give the point's time, and some compute theirs anew from an uptime.
-func settleStarts(streams []stream) (changed bool) {
-	var started []stream
-	for _, s := range streams {
-		switch {
-		case s[0].isDelta() || s[0].start == 0:
-		case len(s) == 1 && s[0].time-s[0].start < time.Millisecond.Microseconds():
-			s[0].start = 0
-			changed = true
-		default:
-			started = append(started, s)
-		}
-	}
-	slices.SortFunc(started, func(a, b stream) int {
-		return cmp.Or(cmp.Compare(a[0].sender(), b[0].sender()), cmp.Compare(a[0].start, b[0].start))
-	})
-	for len(started) > 0 {
-		n := 1
-		for n < len(started) && started[n][0].sender() == started[0][0].sender() && started[n][0].start-started[n-1][0].start <= startDrift.Microseconds() {
-			n++
-		}
-		if start, drifts := driftingStart(started[:n]); drifts {
-			for _, s := range started[:n] {
-				for i := range s {
-					s[i].start = start
-				}
-			}
-			changed = true
-		}
-		started = started[n:]
-	}
-	return changed
-}
-
-// startDrift is the error of a start time that is computed from an uptime in seconds.
-const startDrift = 2 * time.Second
-
-// driftingStart tells one sender from processes that started together. Those keep their start times, and report together.
-func driftingStart(streams []stream) (start int64, drifts bool) {
-	const fewest = 3
-	if len(streams) < fewest {
-		return 0, false
-	}
-	points := slices.Concat(streams...)
-	if len(points) >= 2*len(streams) {
-		return 0, false
-	}
-	slices.SortFunc(points, comparePoints)
-	for i, p := range points[1:] {
-		if p.time-points[i].time <= 2*startDrift.Microseconds() || p.track.rises() && p.value < points[i].value {
-			return 0, false
-		}
-	}
-	return points[0].start, true
+	return true
 }
 
 // foldMilliseconds leaves one point in each: deltas add up, and otherwise the last wins.
@@ -238,23 +207,23 @@ func (p point) began() int64 {
 	switch {
 	case p.isDelta(): // a sender's intervals may overlap a little
 		return p.start + min(handover, (p.time-p.start)/2)
-	case p.start != 0:
-		return p.start
-	default:
+	case p.isUnstarted:
 		return p.time - handover
+	default:
+		return p.start
 	}
 }
 
 // resumes reports that a running total goes on under another resource, as when a pod gains a label.
 func (p point) resumes(earlier point) bool {
-	return p.start != 0 && p.start == earlier.start && !p.isDelta() && earlier.time <= p.time-handover
+	return p.start != 0 && p.start == earlier.start && p.sender() != earlier.sender() && !p.isDelta() && earlier.time <= p.time-handover
 }
 
 // lanes joins streams that follow each other, into as few sequences as it can. Each is one sender with its restarts.
 // Its memory is reused.
 type lanes struct {
 	streams []stream
-	// next has the place of each stream's successor, or zero. heads has the places of those that follow none.
+	// next has the place of each stream's successor, or none. heads has the places of those that follow none.
 	next, heads, byLast []int
 }
 
@@ -265,7 +234,7 @@ func (l *lanes) arrange(streams []stream) {
 	})
 	l.streams, l.next, l.heads, l.byLast = streams, l.next[:0], l.heads[:0], l.byLast[:0]
 	for i, s := range streams {
-		l.next = append(l.next, 0)
+		l.next = append(l.next, none)
 		l.byLast = append(l.byLast, i)
 		if i > 0 && s[0].resumes(streams[i-1][len(streams[i-1])-1]) {
 			l.next[i-1] = i
@@ -277,7 +246,7 @@ func (l *lanes) arrange(streams []stream) {
 		if i > 0 && l.next[i-1] == i {
 			continue
 		}
-		for l.next[ended[0]] != 0 { // the last to end has no successor
+		for l.next[ended[0]] != none { // the last to end has no successor
 			ended = ended[1:]
 		}
 		if last := streams[ended[0]].last(); last <= s[0].began() && last < s.first() {
@@ -288,12 +257,41 @@ func (l *lanes) arrange(streams []stream) {
 	}
 }
 
+// joinInTurn also joins the lanes whose points do not overlap, whenever they started.
+func (l *lanes) joinInTurn() {
+	if len(l.heads) < 2 {
+		return
+	}
+	ended := slices.DeleteFunc(l.byLast, func(i int) bool { return l.next[i] != none })
+	slices.SortStableFunc(l.heads, func(a, b int) int { return cmp.Compare(l.streams[a].first(), l.streams[b].first()) })
+	heads := l.heads[:0]
+	for _, head := range l.heads {
+		if l.streams[ended[0]].last() <= l.streams[head].first()-handover {
+			l.next[ended[0]] = head
+			ended = ended[1:]
+		} else {
+			heads = append(heads, head)
+		}
+	}
+	l.heads = heads
+}
+
+// overlapsSuccessor reports that the last point of a stream still counts when the next stream has its first.
+func (l *lanes) overlapsSuccessor() bool {
+	for i, s := range l.streams {
+		if l.next[i] != none && s[len(s)-1].until > l.streams[l.next[i]].first() {
+			return true
+		}
+	}
+	return false
+}
+
 // appendLane appends the points of the lane that begins at a place.
 func (l *lanes) appendLane(points []point, place int) []point {
 	for {
 		points = append(points, l.streams[place]...)
 		place = l.next[place]
-		if place == 0 {
+		if place == none {
 			return points
 		}
 	}

@@ -297,9 +297,12 @@ func (f *laneFunction) evaluate(outcomes []outcome, parts []stream, step int, en
 		f.arguments[i][0].F = scalar.Floats[step].F
 	}
 	f.lanes.arrange(parts)
+	if !slices.Contains(countingFunctions, f.call.Func.Name) { // the levels of senders in turn must not be added
+		f.lanes.joinInTurn()
+	}
 	for _, head := range f.lanes.heads {
 		points := parts[head]
-		if f.lanes.next[head] != 0 {
+		if f.lanes.next[head] != none {
 			f.points = f.lanes.appendLane(f.points[:0], head)
 			points = f.points
 		}
@@ -316,7 +319,12 @@ func (f *laneFunction) apply(points []point, end int64) (result promql.Sample, f
 	w.Metric, w.Floats, w.Histograms = points[0].track.labels, w.Floats[:0], w.Histograms[:0]
 	f.starts.Reset()
 	onlyDeltas := true
+	// If the second point shows that the sender moves its start time, the first one's was no zero either.
+	isFalseStart := len(points) > 1 && points[1].isCarried && points[0].start > end-f.length
 	for _, p := range points {
+		if isFalseStart && p.start == points[0].start {
+			p.start = 0
+		}
 		onlyDeltas = onlyDeltas && p.isDelta()
 		if p.histogram == nil {
 			w.Floats = append(w.Floats, promql.FPoint{T: p.time, F: p.value})

@@ -131,7 +131,7 @@ func mergeGrowth(tracks []*track) (bytes int) {
 // merge makes one series of the tracks that have the same labels. It also says how many senders report it at once.
 func merge(tracks []*track, use usage) (merged *track, senders int) {
 	only := tracks[0]
-	hasEnds := use.instant && len(only.source.gaps)+len(only.source.endings) > 0
+	hasEnds := use.instant && (len(only.source.gaps) > 0 || len(only.source.endings) > 0 && !only.source.endsAtRestarts)
 	if len(tracks) == 1 && !hasEnds && only.isPlain() {
 		for i := range only.samples {
 			only.samples[i].time /= 1000
@@ -154,12 +154,14 @@ func merge(tracks []*track, use usage) (merged *track, senders int) {
 	var l lanes
 	l.arrange(slices.Clone(streams))
 	isMixed := slices.ContainsFunc(tracks, func(t *track) bool { return t.hasDeltas() != only.hasDeltas() })
+	// Whether the first value of such a stream counts depends on the window: see laneFunction.apply.
+	isInDoubt := !use.instant && !use.interleaved && slices.ContainsFunc(streams, func(s stream) bool { return len(s) > 1 && s[1].isCarried })
 	switch {
 	case len(streams) == 0:
-	case len(streams) == 1:
+	case len(streams) == 1 && !isInDoubt:
 		merged.setPoints(streams[0])
-	case len(l.heads) == 1 && !isMixed:
-		merged.setPoints(l.appendLane(points[:0], l.heads[0]))
+	case len(l.heads) == 1 && !isMixed && !isInDoubt && (!use.instant || !l.overlapsSuccessor()):
+		merged.setPoints(l.appendLane(make([]point, 0, len(points)), l.heads[0]))
 	case use.interleaved:
 		points = slices.Concat(streams...)
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.time, b.time) })
@@ -182,7 +184,8 @@ func (t *track) isPlain() bool {
 		return false
 	}
 	for _, r := range t.restarts {
-		if r.start < t.samples[r.from-1].time || r.start > t.samples[r.from].time-1000 {
+		p, before := t.pointAt(r.from), t.pointAt(r.from-1)
+		if p.start < before.time || p.age() < 1000 || p.start-before.start <= startDrift || p.carriesOn(before) {
 			return false
 		}
 	}
@@ -194,16 +197,20 @@ func (t *track) isPlain() bool {
 	return true
 }
 
+func (t *track) pointAt(index int) point {
+	p := point{sample: t.samples[index], start: t.startOf(index), until: forever, track: t}
+	if t.histograms != nil {
+		p.histogram = t.histograms[index]
+	}
+	return p
+}
+
 // appendPoints leaves gaps out.
 func (t *track) appendPoints(points []point) []point {
 	points = slices.Grow(points, len(t.samples))
 	for i, s := range t.samples {
-		p := point{sample: s, start: t.startOf(i), until: forever, track: t}
-		if t.histograms != nil {
-			p.histogram = t.histograms[i]
-		}
 		if !value.IsStaleNaN(s.value) {
-			points = append(points, p)
+			points = append(points, t.pointAt(i))
 		}
 	}
 	return points

@@ -21,6 +21,8 @@ type usage struct {
 	promoted names
 	// instant says that each step reads the latest sample, so that it matters when a stream has ended.
 	instant bool
+	// lookback is how old, in milliseconds, that sample may be. It is set when the selector is loaded.
+	lookback int64
 	// interleaved says that the samples of senders with the same labels may alternate in one series.
 	// isRaw says that the answer then shows them so.
 	interleaved, isRaw bool
@@ -58,17 +60,19 @@ func (n names) has(name string) bool {
 // usageFinder carries what each node needs down to the selectors beneath it.
 type usageFinder struct {
 	usages map[*labels.Matcher]usage
+	// carriers has the operators that carry labels, with those of them that get their own names back there.
+	carriers map[*parser.BinaryExpr]names
 	// shown remembers the answers of shows.
 	shown map[parser.Expr]names
 }
 
 // findUsages lists them by each selector's first matcher. It also completes the calls of info, and
 // has each aggregation drop the labels that are Tarn's own.
-func findUsages(expr parser.Expr) map[*labels.Matcher]usage {
-	f := usageFinder{usages: map[*labels.Matcher]usage{}, shown: map[parser.Expr]names{}}
+func findUsages(expr parser.Expr) (map[*labels.Matcher]usage, map[*parser.BinaryExpr]names) {
+	f := usageFinder{usages: map[*labels.Matcher]usage{}, carriers: map[*parser.BinaryExpr]names{}, shown: map[parser.Expr]names{}}
 	isRaw := expr.Type() == parser.ValueTypeMatrix
 	f.visit(expr, usage{interleaved: isRaw, isRaw: isRaw})
-	return f.usages
+	return f.usages, f.carriers
 }
 
 // usageBytes bounds the memory of findUsages, for which each node may hold a few sets of all the names.
@@ -83,7 +87,7 @@ func usageBytes(expr parser.Expr) float64 {
 		}
 		return nil
 	})
-	const perName = 4 * 16
+	const perName = 6*16 + 2*len(carriedPrefix)
 	return float64(nodes * len(distinct) * perName)
 }
 
@@ -129,7 +133,7 @@ func (f usageFinder) visitAggregation(node *parser.AggregateExpr, use usage) {
 	case keepsSeries(node):
 		inner.promoted = use.promoted.with(node.Grouping...)
 	case node.Without:
-		inner.promoted = use.promoted.without(node.Grouping...)
+		inner.promoted = use.promoted.without(node.Grouping...).without(carriedNames(node.Grouping)...)
 		node.Grouping = append(node.Grouping, senderLabel, layoutLabel)
 	default:
 		inner.promoted = inner.promoted.with(node.Grouping...)
@@ -158,21 +162,38 @@ func (f usageFinder) visitBinary(node *parser.BinaryExpr, use usage) {
 		return
 	}
 	matching := node.VectorMatching
+	isOneToOne := matching.Card == parser.CardOneToOne
+	wanted := use.promoted.without(matching.Include...).without(carriedNames(matching.Include)...)
 	// Both sides must have the labels that they are matched by.
 	matched := names(nil).with(matching.MatchingLabels...)
 	if !matching.On {
-		matched = use.promoted.with(f.shows(main)...).with(f.shows(other)...).with(matching.Include...).without(matching.MatchingLabels...)
+		matched = f.shows(main).with(f.shows(other)...).with(matching.Include...).without(matching.MatchingLabels...)
+		carried := wanted.without(matched...).without(matching.MatchingLabels...)
+		if isOneToOne { // its result lacks what it ignores
+			carried = carried.without(carriedNames(matching.MatchingLabels)...)
+		}
+		if len(carried) > 0 {
+			f.carriers[node] = carried
+		}
+		wanted = wanted.without(carried...)
+		matched = matched.with(carriedNames(carried)...)
 	}
-	ofMain := usage{promoted: matched.with(use.promoted.without(matching.Include...)...)}
+	ofMain := usage{promoted: matched.with(wanted...), apart: use.apart}
 	ofOther := usage{promoted: matched.with(matching.Include...)}
 	ofOther.onePerTarget = matching.On && !node.Op.IsSetOperator() && matched.has(model.InstanceLabel)
 	switch {
 	case node.Op == parser.LOR:
 		ofOther = ofMain
-	case matching.Card == parser.CardOneToOne:
+	case isOneToOne:
 		ofMain = ofOther
 	case matching.On:
 		ofMain = use.pointwise(ofMain.promoted)
+	}
+	if _, isSelector := other.(*parser.VectorSelector); isSelector && node.Op.IsSetOperator() {
+		ofOther.apart = ofMain.apart // it would only be warned of that values which nothing reads were combined
+	}
+	if ofMain.apart && !matching.On {
+		matching.MatchingLabels = append(matching.MatchingLabels, senderLabel)
 	}
 	f.visit(main, ofMain)
 	f.visit(other, ofOther)
