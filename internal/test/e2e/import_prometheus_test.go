@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -204,6 +205,10 @@ func TestAnImportOfPrometheusAwaitsItsLastWindowAndCleansUpAfterAHangup(t *testi
 	s.Env = nil
 	var output strings.Builder
 	command.Stdout, command.Stderr = &output, &output
+	// Under nohup the command would inherit that hangups are ignored. It cannot inherit a handler.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	require.NoError(t, command.Start())
 	awaitStored("100")
 	s.Maintain("flush")
