@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -115,8 +114,6 @@ func TestMigrationOnServices(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			url := postgres.Fresh()
 			options := lake.Options{Directory: t.TempDir(), CatalogURL: url, Storage: lake.Storage{S3: s3.Fresh()}}
-			// A write that is given up on a loaded machine can still arrive, after its object has been deleted.
-			options.Storage.S3.Timeout = time.Minute
 			check(t, target{migrate.Target{Lake: options, ControlURL: url, Progress: func(string) {}}, t})
 		})
 	}

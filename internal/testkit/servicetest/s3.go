@@ -112,9 +112,13 @@ func (s *S3) probe(ctx context.Context) error {
 		return err
 	}
 	defer store.Close()
-	if err = blob.Put(ctx, store, "probe", []byte("ready")); err == nil {
-		_, err = blob.Get(ctx, store, "probe")
+	// A new server holds up its second write for over ten seconds. A test would give that up, and it could still arrive after a delete.
+	for _, key := range []string{"first", "second"} {
+		if err := blob.Put(ctx, store, key, []byte("ready")); err != nil {
+			return err
+		}
 	}
+	_, err = blob.Get(ctx, store, "second")
 	return err
 }
 
